@@ -1,0 +1,57 @@
+"""Score a trained model."""
+
+from linreg import cli
+
+
+def options() -> cli.Parser:
+    parser = cli.Parser(
+        "Score a trained model on its training file, with cross-validation, or on another table.",
+        "[-f PATH ...] [--cv K] [-p [PATH]] [more options]",
+        ["", "-f new.csv -p errors.png", "--cv 5 --json"],
+    )
+    add = parser.add_argument_group("everyday").add_argument
+    add("-f", "--file", nargs="+", metavar="PATH", help="default: the training file")
+    add("--cv", type=int, metavar="K", help="folds; 0 for none (default: 10, up to a million rows)")
+    add("--seed", type=int, default=0, metavar="N", help="for the folds (default: 0)")
+    add("-p", "--plot", **cli.plot_option("the residuals"))
+    parser.add_shared()
+    return parser
+
+
+def command() -> None:
+    args = options().parse_args()
+
+    from linreg.thetas_file import load
+
+    model = load(args.model)
+
+    from linreg.extract.sources import locate
+    from linreg.report.evaluation import report
+    from linreg.validate import evaluate, training_paths
+
+    if args.plot is not None:
+        from linreg.plot import canvas_for, residuals
+
+        inputs = [args.model, *training_paths(model), *locate(args.file or [])]
+        canvas = canvas_for(args.plot, "evaluate.png", inputs)
+    evaluation = evaluate(
+        model,
+        args.file,
+        cv=args.cv,
+        seed=args.seed,
+        jobs=args.jobs,
+        scheduler=args.scheduler,
+        sample=args.plot is not None,
+        **cli.reading_options(args),
+    )
+    report(model, evaluation, args.model, args.json)
+    if evaluation.sample is not None:
+        canvas.show(residuals.draw, model, evaluation.sample)
+
+
+def main() -> None:
+    cli.run(command)
+
+
+if __name__ == "__main__":
+    main()

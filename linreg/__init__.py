@@ -1,0 +1,35 @@
+"""Linear models from tables as people really have them.
+
+model = linreg.train("cars.csv").model
+linreg.estimate(model, {"km": 100_000}).estimate
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from linreg.errors import LinregError as LinregError
+    from linreg.estimates import estimate_table as estimate_table
+    from linreg.fit import train as train
+    from linreg.model import estimate as estimate
+    from linreg.thetas_file import load as load
+    from linreg.thetas_file import save as save
+    from linreg.validate import evaluate as evaluate
+
+_HOMES = {
+    "train": "fit",
+    "estimate": "model",
+    "estimate_table": "estimates",
+    "evaluate": "validate",
+    "save": "thetas_file",
+    "load": "thetas_file",
+    "LinregError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that one estimate never waits for numpy and pandas."""
+    if name not in _HOMES:
+        raise AttributeError(f"linreg has no attribute {name}")
+    return getattr(import_module(f"linreg.{_HOMES[name]}"), name)

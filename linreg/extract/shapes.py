@@ -1,0 +1,85 @@
+"""Apply the number grammar to a whole column of text at array speed.
+
+"$10,300" and "$25,999" have one shape, so the grammar need only read one of them. It leaves a
+stencil that says which bytes to keep, and the stencil is laid over all cells of that shape.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from linreg.arrays import Floats, Ints
+from linreg.cells import find_number, plain_digits
+from linreg.extract.forms import form
+
+_DROP, _COPY = 0, 1  # any other byte of a stencil is written as it is
+Bytes = NDArray[np.uint8]
+
+
+def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
+    """Each cell's shape as a code, and one cell of each shape."""
+    offsets, data = buffers(cells)
+    # Digits become 1, except those that the grammar looks at: leading zeros, and the 2 of "m2".
+    follows = np.ones(len(data) + 1, bool)
+    follows[offsets] = False
+    follows = follows[1:-1]
+    digit = data - ord("0") < 10
+    blurred = digit & (data != ord("0"))
+    blurred[1:] &= ~(follows & ((data[:-1] | 32) - ord("f") < 21))
+    inside = follows & digit[1:]
+    for _ in range(4):
+        blurred[1:] |= blurred[:-1] & inside
+    shaped = data - (data - ord("1")) * blurred
+    codes = _strings(offsets, shaped).dictionary_encode()
+    indexes = codes.indices.to_numpy().astype(np.intp)
+    example = np.zeros(len(codes.dictionary), np.intp)
+    example[indexes] = np.arange(len(indexes))
+    return indexes, cells.take(example).to_pylist()
+
+
+def values(cells: pa.StringArray, codes: Ints, examples: list[str], mark: str) -> Floats:
+    """Each cell's number under this decimal mark, or NaN."""
+    if not examples:
+        return np.zeros(0)
+    stencils, factors = zip(*(_stencil(example, mark) for example in examples), strict=True)
+    lengths = np.array([len(stencil) - stencil.count(_DROP) for stencil in stencils], np.int32)[
+        codes
+    ]
+    offsets = np.zeros(len(codes) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    data, stencil = buffers(cells)[1], buffers(pa.array(stencils, pa.binary()).take(codes))[1]
+    digits = (stencil + (data - _COPY) * (stencil == _COPY)).compress(stencil != _DROP)
+    numbers = _strings(offsets, digits, valid=np.packbits(lengths > 0, bitorder="little"))
+    with np.errstate(over="ignore"):
+        scaled: Floats = numbers.cast(pa.float64()).to_numpy(False) * np.array(factors)[codes]
+    return scaled
+
+
+def buffers(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
+    """Where each cell starts, and the bytes of all the cells."""
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def _strings(offsets: NDArray[np.int32], data: Bytes, valid: Bytes | None = None) -> pa.Array:
+    parts = [None if part is None else pa.py_buffer(part) for part in (valid, offsets, data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, parts)
+
+
+@lru_cache(maxsize=1 << 12)
+def _stencil(cell: str, mark: str) -> tuple[bytes, float]:
+    number = find_number(cell) if form(cell).kind == "number" else None
+    if not number or mark not in number.marks:
+        return bytes(len(cell.encode())), np.nan
+    digits = cell[number.start : number.end]
+    middle = b"".join(
+        bytes([_COPY]) if old == new else new.encode().ljust(len(old.encode()), bytes([_DROP]))
+        for old, new in zip(digits, plain_digits(digits, mark), strict=True)
+    )
+    before, after = (
+        bytes(len(part.encode())) for part in (cell[: number.start], cell[number.end :])
+    )
+    return before + middle + after, number.factor

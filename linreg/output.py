@@ -1,0 +1,50 @@
+"""Files that appear whole or not at all, and never in place of an input."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from linreg.errors import LinregError
+
+
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    """Refuse a bad destination before the work, not after it."""
+    for other in inputs:
+        same = os.path.realpath(path) == os.path.realpath(other)
+        with suppress(OSError):  # hard links, and standard input redirected from the file
+            same = same or os.path.samestat(os.stat(path), os.stat(0 if other == "-" else other))
+        if same:
+            raise LinregError(f"writing {path} would overwrite {other}: choose another path")
+    if os.path.isdir(path):
+        raise LinregError(f"cannot write {path}: it is a folder, so add a file name")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise LinregError(f"cannot write {path}: its folder does not exist")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is complete and on disk."""
+    final = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(final), f".linreg-{os.urandom(6).hex()}.tmp")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device must not be replaced
+            with open(path, "wb") as device, tempfile.TemporaryFile() as held:
+                yield held
+                held.seek(0)
+                shutil.copyfileobj(held, device)
+            return
+        with open(draft, "xb") as file:
+            with suppress(OSError):
+                shutil.copymode(final, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, final)
+    except OSError as error:
+        raise LinregError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            os.remove(draft)

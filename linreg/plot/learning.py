@@ -1,0 +1,137 @@
+"""train.py -p: how descent found the thetas, or lost them."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from linreg.arrays import Floats
+from linreg.denormalise import unscale
+from linreg.design import design
+from linreg.fit import Lesson
+from linreg.gradient_descent import cost
+from linreg.normalise import stand_in
+from linreg.plot import ACCENT, against_actual, dots, label, panels, titled
+from linreg.predict import Predictor
+from linreg.terms import LOG, terms_of
+
+_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")  # log axes would otherwise use math text
+
+
+def draw(figure: Figure, lesson: Lesson) -> None:
+    run, prepared = lesson.run, lesson.prepared
+    path = [step for step in run.path if abs(step[1]).max() < 1e100]
+    epochs, thetas = np.array([e for e, _ in path]), np.array([theta for _, theta in path])
+    final = lesson.best.theta.astype(float) if run.solver == "normal" else thetas[-1]
+    axes = panels(figure, 3 if path else 1)
+    if len(prepared.features) == 1 and prepared.features[0].levels is None:
+        _lines(axes[0], lesson, epochs, thetas, final)
+    else:
+        actual = lesson.sample[prepared.target.name]
+        against_actual(
+            axes[0], actual, _estimates(lesson, lesson.sample, final), prepared.target.name
+        )
+    if path:
+        _costs(axes[1], lesson, epochs, thetas)
+        if len(final) == 2:
+            _contours(axes[2], lesson, thetas)
+        else:
+            _paths(axes[2], lesson, epochs, thetas)
+    if run.diverged:
+        figure.suptitle(
+            f"Diverging: a learning rate of {run.rate:g}, and a limit of {run.limit:.3g}"
+        )
+    elif path and run.solver == "normal":
+        figure.suptitle("Descent as far as it went; the normal equation finished the fit")
+
+
+def _estimates(lesson: Lesson, frame: pd.DataFrame, theta: Floats) -> Floats:
+    scale = lesson.best.problem.scale
+    predictor = Predictor(unscale(theta, scale), scale.terms[-1].power == LOG)
+    return predictor.estimates(design(frame, scale.terms[:-1]))
+
+
+def _lines(axes: Axes, lesson: Lesson, epochs: Floats, thetas: Floats, final: Floats) -> None:
+    feature, target = lesson.prepared.features[0], lesson.prepared.target
+    x = np.linspace(feature.low, feature.high, 200)
+    grid = pd.DataFrame({feature.name: x})
+    dots(axes, lesson.sample[feature.name], lesson.sample[target.name])
+    shown = list(range(min(5, len(thetas) - 1)))
+    if len(thetas) > 6 and not lesson.run.diverged:  # spread them over the way, not over the time
+        left = np.linalg.norm(thetas - thetas[-1], axis=1)
+        shown = sorted(
+            {int(np.argmax(left <= share * left[0])) for share in (1, 0.8, 0.6, 0.4, 0.2, 0.07)}
+        )
+    for i, colour in zip(
+        shown, colormaps["viridis_r"](np.linspace(0.1, 0.8, len(shown))), strict=True
+    ):
+        axes.plot(
+            x, _estimates(lesson, grid, thetas[i]), color=colour, lw=1, label=_epoch(epochs[i])
+        )
+    if not lesson.run.diverged:
+        last = "normal equation" if lesson.run.solver == "normal" else _epoch(epochs[-1])
+        axes.plot(x, _estimates(lesson, grid, final), color=ACCENT, lw=2, label=last)
+    axes.legend()
+    titled(axes, "The line, epoch by epoch" if shown else "The line", feature.name, target.name)
+
+
+def _costs(axes: Axes, lesson: Lesson, epochs: Floats, thetas: Floats) -> None:
+    problem = lesson.best.problem
+    X, y = stand_in(problem.moments)
+    costs = [cost(X, y, theta, problem.penalty) for theta in thetas]
+    axes.plot(epochs, costs, color=ACCENT, marker="." if len(costs) < 60 else None)
+    least = cost(X, y, lesson.best.theta.astype(float), problem.penalty)
+    axes.axhline(least, color="grey", lw=1, linestyle=":", label="the least possible")
+    if max(costs) > 100 * costs[0]:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(_PLAIN)
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.legend()
+    _by_epoch(axes, epochs, "The cost", "cost J, on z-scores")
+
+
+def _contours(axes: Axes, lesson: Lesson, thetas: Floats) -> None:
+    problem, best = lesson.best.problem, lesson.best.theta.astype(float)
+    thetas = thetas[:7] if lesson.run.diverged else thetas
+    reach = 1.2 * max(abs(thetas - best).max(), 0.1)
+    offsets = np.stack(np.meshgrid(*[np.linspace(-reach, reach, 80)] * 2), axis=-1)
+    above_least = np.einsum("...i,ij,...j", offsets, problem.hessian, offsets)
+    axes.contour(
+        *np.moveaxis(best + offsets, -1, 0),
+        np.sqrt(above_least),
+        9,
+        colors="silver",
+        linewidths=0.8,
+    )
+    axes.plot(*thetas.T, ".-", color=ACCENT, lw=1, label="descent, from (0, 0)")
+    axes.plot(*best, "k+", markersize=12, label="the optimum")
+    axes.legend()
+    name = lesson.prepared.features[0].name
+    titled(
+        axes, "The path over the cost's contours", "θ0, on z-scores", f"θ1 ({name}), on z-scores"
+    )
+
+
+def _paths(axes: Axes, lesson: Lesson, epochs: Floats, thetas: Floats) -> None:
+    names = {term: name for name, term in terms_of(lesson.prepared.features).items()}
+    terms = lesson.best.problem.scale.terms
+    largest = np.argsort(-abs(thetas[-1, 1:]))
+    if len(largest) > 8:
+        axes.plot(epochs, thetas[:, 1 + largest[8:60]], color="silver", lw=0.6)
+    lines = axes.plot(epochs, thetas[:, 1 + largest[:8]])
+    axes.legend(lines, [" " + label(names[terms[i]], 28) for i in largest[:8]])  # "_a" would hide
+    _by_epoch(axes, epochs, "The thetas", "θ, on z-scores")
+
+
+def _by_epoch(axes: Axes, epochs: Floats, title: str, y: str) -> None:
+    if epochs[-1] > 100:  # nearly everything happens early
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xlim(0, epochs[-1])
+        axes.xaxis.set_major_formatter(_PLAIN)
+    titled(axes, title, "epoch", y)
+
+
+def _epoch(epoch: float) -> str:
+    return f"epoch {epoch:,.0f}" if epoch == int(epoch) else f"epoch {epoch:.2g}"

@@ -1,0 +1,86 @@
+"""estimate.py -p: the estimate on the model's line, within its range."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linreg.arrays import Floats
+from linreg.cells import fold
+from linreg.design import design
+from linreg.model import Estimate, Model
+from linreg.plot import ACCENT, DATA, dots, label, panels, titled
+from linreg.predict import predictor_of
+from linreg.report import amount
+from linreg.terms import Column
+
+MOST_PANELS = 9
+MOST_LEVELS = 10
+
+
+def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
+    """A panel for each feature, with the others held at the values given."""
+    features = model.features[:MOST_PANELS]
+    for axes, column in zip(panels(figure, len(features)), features, strict=True):
+        value = result.values[column.name]
+        if isinstance(value, str):
+            others = [name for name in column.levels or [] if name != value]
+            levels = sorted([value, *others[: MOST_LEVELS - 1]], key=fold)
+            best, lower, upper = _along(model, result, column, levels, level)
+            axes.vlines(range(len(levels)), lower, upper, color=DATA, alpha=0.25, linewidth=8)
+            axes.plot(best, "o", color=DATA)
+            place: float = levels.index(value)
+        else:
+            place, x = value, np.linspace(min(column.low, value), max(column.high, value), 200)
+            _line(axes, column, x, _along(model, result, column, list(x), level), level)
+        axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
+        titled(axes, "", column.name, model.target)
+        if isinstance(value, str):
+            axes.set_xticks(
+                range(len(levels)), [label(name, 14) for name in levels], rotation=30, ha="right"
+            )
+    figure.axes[0].legend()
+    figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
+
+
+def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) -> None:
+    """A file's estimates: on the line where there is one, else in rising order."""
+    [axes], column = panels(figure, 1), model.features[0]
+    best, lower, upper = predictor_of(model, level).with_range(design(sample, model.terms))
+    if len(model.features) == 1 and column.levels is None:
+        given = sample[column.name]
+        x = np.linspace(min(column.low, given.min()), max(column.high, given.max()), 200)
+        grid = design(pd.DataFrame({column.name: x}), model.terms)
+        _line(axes, column, x, predictor_of(model, level).with_range(grid), level)
+        axes.plot(given, best, "o", color=ACCENT, markersize=4, label="the estimates")
+        titled(axes, "Estimates on the line", column.name, model.target)
+    else:
+        order, rank = np.argsort(best), np.arange(len(best))
+        axes.vlines(
+            rank, lower[order], upper[order], color=DATA, alpha=0.2, label=f"{100 * level:g}% range"
+        )
+        dots(axes, rank, best[order])
+        titled(axes, "Estimates", "rows drawn, in rising order", model.target)
+    axes.legend()
+
+
+def _along(
+    model: Model, result: Estimate, column: Column, values: list[str] | list[float], level: float
+) -> tuple[Floats, Floats, Floats]:
+    frame = pd.DataFrame(result.values | {column.name: values})
+    for name, value in result.values.items():
+        if isinstance(value, str):
+            frame[name] = frame[name].map(fold).astype("category")
+    return predictor_of(model, level).with_range(design(frame, model.terms))
+
+
+def _line(axes: Axes, column: Column, x: Floats, found: tuple[Floats, ...], level: float) -> None:
+    best, lower, upper = found
+    if np.isfinite(lower).any():
+        axes.fill_between(
+            x, lower, upper, color=DATA, alpha=0.15, lw=0, label=f"{100 * level:g}% range"
+        )
+    seen = (column.low <= x) & (x <= column.high)
+    axes.plot(x[seen], best[seen], color=DATA, label="the model")
+    if not seen.all():
+        axes.plot(x, best, ":", color=DATA, label="outside the training range")

@@ -1,0 +1,70 @@
+"""Text for people. Our own words are ASCII, so that any console can show them."""
+
+import json
+import math
+import re
+import sys
+from typing import Any
+
+# What a terminal would obey instead of showing.
+_CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def printable(text: str) -> str:
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_CONTROLS, lambda control: ascii(control[0])[1:-1], text)
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    print(printable(text), end=end, flush=True)
+
+
+def note(text: str, end: str = "\n") -> None:
+    print(printable(text), end=end, file=sys.stderr, flush=True)
+
+
+def say_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields, indent=2, allow_nan=False))
+
+
+def figure(value: float, digits: int = 4, decimals: int = 0) -> str:
+    """At least so many significant digits and decimals, and an exponent only at the extremes."""
+    if value and not 1e-5 <= abs(value) < 1e15:
+        return f"{value:.{digits - 1}e}"
+    needed = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
+    whole, _, fraction = f"{value + 0.0:,.{max(needed, decimals)}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(decimals, '0')}".rstrip(".")
+
+
+def amount(value: float) -> str:
+    """A value of the target."""
+    return figure(value, decimals=2)
+
+
+def span(low: float, high: float) -> str:
+    """A feature's range, with its years not written 2,014."""
+    text = f"{figure(low, 10)} to {figure(high, 10)}"
+    return text.replace(",", "") if max(abs(low), abs(high)) < 10_000 else text
+
+
+def signed(text: str) -> str:
+    return text if text.startswith("-") else "+" + text
+
+
+def aligned(rows: list[list[str]], left: tuple[int, ...] = (0,)) -> str:
+    """Rows as indented columns. A row of one cell is a remark, and takes no part."""
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, cells)) for cells in zip(*(r for r in rows if len(r) > 1), strict=True)]
+    lines = (
+        "  ".join(
+            c.ljust(widths[i]) if i in left else c.rjust(widths[i]) for i, c in enumerate(row)
+        )
+        for row in rows
+    )
+    return "\n".join(f"  {line}".rstrip() for line in lines)
+
+
+def command(script: str) -> str:
+    """How the user would run one of the scripts, given how they ran this one."""
+    return f"python {script}.py" if sys.argv[0].endswith(".py") else f"linreg-{script}"
