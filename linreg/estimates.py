@@ -71,7 +71,9 @@ def write_estimates(
         sep = first.layout.sep if first.layout and first.layout.sep in "\t;|" else ","
         marks = {table.mark(0, fold(c.name)) for c in model.features if c.levels is None}
         mark = "," if "," in marks and sep != "," else "."
-        render: Render[bytes] = _as_json if as_json else partial(csv_lines, sep=sep, mark=mark)
+        render: Render[bytes | bytearray] = (
+            _as_json if as_json else partial(csv_lines, sep=sep, mark=mark)
+        )
         if not as_json:
             names = [*header_of(table.sources).values(), *added]
             out.write(csv_lines([pa.array([name]) for name in names], [], sep, mark))

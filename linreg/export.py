@@ -13,14 +13,19 @@ from linreg.extract.shapes import buffers, shapes
 _MAY_START_FORMULA = np.isin(np.arange(256), [*b"=+-@ \t\r\n", 0xEF])  # 0xEF: the full-width signs
 
 
-def csv_lines(cells: Sequence[pa.Array], numbers: Iterable[Floats], sep: str, mark: str) -> bytes:
+def csv_lines(
+    cells: Sequence[pa.Array], numbers: Iterable[Floats], sep: str, mark: str
+) -> bytearray:
     """The cells as they were, then the numbers, empty where they are not finite."""
     columns = [_quoted(_defused(column), sep) for column in cells]
     for values in numbers:
         text = pa.array(values, mask=~np.isfinite(values)).cast(pa.string())
         columns.append(text if mark == "." else pc.replace_substring(text, ".", mark))
-    columns[-1] = pc.binary_join_element_wise(columns[-1], "", "\n", null_handling="replace")
-    return buffers(pc.binary_join_element_wise(*columns, sep, null_handling="replace"))[1].tobytes()
+    # Each line ends in a separator, which then turns into the line end.
+    starts, data = buffers(pc.binary_join_element_wise(*columns, "", sep, null_handling="replace"))
+    lines = bytearray(data)
+    np.frombuffer(lines, np.uint8)[starts[1:] - 1] = ord("\n")
+    return lines
 
 
 def _defused(cells: pa.Array) -> pa.Array:

@@ -23,8 +23,8 @@ class Pace:
 
     @property
     def rate(self) -> float:
-        """Well inside the limit. One feature could be done in one step, with nothing to watch."""
-        return min(0.5, 0.75 * self.limit)
+        """Well inside the limit; and never all the way in one step, leaving nothing to watch."""
+        return min(0.75 * self.limit, 0.5 / max(float(self.curvatures[0]), 1e-300))
 
     def row_limit(self, size: int, rows: int, longest: float) -> float:
         """The same for `size` rows at a time, which can be as steep as the `longest` row's |x|²."""

@@ -52,7 +52,9 @@ def summarise(block: Design) -> Summary:
     mean[numeric] = block.numbers.mean(axis=1)
     low[numeric], high[numeric] = block.numbers.min(axis=1), block.numbers.max(axis=1)
     centred = block.numbers - mean[numeric, None]
-    cross[np.ix_(numeric, numeric)] = np.dot(centred, centred.T)
+    few = len(numeric) < 4  # then a matrix product is slower than its dot products
+    products = np.vecdot(centred[:, None], centred) if few else np.dot(centred, centred.T)
+    cross[np.ix_(numeric, numeric)] = products
 
     # A category's products with other terms are only counts and group sums.
     for places, codes in block.groups:

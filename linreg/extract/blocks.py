@@ -91,10 +91,11 @@ def read_block(piece: Piece, plan: Plan, work: Callable[..., T] | None) -> Block
             if plan.layout:
                 arrays = parse(content, plan.layout, [pa.string()] * len(arrays)).table.columns
                 arrays = [column.combine_chunks() for column in arrays]
-            result = work(frame, [as_text(array).filter(shown) for array in arrays], keep[shown])
+            text = map(as_text, arrays if shown.all() else (a.filter(shown) for a in arrays))
+            result = work(frame, list(text), keep[shown])
         else:
             result = work(frame)
-    return Block(result, int(keep.sum()), int(parsed.lines[-1]) - 1, tallies, losses)
+    return Block(result, int(np.count_nonzero(keep)), int(parsed.lines[-1]) - 1, tallies, losses)
 
 
 def _selection(keep: Mask) -> Mask | slice:

@@ -17,7 +17,6 @@ from linreg.extract.records import (
     fields,
     line_ends,
     open_quote,
-    records,
     unpadded,
 )
 
@@ -47,34 +46,52 @@ def parse(data: bytes, layout: Layout, types: Sequence[pa.DataType], mark: str =
 
     count = table.num_rows + len(misfits)
     lines: range | Ints = range(1, count + 2)
-    texts = None
-    if b'"' in data and (
-        line_ends(data) + (data[-1] not in b"\r\n") != count
-        or open_quote(data, len(data), sep) >= 0
-    ):
-        texts = [record.encode() for record in records(data.decode(), sep)]
-        heights = [line_ends(text.rstrip(b"\r\n")) + 1 for text in texts]
-        lines = np.cumsum([1, *heights])
-        for i in sorted({*np.flatnonzero(np.array(heights) > 1), len(texts) - 1}):
-            check_quotes(texts[i].decode(), sep, int(lines[i]))
+    suspects = []  # of having swallowed their neighbours
+    if b'"' in data:
+        if open_quote(data, len(data), sep) >= 0:
+            suspects.append(count - 1)
+        if line_ends(data) + (data[-1] not in b"\r\n") != count:
+            breaks, seps = _inside_quotes(table, misfits, sep)
+            lines = np.cumsum(np.append(1, 1 + breaks))
+            suspects += np.flatnonzero((breaks > 0) & (seps >= layout.width - 1)).tolist()
 
-    if layout.width > named:  # a cell after the last column is a field too many
-        rows = np.delete(np.arange(count), misfits)
-        for spare in table.columns[named:]:
-            misfits += rows[np.flatnonzero(pc.binary_length(spare).to_numpy())].tolist()
+    wrong = set(misfits)
+    for spare in table.columns[named:]:  # a cell after the last column is a field too many
+        filled = np.flatnonzero(pc.binary_length(spare).to_numpy())
+        wrong.update(np.delete(np.arange(count), list(misfits))[filled].tolist())
+    physical = data.splitlines(keepends=True) if suspects or wrong else []
+
+    def record(row: int) -> str:
+        return b"".join(physical[lines[row] - 1 : lines[row + 1] - 1]).decode().rstrip("\r\n")
+
+    for row in sorted(suspects):
+        check_quotes(record(row), sep, int(lines[row]))
     ragged = {}
-    if misfits:
-        texts = texts or data.splitlines(keepends=True)
-        for i in set(misfits):
-            text = texts[i].decode().rstrip("\r\n")
-            cells, fault = _fitted(fields(text, sep), layout)
-            if fault:
-                ragged[i] = fault, text
-            texts[i] = (
-                sep.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
-            ).encode()
-        table, _ = _read(b"".join(texts), sep, types, mark)
+    for row in sorted(wrong, reverse=True):  # from the end, so that earlier lines keep their place
+        cells, fault = _fitted(fields(record(row), sep), layout)
+        if fault:
+            ragged[row] = fault, record(row)
+        mended = sep.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\r\n"
+        physical[lines[row] - 1 : lines[row + 1] - 1] = [mended.encode()]
+    if wrong:
+        table, _ = _read(b"".join(physical), sep, types, mark)
     return Parsed(table.select(range(named)), lines, ragged)
+
+
+def _inside_quotes(table: pa.Table, misfits: dict[int, str], sep: str) -> tuple[Ints, Ints]:
+    """For each record, the line ends and the separators that its cells hold."""
+    counts = np.zeros((2, table.num_rows + len(misfits)), np.intp)
+    fitting = np.delete(np.arange(counts.shape[1]), list(misfits))
+    for column in table.columns:
+        if column.type not in (pa.int64(), pa.float64()):
+            text = column.cast(pa.string())
+            n, r, rn, seps = (
+                pc.count_substring(text, s).to_numpy() for s in ("\n", "\r", "\r\n", sep)
+            )
+            counts[:, fitting] += [n + r - rn, seps]
+    for row, text in misfits.items():
+        counts[:, row] = line_ends(text.encode()), len(text)  # always suspect
+    return counts[0], counts[1]
 
 
 def _fitted(cells: list[str], layout: Layout) -> tuple[list[str], str | None]:
@@ -90,15 +107,17 @@ def _fitted(cells: list[str], layout: Layout) -> tuple[list[str], str | None]:
     return (cells[:named] + [""] * layout.width)[: layout.width], fault
 
 
-def _read(data: bytes, sep: str, types: list[pa.DataType], mark: str) -> tuple[pa.Table, list[int]]:
-    """The rows of the right width, and the indexes of the others."""
+def _read(
+    data: bytes, sep: str, types: list[pa.DataType], mark: str
+) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of the right width, and the text of the others by index."""
     columns = {str(i): kind for i, kind in enumerate(types)}
-    misfits: list[int] = []
+    misfits: dict[int, str] = {}
     if not data:
         return pa.schema(columns).empty_table(), misfits
 
     def pass_over(row: arrow_csv.InvalidRow) -> str:
-        misfits.append(row.number - 1)
+        misfits[row.number - 1] = row.text
         return "skip"
 
     whole = arrow_csv.ReadOptions(

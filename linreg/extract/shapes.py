@@ -1,7 +1,7 @@
 """Apply the number grammar to a whole column of text at array speed.
 
-"$10,300" and "$25,999" have one shape, so the grammar need only read one of them. It leaves a
-stencil that says which bytes to keep, and the stencil is laid over all cells of that shape.
+"$10,300" and "$25,999" have one shape, "$11,111", and the grammar need only read that. It
+leaves a stencil that says which bytes to keep, which is laid over all cells of that shape.
 """
 
 from functools import lru_cache
@@ -19,7 +19,7 @@ Bytes = NDArray[np.uint8]
 
 
 def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
-    """Each cell's shape as a code, and one cell of each shape."""
+    """Each cell's shape as a code, and the shapes."""
     offsets, data = buffers(cells)
     # Digits become 1, except those that the grammar looks at: leading zeros, and the 2 of "m2".
     follows = np.ones(len(data) + 1, bool)
@@ -33,10 +33,8 @@ def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
         blurred[1:] |= blurred[:-1] & inside
     shaped = data - (data - ord("1")) * blurred
     codes = _strings(offsets, shaped).dictionary_encode()
-    indexes = codes.indices.to_numpy().astype(np.intp)
-    example = np.zeros(len(codes.dictionary), np.intp)
-    example[indexes] = np.arange(len(indexes))
-    return indexes, cells.take(example).to_pylist()
+    examples = [shape.replace("/111", "/100") for shape in codes.dictionary.to_pylist()]  # l/100km
+    return codes.indices.to_numpy().astype(np.intp), examples
 
 
 def values(cells: pa.StringArray, codes: Ints, examples: list[str], mark: str) -> Floats:

@@ -54,7 +54,8 @@ class Table:
 
     def sample(self, rows: int = 2000) -> pd.DataFrame:
         """About so many rows from all over the table, for plots."""
-        parts = self.map_numbered(partial(_some, share=rows / self.account.used))
+        share = rows / self.account.used
+        parts = self.map_each(lambda _, block: partial(_some, seed=block, share=share))
         return pd.concat(part for part in parts if len(part))
 
     def map_each(
@@ -70,11 +71,13 @@ class Table:
             number = count()
             for i, source in enumerate(self.sources):
                 with naming(source.name):
-                    for piece in pieces(source.contents(_block_bytes(source))):
+                    for piece in pieces(source.contents(_block_bytes(source, with_cells))):
                         order.append(i)
                         yield partial(read_block, piece, plans[i], work_for(i, next(number)))
 
-        sizes = [max(1, round((s.size or 0) / _block_bytes(s))) for s in self.sources if s.size]
+        sizes = [
+            max(1, round(s.size / _block_bytes(s, with_cells))) for s in self.sources if s.size
+        ]
         total = sum(sizes) if len(sizes) == len(self.sources) else None
         try:
             for block in progress(self.workers.run(tasks()), "reading", total, "blocks"):
@@ -138,13 +141,13 @@ def located(error: LineError, source: Source, lines_above: int) -> LinregError:
     return LinregError(f"{source.name}, {source.place([lines_above + line])}: {cause}")
 
 
-def _some(frame: pd.DataFrame, start: int, share: float) -> pd.DataFrame:
-    return frame[np.random.default_rng(start).random(len(frame)) < share]
+def _some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
+    return frame[np.random.default_rng(seed).random(len(frame)) < share]
 
 
-def _block_bytes(source: Source) -> int:
-    """Each column costs a little in every block, so wide tables take larger ones."""
-    return BLOCK_BYTES * min(3, 1 + len(source.names) // 40)
+def _block_bytes(source: Source, with_cells: bool) -> int:
+    """Larger for wide tables, where every column costs a little; smaller where rows go out again."""
+    return BLOCK_BYTES * min(3, 1 + len(source.names) // 40) // (2 if with_cells else 1)
 
 
 def _parser_type(tally: Tally, numeric: bool, mark: str, decimal: str | None) -> pa.DataType:
