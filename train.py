@@ -54,11 +54,11 @@ def command() -> None:
     # Imported late, so that --help and Ctrl-C need not wait for pandas.
     from linreg.extract.sources import locate
     from linreg.fit import Diverged, train
-    from linreg.output import check_output
+    from linreg.output import check_model_path
     from linreg.report.training import report
     from linreg.thetas_file import save
 
-    check_output(path, locate(files))
+    check_model_path(path, locate(files))
     if plot is not None:
         from linreg.plot import canvas_for, learning
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
-_SIGNS = dict.fromkeys(map(ord, "−–‑"), "-")
+_AS_ASCII = str.maketrans("−–‑－＋．，（）٫٬", "----+.,().,")
 _CURRENCY_WORDS = (
     "usd eur gbp inr jpy cny rmb chf cad aud nzd sek nok dkk pln czk huf ron rub brl mxn zar "
     "krw aed sar sgd hkd idr myr thb ngn kes pkr try uah rs rp rm r kr fr sfr zł kč"
@@ -61,19 +61,18 @@ def is_unit(text: str) -> bool:
 
 
 def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
-    """A bare number fits any column; a unit must be the column's own, or in its name."""
-    return unit in ("", column_unit) or (
-        unit in map(_unit, words(column_name)) and (not column_unit or unit == _unit(column_name))
-    )
+    """A bare number fits any column. A unit must be the column's, or else be in its name."""
+    return unit in ("", column_unit) or (not column_unit and unit in map(_unit, words(column_name)))
 
 
 def find_number(text: str) -> Number | None:
     """Read everything in a cell but the digits' values. None where it is not a number."""
+    text = text.translate(_AS_ASCII)
     digits = _DIGITS.search(text)
     if not digits:
         return None
-    before = tidy(text[: digits.start()].translate(_SIGNS))
-    after = text[digits.end() :].translate(_SIGNS)
+    before = tidy(text[: digits.start()])
+    after = text[digits.end() :]
     if "(" in before and ")" in after:  # an accountant's minus
         before, after = before.replace("(", "-"), after.replace(")", "", 1)
     after = re.sub(r"^[.,]-+|/-\s*$|^\.\s*$", "", after)  # "and no cents": 3650,- or 3650/-
@@ -94,7 +93,7 @@ def plain_digits(digits: str, mark: str) -> list[str]:
     """What each character becomes in a number that float() reads; grouping becomes nothing."""
     return [
         "." if c == mark else str(int(c)) if c.isdecimal() else c if c in "eE+-" else ""
-        for c in digits
+        for c in digits.translate(_AS_ASCII)
     ]
 
 

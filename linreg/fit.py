@@ -26,7 +26,7 @@ from linreg.progress import progress
 from linreg.settings import Settings
 from linreg.shuffle import deck_of
 
-MOST_STEPS = 2_000_000  # without -e
+MOST_STEPS = 1_000_000  # without -e
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def _descend_by_rows(prepared: Prepared, best: Optimum, settings: Settings) -> R
             steps = gradient_descent.steadied(chunks, size, rate, penalty, whole)
         hopeless, needed = rate >= pace.limit * (1 - 1e-12), pace.steps(rate, within=1e-6)
         most_steps = min(MOST_STEPS, 20_000 + 3 * needed, 10**10 // (size * len(penalty)) + 100)
-        most_rows = rows * settings.epochs if settings.epochs else size * most_steps
+        most_rows = rows * (settings.epochs or 0) or min(size * most_steps, rows * 50_000)
         at_start = gradient_descent.cost(*whole, 0 * penalty, penalty)
 
         def until_done() -> Iterable[tuple[float, Floats]]:

@@ -24,6 +24,15 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
         raise LinregError(f"cannot write {path}: its folder does not exist")
 
 
+def check_model_path(path: str, inputs: Iterable[str]) -> None:
+    """The same; and -m typed for -f must not cost anyone a table."""
+    check_output(path, inputs)
+    if os.path.isfile(path) and not path.lower().endswith(".json"):
+        with open(path, "rb") as file:
+            if file.read(1) not in b"{":
+                raise LinregError(f"{path} exists and is no thetas file: give -m another path")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is complete and on disk."""

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -41,7 +42,7 @@ def load(path: str | os.PathLike[str] = "thetas.json") -> Model:
         if version > FORMAT:
             raise LinregError(f"{path} has format {version}, from a newer linreg: upgrade linreg")
         model: Model = _checked(Model, fields, "")
-        for name, sound in (("format", version == FORMAT), *_ranges(model)):
+        for name, sound in chain([("format", version == FORMAT)], _ranges(model)):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
     except FileNotFoundError:
@@ -115,8 +116,9 @@ def _ranges(model: Model) -> Iterator[tuple[str, bool]]:
     yield "reading.decimal", model.reading.decimal in (None, ".", ",")
     if errors := model.std_errors:
         yield "std_errors.theta0", (errors.theta0 or 0) >= 0
-        yield "std_errors.thetas", errors.thetas.keys() == model.thetas.keys()
-        yield "std_errors.thetas", min(errors.thetas.values()) >= 0
+        for name in {**model.thetas, **errors.thetas}:
+            sound = name in model.thetas and errors.thetas.get(name, -1) >= 0
+            yield f"std_errors.thetas.{name}", sound
     if spread := model.spread:
         yield "spread.freedom", 0 < spread.freedom < model.rows_used
         yield "spread.residual_sd", spread.residual_sd >= 0

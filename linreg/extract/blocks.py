@@ -11,7 +11,7 @@ import pyarrow as pa
 from linreg.arrays import Floats, Ints, Mask
 from linreg.extract import furniture
 from linreg.extract.account import HEADER, LINES_KEPT, TOTALS, Cause, Loss
-from linreg.extract.decode import Cells, as_text, decode
+from linreg.extract.decode import UNSEEN, Cells, as_text, decode
 from linreg.extract.layout import Layout
 from linreg.extract.parse import Parsed, parse
 from linreg.extract.pieces import Piece, Span
@@ -78,11 +78,14 @@ def read_block(piece: Piece, plan: Plan, work: Callable[..., T] | None) -> Block
 
     real = _selection(keep)
     tallies = {i: column.tally(real, parsed.lines) for i, column in cells.items()}
-    for i in plan.used:
-        for fault, faulty in cells[i].faults():
-            lose((cells[i].column.name, fault), faulty, cells[i].text)
-        if i == plan.positive:
-            lose((cells[i].column.name, "has no log"), numeric[i] <= 0, cells[i].text)
+    faults = [(cells[i], *fault) for i in plan.used for fault in cells[i].faults()]
+    if plan.positive is not None:
+        faults.append(
+            (cells[plan.positive], "is not above 0, so has no log", numeric[plan.positive] <= 0)
+        )
+    # A category may be unseen only because its rows have another fault, so blame that first.
+    for column, fault, faulty in sorted(faults, key=lambda found: found[1] == UNSEEN):
+        lose((column.column.name, fault), faulty, column.text)
 
     result = None
     if work and all(len(tallies[i].values) <= most for i, most in plan.most_values.items()):

@@ -152,6 +152,8 @@ def _not_usable_so_far(name: str, tally: Tally) -> str | None:
     rows = tally.forms.total()
     if not tally.numeric and _dates(tally):
         return _dates(tally)
+    if tally.numeric and "date" in words(name) and tally.says("whole") == tally.count("number") > 0:
+        return "dates"  # as a spreadsheet's day numbers, or as 20240131
     unusable = rows - tally.readable(name) if tally.numeric else tally.count("empty")
     if 4 * unusable > rows:
         return f"{unusable / rows:.0%} empty or unreadable"

@@ -16,6 +16,8 @@ from linreg.extract.forms import Form, form
 from linreg.extract.tally import Tally
 from linreg.terms import Column
 
+UNSEEN = "was not seen in training"
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -41,13 +43,8 @@ class Cells:
         column = self.column
         if self.numbers is None:
             known = set(map(fold, column.levels or []))
-            return [
-                ("is empty", self.where(lambda cell: not fold(cell))),
-                (
-                    "was not seen in training",
-                    self.where(lambda c: bool(known) and fold(c) not in known),
-                ),
-            ]
+            unseen = self.where(lambda cell: fold(cell) not in known) if known else None
+            return [("is empty", self.where(lambda cell: not fold(cell))), (UNSEEN, unseen)]
         finite = np.isfinite(self.numbers)
         if finite.all():
             return []

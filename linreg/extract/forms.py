@@ -43,7 +43,7 @@ def form(cell: str) -> Form:
     number = find_number(cell)
     if not number:
         return Form("text")
-    digits = cell[number.start : number.end]
+    digits = fold(cell[number.start : number.end])
     if len(number.marks) == 1:
         says = number.marks
     elif (held := digits[-4:-3]) in (".", ",") and digits.strip("0.,"):

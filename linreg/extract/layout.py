@@ -85,7 +85,7 @@ def _separator(text: str, expected: set[str]) -> str:
 
     def score(sep: str) -> float:
         rows = [fields(unpadded(record, sep), sep) for record in _first_records(text, sep)]
-        rows = [row for row in rows if _filled_width(row) and not row[0].startswith("# ")]
+        rows = list(filter(_is_row, rows))
         width = _usual_width(rows)
         fitting = [row[:10] for row in rows if len(row) == width > 1]
         # A header that shows the expected names settles it.
@@ -95,7 +95,7 @@ def _separator(text: str, expected: set[str]) -> str:
     scores = {sep: score(sep) for sep in "\t;|," if sep in text[:MAX_LINE_BYTES]}
     lines = [line.strip('" ') for line in text[:10_000].splitlines()[:20]]
     if len(expected) == 1 and expected & set(map(fold, lines)):
-        return ONE_COLUMN
+        return ONE_COLUMN if scores.get(",") else ","  # any commas there are may be quoted
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
     if scores.get(best, 0) > 0.5:
         return best
@@ -106,7 +106,7 @@ def _header_and_start(
     rows: list[Row], width: int, expected: set[str], no_header: bool
 ) -> tuple[int | None, int]:
     """The index of the header, if there is one, and of the first row of data."""
-    full = [row for row in rows if len(row) == width and _filled_width(row)]
+    full = [row for row in rows if len(row) == width and _is_row(row)]
     # Judge columns by their later rows, clear of titles.
     later = [[form(cell).kind for cell in row[:50]] for row in full[len(full) // 2 :][-30:]]
     numeric = [
@@ -165,8 +165,12 @@ def _counts_up(row: Row) -> bool:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    widths = Counter(len(row) for row in rows if len(row) > 1 and _filled_width(row))
+    widths = Counter(len(row) for row in rows if len(row) > 1 and _is_row(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _is_row(row: Row) -> bool:
+    return bool(_filled_width(row)) and not row[0].startswith("# ")
 
 
 def _filled_width(row: Row) -> int:

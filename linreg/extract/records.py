@@ -83,6 +83,6 @@ def check_quotes(record: str, sep: str, line: int) -> None:
     field = rf'(?:"{_INSIDE}" *|(?!")[^{s}\r\n]*)'
     closed = re.fullmatch(rf"{field}(?:{s}{field})*[\r\n]*", record)
     rows = [text.split(sep) for text in record.splitlines()]
-    shapes = {tuple(bool(find_number(cell)) for cell in row) for row in rows}
-    if not closed or (len(rows) > 1 and len(shapes) == 1 and any(shapes.pop())):
+    alike = len(rows) > 1 and len(set(map(len, rows))) == 1
+    if not closed or (alike and any(all(map(find_number, c)) for c in zip(*rows, strict=True))):
         raise LineError(line, "a quote opens here and is not closed: close it or remove it")

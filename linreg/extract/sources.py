@@ -1,15 +1,8 @@
 """Open whatever holds a table: text, compressed text, a workbook, Parquet or a DataFrame."""
 
-import bz2
-import codecs
-import gzip
 import io
 import lzma
 import os
-import shutil
-import sys
-import tempfile
-import weakref
 import zipfile
 import zlib
 from collections import Counter
@@ -17,30 +10,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import IO, Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from linreg.cells import fold, tidy
-from linreg.errors import MAX_COLUMNS, MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, LinregError, listing
+from linreg.errors import MAX_COLUMNS, LinregError, listing
 from linreg.extract.layout import Layout, find_layout
 from linreg.extract.pieces import Span, cut_stream, spans
-from linreg.extract.workbook import sheet_as_csv
+from linreg.extract.streams import Opener, first_lines, spooled, unpacked, utf8_chunks
+from linreg.extract.workbook import is_workbook, sheet_as_csv
 from linreg.model import Reading
 
 Path = str | os.PathLike[str]
 Data = Path | Sequence[Path] | pd.DataFrame
-Opener = Callable[[], Any]
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
-}
 
 
 @dataclass(frozen=True)
@@ -145,112 +128,40 @@ def _checked(reading: Reading) -> Reading:
 
 def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
     path = os.path.abspath(name) if name != "-" and os.path.isfile(name) else None
-    raw: Opener = partial(open, path, "rb") if path else _spooled(name)
+    raw: Opener = partial(open, path, "rb") if path else spooled(name)
     name = "standard input" if name == "-" else name
     with raw() as file:
-        magic = file.read(8)
-    members = []
-    if magic.startswith(b"PK\x03\x04"):
-        with raw() as file, zipfile.ZipFile(file) as archive:
-            members = [
-                m for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename
-            ]
-    text = partial(_from_text, name, reading=reading, expected=expected)
-
-    if magic.startswith(b"PAR1"):
+        parquet, workbook = file.read(4) == b"PAR1", is_workbook(file)
+    if parquet:
         source = _from_parquet(name, raw)
-    elif magic.startswith(b"\xd0\xcf\x11\xe0") or any(
-        member.filename.startswith(("xl/", "content.xml")) for member in members
-    ):
+    elif workbook:
         with raw() as file:
-            size = sum(member.file_size for member in members) or os.fstat(file.fileno()).st_size
-            if size > MAX_WORKBOOK_BYTES:
-                raise LinregError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes: use CSV")
             sheet, csv = sheet_as_csv(file, name, reading.sheet, reading.decimal or ".")
         as_written = reading._replace(sep=",", encoding="utf_8")
-        source = replace(text(partial(io.BytesIO, csv), reading=as_written), sheet=sheet)
-    elif len(members) > 1:
-        inside = listing([member.filename for member in members], most=4)
-        raise LinregError(f"{name} holds several files ({inside}): unpack the ones to read")
-    elif members:
-        source = text(partial(_through, raw, partial(_member, name=members[0].filename)))
-    elif unpack := [use for start, use in _DECOMPRESSORS.items() if magic.startswith(start)]:
-        source = text(partial(_through, raw, unpack[0]))
+        source = replace(
+            _from_text(name, partial(io.BytesIO, csv), as_written, expected), sheet=sheet
+        )
     else:
-        source = text(raw, plain_path=path)
+        opener = unpacked(raw, name)
+        source = _from_text(name, opener, reading, expected, path if opener is raw else None)
     return replace(source, path=path)
-
-
-@contextmanager
-def _through(raw: Opener, unpack: Callable[[BinaryIO], Any]) -> Iterator[BinaryIO]:
-    with raw() as file, unpack(file) as unpacked:
-        yield unpacked
-
-
-def _member(file: BinaryIO, name: str) -> IO[bytes]:
-    return zipfile.ZipFile(file).open(name)
-
-
-def _spooled(name: str) -> Opener:
-    """A pipe can be read once, and some work needs several passes: keep a nameless copy."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its opener)
-
-    def reopen() -> BinaryIO:
-        os.lseek(copy.fileno(), 0, os.SEEK_SET)
-        return open(copy.fileno(), "rb", closefd=False)
-
-    weakref.finalize(reopen, copy.close)
-    with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as pipe:
-        shutil.copyfileobj(pipe, copy)
-    copy.flush()
-    return reopen
 
 
 def _from_text(
     name: str, opener: Opener, reading: Reading, expected: set[str], plain_path: str | None = None
 ) -> Source:
-    with opener() as file:
-        head = file.read(2 * MAX_LINE_BYTES)
-    sample = head
-    if len(head) == 2 * MAX_LINE_BYTES:  # a sample cut inside a character would mislead
-        sample = head[: next((i for i in range(len(head), 0, -2) if head[i - 1] < 0x80), None)]
-    if reading.encoding:
-        encoding = codecs.lookup(reading.encoding).name.replace("-", "_")
-    else:
-        guess = from_bytes(
-            sample, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False
-        )
-        best = guess.best()
-        encoding = best.encoding if best else ""
-    text = head.decode(encoding, "replace") if encoding else "\0"
-    if "\0" in text[:10_000] or text.lstrip()[:2] in ("%P", "<?", "<!", "<h", '{"', "[{", "{\n"):
-        raise LinregError(
-            f"{name} is not a table (CSV, Excel or Parquet), or it needs --encoding to be read"
-        )
-    layout = find_layout(text, reading, expected, name)
+    head, encoding = first_lines(opener, reading.encoding, name)
+    layout = find_layout(head, reading, expected, name)
     if plain_path and encoding == "utf_8":
         size = os.path.getsize(plain_path)
-        contents = partial(spans, plain_path, layout.sep, layout.bytes_above, size)
-        return Source(name, layout.names, contents, layout, size=size)
+        in_place = partial(spans, plain_path, layout.sep, layout.bytes_above, size)
+        return Source(name, layout.names, in_place, layout, size=size)
 
-    def chunks(block: int) -> Iterator[bytes]:
-        with opener() as file:
-            skip = layout.bytes_above
-            parts = iter(partial(file.read, block), b"")
-            if encoding != "utf_8":  # bad bytes pass through, to be named with their line
-                decoded = codecs.iterdecode(parts, encoding, "surrogateescape")
-                parts = (part.encode(errors="surrogateescape") for part in decoded)
-            for part in parts:
-                yield part[skip:]
-                skip = max(0, skip - len(part))
+    def streamed(block: int) -> Iterator[bytes]:
+        chunks = utf8_chunks(opener, encoding, layout.bytes_above, block)
+        return cut_stream(chunks, layout.sep, block)
 
-    return Source(
-        name,
-        layout.names,
-        lambda block: cut_stream(chunks(block), layout.sep, block),
-        layout,
-        encoding,
-    )
+    return Source(name, layout.names, streamed, layout, encoding)
 
 
 def _from_parquet(name: str, opener: Opener) -> Source:

@@ -88,7 +88,7 @@ def _costs(axes: Axes, lesson: Lesson, epochs: Floats, thetas: Floats) -> None:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(_PLAIN)
         axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.legend()
+    axes.legend(loc="upper center")
     _by_epoch(axes, epochs, "The cost", "cost J, on z-scores")
 
 
@@ -121,7 +121,8 @@ def _paths(axes: Axes, lesson: Lesson, epochs: Floats, thetas: Floats) -> None:
     if len(largest) > 8:
         axes.plot(epochs, thetas[:, 1 + largest[8:60]], color="silver", lw=0.6)
     lines = axes.plot(epochs, thetas[:, 1 + largest[:8]])
-    axes.legend(lines, [" " + label(names[terms[i]], 28) for i in largest[:8]])  # "_a" would hide
+    labels = [" " + label(names[terms[i]], 28) for i in largest[:8]]  # a leading _ would hide one
+    axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     _by_epoch(axes, epochs, "The thetas", "θ, on z-scores")
 
 

@@ -29,6 +29,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
             best, lower, upper = _along(model, result, column, levels, level)
             axes.vlines(range(len(levels)), lower, upper, color=DATA, alpha=0.25, linewidth=8)
             axes.plot(best, "o", color=DATA)
+            axes.set_xlim(-0.5, len(levels) - 0.5)
             place: float = levels.index(value)
         else:
             place, x = value, np.linspace(min(column.low, value), max(column.high, value), 200)

@@ -42,10 +42,13 @@ def amount(value: float) -> str:
     return figure(value, decimals=2)
 
 
+def plain(value: float, digits: int = 10) -> str:
+    """A value of a feature, which may be a year: 2014, not 2,014."""
+    return figure(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
+
+
 def span(low: float, high: float) -> str:
-    """A feature's range, with its years not written 2,014."""
-    text = f"{figure(low, 10)} to {figure(high, 10)}"
-    return text.replace(",", "") if max(abs(low), abs(high)) < 10_000 else text
+    return f"{plain(low)} to {plain(high)}"
 
 
 def signed(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from linreg.errors import LinregError, listing
 from linreg.model import Estimate, Model, Reading, read_value
-from linreg.report import aligned, amount, command, figure, note, say, say_json, signed, span
+from linreg.report import aligned, amount, command, note, plain, say, say_json, signed, span
 from linreg.terms import Column
 
 
@@ -82,11 +82,7 @@ def _contributions(model: Model, result: Estimate) -> str:
     rows = [["an average row" if average else "starting from", amount(result.start)]]
     for name, part in result.contributions.items():
         value = result.values[name]
-        shown = (
-            value
-            if isinstance(value, str)
-            else figure(value, 10).replace(",", "," * (abs(value) >= 1e4))
-        )
+        shown = value if isinstance(value, str) else plain(value)
         rows.append(
             [f"{name} = {shown}", f"x {part:.3f}" if model.log_target else signed(amount(part))]
         )

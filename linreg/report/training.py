@@ -9,7 +9,7 @@ from linreg.errors import listing
 from linreg.fit import Training
 from linreg.inference import Coefficient
 from linreg.model import Model
-from linreg.report import aligned, figure, note, say, signed
+from linreg.report import aligned, figure, note, plain, say, signed
 from linreg.report.reading import what_was_read
 from linreg.terms import Column, Term
 from linreg.thetas_file import dumps
@@ -35,11 +35,10 @@ def report(training: Training, path: str, as_json: bool, all_thetas: bool) -> No
 
 def _columns(training: Training) -> list[str]:
     model = training.model
-    features = [
-        c.name
-        + (f" ({len(c.levels)} categories)" if c.levels else f" ({c.unit})" if c.unit else "")
-        for c in model.features
-    ]
+    features = []
+    for column in model.features:
+        kind = f"{len(column.levels)} categories" if column.levels else column.unit
+        features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
     lines = [_wrapped(f"Learning {model.target} from {listing(features, most=20)}.")]
     by_reason: dict[str, list[str]] = {}
     for name, reason in training.skipped.items():
@@ -102,13 +101,14 @@ def _effect(model: Model, column: Column, term: Term, theta: float) -> str:
     else:
         step = 10.0 ** math.floor(math.log10((column.high - column.low) / 4 or abs(column.high)))
         step = max(step, 1) if column.low.is_integer() and column.high.is_integer() else step
-        change, words = theta * step, f"per {figure(step)} {column.unit or column.name}"
+        per = "" if step == 1 else figure(step) + " "
+        change, words = theta * step, f"per {per}{column.unit or column.name}"
         if column.degree > 1:  # a curve's slope depends on the place
             middle = (column.low + column.high) / 2
             weights = zip(model.terms, model.weights[1:], strict=True)
             own = [(t, weight) for t, weight in weights if t.column == column.name]
             change = sum(w * (t.of(middle + step / 2) - t.of(middle - step / 2)) for t, w in own)
-            words += f", around {figure(middle)}"
+            words += f", around {plain(middle, 4)}"
     if model.log_target:
         return f"{signed(figure(100 * math.expm1(min(change, 700)), 3))}% {words}"
     return f"{signed(figure(change, 3))} {words}"

@@ -1,0 +1,101 @@
+"""Bytes to UTF-8 text: from a pipe, through a decompressor, out of another encoding."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, BinaryIO
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from linreg.errors import MAX_LINE_BYTES, LinregError, listing
+
+Opener = Callable[[], Any]  # gives a binary file at its start, each time it is called
+_NOT_TABLES = ("%PDF", "<?xml", "<!", "<html", '{"', "[{", "{\n", "{\r", "[\n", "[\r")
+_DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
+}
+
+
+def unpacked(raw: Opener, name: str) -> Opener:
+    """`raw` itself, unless its first bytes say that it is compressed."""
+    with raw() as file:
+        magic = file.read(8)
+        if magic.startswith(b"PK\x03\x04"):
+            inside = [m.filename for m in zipfile.ZipFile(file).infolist() if m.file_size]
+            inside = [member for member in inside if not member.startswith("__MACOSX")]
+            if len(inside) != 1:
+                held = listing(inside, most=4) or "nothing"
+                raise LinregError(f"{name} holds {held}: unpack it, and give -f the tables")
+            return partial(_through, raw, partial(_member, name=inside[0]))
+    for start, decompressor in _DECOMPRESSORS.items():
+        if magic.startswith(start):
+            return partial(_through, raw, decompressor)
+    return raw
+
+
+def first_lines(opener: Opener, encoding: str | None, name: str) -> tuple[str, str]:
+    """The start of the text, and its encoding."""
+    with opener() as file:
+        head = file.read(2 * MAX_LINE_BYTES)
+    if len(head) == 2 * MAX_LINE_BYTES:  # a sample cut inside a character would mislead
+        head = head[: next((i for i in range(len(head), 0, -2) if head[i - 1] < 0x80), None)]
+    if not encoding:
+        # The library judges prose, and would take a table of odd symbols for Chinese. So offer
+        # UTF-16 only where there are zero bytes, and let valid UTF-8 win.
+        offered = ["utf_16", "utf_16_le", "utf_16_be"] if 0 in head[:200] else ["utf_8", "cp1252"]
+        fits = from_bytes(head, cp_isolation=offered, threshold=99, preemptive_behaviour=False)
+        encoding = min((fit.encoding for fit in fits), key="utf_8".__ne__, default=None)
+    text = head.decode(encoding, "replace") if encoding else ""
+    if not encoding or "\0" in text[:200] or text.startswith(_NOT_TABLES):
+        raise LinregError(f"{name} is not a table (CSV, Excel or Parquet), or needs --encoding")
+    return text, codecs.lookup(encoding).name.replace("-", "_")
+
+
+def utf8_chunks(opener: Opener, encoding: str, skip: int, size: int) -> Iterator[bytes]:
+    with opener() as file:
+        chunks: Iterator[bytes] = iter(partial(file.read, size), b"")
+        if encoding != "utf_8":  # bad bytes pass through, to be named with their line
+            decoded = codecs.iterdecode(chunks, encoding, "surrogateescape")
+            chunks = (text.encode(errors="surrogateescape") for text in decoded)
+        for chunk in chunks:
+            yield chunk[skip:]
+            skip = max(0, skip - len(chunk))
+
+
+@contextmanager
+def _through(raw: Opener, unpack: Callable[[BinaryIO], Any]) -> Iterator[BinaryIO]:
+    with raw() as file, unpack(file) as inner:
+        yield inner
+
+
+def _member(file: BinaryIO, name: str) -> IO[bytes]:
+    return zipfile.ZipFile(file).open(name)
+
+
+def spooled(name: str) -> Opener:
+    """A pipe can be read once, and some work needs several passes: keep a nameless copy."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its opener)
+
+    def reopen() -> BinaryIO:
+        os.lseek(copy.fileno(), 0, os.SEEK_SET)
+        return open(copy.fileno(), "rb", closefd=False)
+
+    weakref.finalize(reopen, copy.close)
+    with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as pipe:
+        shutil.copyfileobj(pipe, copy)
+    copy.flush()
+    return reopen

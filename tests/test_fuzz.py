@@ -1,0 +1,71 @@
+"""Whatever the bytes: a right answer or our own error."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from conftest import fit
+from hypothesis import given
+from hypothesis import strategies as st
+
+import linreg
+from linreg.estimates import write_estimates
+from linreg.extract.records import fields, last_record_end, records
+from linreg.report import evaluation, training
+
+PARTS = [*',,,;\t| ""\n\n\n\r.-#$é\0', *"0123456789", "km", "price", "Total", "1e9", "\r\n", "sep="]
+SOUP = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)
+CELL = st.sampled_from(
+    ["1", "2", "3", "5", "7.5", "0", "-4", "1,5", "", "a", "b", "Total", "9 km", '"']
+)
+GRID = st.integers(1, 4).flatmap(
+    lambda width: st.lists(st.lists(CELL, min_size=width, max_size=width).map(";".join), max_size=14)
+).map("\n".join)  # fmt: skip
+OPTIONS = st.sampled_from(
+    [{}, {"degree": 3}, {"ridge": "auto"}, {"ridge": 1}, {"log_target": True}, {"intercept": False},
+     {"no_header": True}, {"solver": "minibatch", "epochs": 2}]
+)  # fmt: skip
+
+
+@given(
+    st.sampled_from(["", "km,price\n", "km;price\n1;2\n2;5\n4;6\n", "a;b;price\n"]),
+    SOUP.map(str.encode) | GRID.map(str.encode) | st.binary(max_size=40),
+    st.sampled_from([16, 10**6]),
+    OPTIONS,
+)
+def test_any_file_trains_or_is_refused(block_size, start, rest, size, options):
+    block_size(size)
+    try:
+        trained = fit(start.encode() + rest, jobs=1, **options)
+    except linreg.LinregError:
+        return
+    training.report(trained, "thetas.json", as_json=False, all_thetas=False)
+    linreg.save(trained.model)
+    model = linreg.load()
+    assert model == trained.model
+    assert np.isfinite([model.theta0, *model.thetas.values()]).all()
+    try:
+        evaluation.report(model, linreg.evaluate(model, jobs=1), "thetas.json", as_json=False)
+        write_estimates(model, "t.csv", io.BytesIO(), jobs=1)
+    except linreg.LinregError:
+        return
+
+
+@given(st.lists(st.sampled_from([*',,"""\n\ra', "\r\n"]), max_size=30).map("".join))
+def test_records_and_fields_agree_with_the_standard_library(text):
+    want = list(csv.reader(io.StringIO(text + "z", newline="")))
+    assert [fields(record, ",") for record in records(text + "z", ",")] == [r or [""] for r in want]
+
+
+@given(
+    st.lists(st.lists(st.text('a,"\n\r', max_size=4), min_size=2, max_size=3), max_size=6),
+    st.data(),
+)
+def test_a_cut_falls_on_the_last_record_end(rows, data):
+    csv.writer(text := io.StringIO()).writerows(rows)
+    ends = np.cumsum([0, *map(len, records(text.getvalue(), ","))])
+    place = data.draw(st.integers(0, int(ends[-1])))
+    assert last_record_end(text.getvalue()[:place].encode(), ",") == pytest.approx(
+        ends[ends <= place][-1]
+    )
