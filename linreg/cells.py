@@ -132,7 +132,7 @@ def _suffix(text: str, money: bool) -> tuple[float, str | None]:
     if money or _is_currency(_unit(rest)):
         multiplier = multiplier or _MONEY_MULTIPLIERS.get(key)
     unit = _unit(rest if multiplier else text)
-    letters = re.sub(r"(?<=[mtn])[23]\b|/100|[/%‰°·.\" ]", "", unit)
+    letters = re.sub(r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]", "", unit)
     is_word = all(c.isalpha() or unicodedata.category(c) in ("Sc", "Mn", "Mc") for c in letters)
     if not is_word or unit.count(" ") > 1 or unit in ("st", "nd", "rd", "th", "e"):
         return 1.0, None

@@ -17,7 +17,7 @@ HEADLESS = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND
 
 _quiet = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("brief", max_examples=120, derandomize=True, **_quiet)
-settings.register_profile("long", max_examples=10_000, **_quiet)
+settings.register_profile("long", max_examples=30_000, **_quiet)
 settings.load_profile("brief")
 
 

@@ -27,7 +27,8 @@ def written(model, *files, sep=","):
 def test_every_row_keeps_its_cells_and_its_place(model, size, block_size):
     block_size(size)
     rows = [
-        ["007", " GAS", "1,000 km"], ['a "b"\nc', "coal", "5"], ["", "oil", ""], ["é", "oil", "020"],
+        ["007", " GAS", "1,000 km"], ['a "b"\nc', "coal", "5"],
+        ["", "oil", ""], ["é", "oil", "020"],
     ]  # fmt: skip
     text = io.StringIO()
     csv.writer(text).writerows([["id", "Fuel", "KM"], *rows, [], ["short"], ["a", "oil", "1", "2"]])

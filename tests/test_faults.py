@@ -124,10 +124,9 @@ def endless_compressed_line():
 
 
 def large_workbook():
-    with zipfile.ZipFile("t.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("xl/worksheets/sheet1.xml", "w") as sheet:
-            for _ in range(51):
-                sheet.write(b" " * 10**7)
+    archive = zipfile.ZipFile("t.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("xl/worksheets/sheet1.xml", "w") as sheet:
+        sheet.writelines([b" " * 10**7] * 51)
     return "t.xlsx"
 
 

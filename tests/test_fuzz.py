@@ -19,9 +19,11 @@ SOUP = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)
 CELL = st.sampled_from(
     ["1", "2", "3", "5", "7.5", "0", "-4", "1,5", "", "a", "b", "Total", "9 km", '"']
 )
-GRID = st.integers(1, 4).flatmap(
-    lambda width: st.lists(st.lists(CELL, min_size=width, max_size=width).map(";".join), max_size=14)
-).map("\n".join)  # fmt: skip
+GRID = st.builds(
+    lambda rows, width: "\n".join(";".join(row[:width]) for row in rows),
+    st.lists(st.lists(CELL, min_size=4, max_size=4), max_size=14),
+    st.integers(1, 4),
+)
 OPTIONS = st.sampled_from(
     [{}, {"degree": 3}, {"ridge": "auto"}, {"ridge": 1}, {"log_target": True}, {"intercept": False},
      {"no_header": True}, {"solver": "minibatch", "epochs": 2}]

@@ -161,7 +161,7 @@ def test_subtotals_go_but_a_brand_called_total_stays():
         ("\n \n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
         ('{"km": 1, "price": 2}', "not a table"),
-        (gzip.compress(("km,price\n" + ROWS).encode())[:-12], "cannot read t.csv"),
+        (gzip.compress(("km,price\n" + ROWS).encode(), mtime=0)[:-12], "cannot read t.csv"),
         (b"PK\x03\x04 and no more", "cannot read t.csv"),
         (b"PAR1 and no more", "cannot read t.csv"),
     ],

@@ -146,7 +146,7 @@ def _some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
 
 
 def _block_bytes(source: Source, with_cells: bool) -> int:
-    """Larger for wide tables, where every column costs a little; smaller where rows go out again."""
+    """Larger for wide tables, where each column costs a little; smaller if rows go out again."""
     return BLOCK_BYTES * min(3, 1 + len(source.names) // 40) // (2 if with_cells else 1)
 
 

@@ -27,7 +27,7 @@ def sheet_as_csv(file: BinaryIO, name: str, wanted: str | None, mark: str) -> tu
     _check_size(file, name)
     file.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(file)
         titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if wanted is not None:
             numbered = [title for i, title in enumerate(titles, 1) if str(i) == wanted]
@@ -35,9 +35,10 @@ def sheet_as_csv(file: BinaryIO, name: str, wanted: str | None, mark: str) -> tu
             if not titles:
                 known = listing(book.sheet_names)
                 raise LinregError(f"{name} has no sheet {quoted(wanted)}; it has {known}")
-        sheets = map(book.get_sheet_by_name, titles or book.sheet_names)
-        sheet = next((s for s in sheets if s.height > 1 and s.width > 1), None)
-        sheet = sheet or book.get_sheet_by_name((titles or book.sheet_names)[0])
+        titles = titles or book.sheet_names
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
+        tables = (sheet for sheet in map(load, titles) if sheet.height > 1 and sheet.width > 1)
+        sheet = next(tables, None) or load(titles[0] if titles else "")
     except CalamineError as error:
         raise LinregError(f"cannot read the workbook {name}: {error}") from None
     if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:
