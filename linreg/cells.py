@@ -19,7 +19,8 @@ _SAME_UNIT = {
 _UNITS = "km mi m cm mm ft in kg g lb t l ml cc hp bhp kw ps year month day h min s % mph km/h mpg"
 _MULTIPLIERS = {
     "k": 1e3, "thousand": 1e3, "tsd": 1e3, "lakh": 1e5, "lac": 1e5, "million": 1e6, "mn": 1e6,
-    "mio": 1e6, "mln": 1e6, "crore": 1e7, "cr": 1e7, "billion": 1e9, "bn": 1e9, "万": 1e4,
+    "mio": 1e6, "mln": 1e6, "crore": 1e7, "cr": 1e7, "billion": 1e9, "bn": 1e9, "mrd": 1e9,
+    "tys": 1e3, "тыс": 1e3, "млн": 1e6, "万": 1e4,
 }  # fmt: skip
 _MONEY_MULTIPLIERS = {"l": 1e5, "m": 1e6, "mm": 1e6, "b": 1e9}  # otherwise litres, metres, bytes
 
@@ -33,7 +34,7 @@ class Number(NamedTuple):
     """Where a cell's digits are, and what the text around them says."""
 
     start: int
-    end: int
+    digits: str  # as many characters as the cell has there
     marks: str  # the decimal marks under which the digits make sense: ".", "," or both
     factor: float  # the sign, times any multiplier
     unit: str
@@ -68,6 +69,8 @@ def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
 def find_number(text: str) -> Number | None:
     """Read everything in a cell but the digits' values. None where it is not a number."""
     text = text.translate(_AS_ASCII)
+    if "-" in text and _is_currency(_unit(text.replace("-", "", 1))):  # an accountant's zero: $ -
+        text = text.replace("-", "0")
     digits = _DIGITS.search(text)
     if not digits:
         return None
@@ -82,18 +85,21 @@ def find_number(text: str) -> Number | None:
     marks = "".join(mark for mark in ".," if _reads_with(mark, digits))
     if not marks or (currency and not _is_currency(currency)):
         return None
+    if before.isalpha() and len(before) == digits.start() < 3 and len(digits[0]) < 3:
+        return None  # R8 and RS4 are not rand and rupees
     multiplier, unit = _suffix(tidy(after), money=bool(currency))
     if unit is None:
         return None
     unit = currency if unit == currency else currency + unit
-    return Number(*digits.span(), marks, -multiplier if "-" in before else multiplier, unit)
+    factor = -multiplier if "-" in before else multiplier
+    return Number(digits.start(), digits[0], marks, factor, unit)
 
 
 def plain_digits(digits: str, mark: str) -> list[str]:
     """What each character becomes in a number that float() reads; grouping becomes nothing."""
     return [
         "." if c == mark else str(int(c)) if c.isdecimal() else c if c in "eE+-" else ""
-        for c in digits.translate(_AS_ASCII)
+        for c in digits
     ]
 
 
@@ -102,9 +108,7 @@ def read_number(text: str, mark: str) -> tuple[float, str] | None:
     number = find_number(text)
     if not number:
         return None
-    digits = plain_digits(
-        text[number.start : number.end], mark if mark in number.marks else number.marks
-    )
+    digits = plain_digits(number.digits, mark if mark in number.marks else number.marks)
     value = float("".join(digits)) * number.factor
     return (value, number.unit) if math.isfinite(value) else None
 
@@ -128,7 +132,7 @@ def _suffix(text: str, money: bool) -> tuple[float, str | None]:
         return 1.0, ""
     word = re.split(r"[\s$€£¥₹]", text)[0]
     rest, key = text[len(word) :].strip(), _unit(word)
-    multiplier = 1e6 if word == "M" else _MULTIPLIERS.get(key)
+    multiplier = {"M": 1e6, "CR": None}.get(word, _MULTIPLIERS.get(key))  # CR is a ledger's credit
     if money or _is_currency(_unit(rest)):
         multiplier = multiplier or _MONEY_MULTIPLIERS.get(key)
     unit = _unit(rest if multiplier else text)

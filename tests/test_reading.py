@@ -101,6 +101,15 @@ def test_random_tables_in_random_dialects_and_block_sizes(seed, block_size):
         "km, id, price\n" + ROWS.replace(",", ', "a, b", '),
         "km,id,price\n" + ROWS.replace(",", ',17" rims,'),
         "km,price\n" + ROWS + "225,375\n",
+        "km,price\n" + ROWS + "225,375\n37.5,62.5\n",
+        ",,price,km\n" + "".join(f",,{r[3:]},{r[:2]}\n" for r in ROWS.split()),
+        "x,y,,,\n" + ROWS.replace("\n", ",,,\n").replace("90,,,", "90,,slope,-1"),
+        "time,speed\ns,m/s\n" + ROWS,
+        "x,y\nabsent,absent\n" + ROWS,
+        "2022 Sales,2023 Sales\n" + ROWS,
+        "2019,2020\n" + ROWS,
+        "km price\n" + ROWS.replace(",", ",0 ").replace("\n", ",0\n"),
+        '"km" "price"\n' + "".join(f'"car {r}" {r[:2]} {r[3:]}\n' for r in ROWS.split()),
         "km,price\n" + ROWS + "Total,375\nAverage,62.5\n",
     ],
 )
@@ -133,6 +142,43 @@ def test_a_split_number_is_not_hidden_by_trailing_separators():
     assert losses(training) == {"too many fields": [8]}
 
 
+@pytest.mark.parametrize(
+    ("head", "foot"),
+    [
+        ("Total,225,375\n", ""),
+        ("", "Total,225,375\nCount,6,6\n"),
+        ("", "Total,200,400\n"),
+        ("", "Mean,37.5,62.5\nSD,21.85,21.85\n"),
+        ("", "Class average,38,62\n"),
+        ("", "Min,10,30\nMax,70,90\n"),
+        ("", ",225,375\n,37.5,62.5\n"),
+    ],
+)
+def test_rows_of_statistics(head, foot):
+    rows = "".join(f"car {i},{row}\n" for i, row in enumerate(ROWS.split()))
+    assert is_the_line(fit(f"name,km,price\n{head}{rows}{foot}"))
+
+
+def test_rows_that_only_look_like_statistics_stay():
+    assert fit("x,y\n0,0\n1,21\n2,39\n2,41\n5,101\n").model.rows_used == 5
+    assert fit("name,x,y\nAl,1,5\nBo,9,20\nCy,2,7\nMax,4,9\n").model.rows_used == 4
+    pick = random.Random(0)
+    for _ in range(60):
+        rows = (
+            f"{pick.choice(['Good', 'Average', 'Total'])},{pick.randint(0, 1)},"
+            f"{pick.randint(30, 120)},{pick.randint(90, 400)}\n"
+            for _ in range(10)
+        )
+        assert fit("kind,garage,area,price\n" + "".join(rows)).model.rows_used == 10
+
+
+@pytest.mark.parametrize("foot", ["Total,{},{}", ",{},{}"])
+def test_a_total_of_many_blocks(foot, block_size):
+    block_size(4000)
+    text = "id,km,price\n" + "".join(f"a,{row}\n" for row in ROWS.split()) * 400
+    assert is_the_line(fit(text + foot.format(225 * 400, 375 * 400)), rows=2400)
+
+
 def test_subtotals_go_but_a_brand_called_total_stays():
     groups = "A,10,90\nA,20,80\nA Total,30,170\nB,30,70\nB,45,55\nB,50,50\nB Total,125,175\n"
     assert is_the_line(fit(f"shop,km,price\n{groups}Grand total,155,345\n", features="km"), 5)
@@ -146,12 +192,20 @@ def test_subtotals_go_but_a_brand_called_total_stays():
     [
         ("km;price\n240.000;3.650\n139.800;3.800\n", r"line 2: km has '240.000'.*--decimal"),
         ("km,price\n240.000,1\n950,2\n", "--decimal"),
-        ("km,price\n" + '"45,000",1\n"12,500",2\n' * 9 + '"4,50",3\n', "--decimal"),
+        ("km,price\n" + '"45,000",1\n"12,500",2\n' * 2 + '"4,50",3\n', "--decimal"),
         ("km,price\n1,20,50\n2,30,50\n5,10,00\n", "line 1 has 2 fields but the rows have 3"),
         ('km,n,price\n1,a,2\n2,"b,3\n3,c,5\n4,d,6\n', "line 3: a quote"),
         ('km,n,price\n1,a,2\n2,"b,3\n3,c,5\n4,"d,6\n5,e,7\n', "line 3: a quote"),
         ('km,n,price\n1,a,2\n2,"b,3\n3,c,5\n4,17",6\n5,e,7\n', "line 3: a quote"),
         ("km,price\n" + ROWS + "price,km\n1,99\n", "line 8: the columns change their order"),
+        ("x,y\n" + ROWS + "\na,b\n100,1\n200,2\n", "line 9: a second table"),
+        (
+            "k,x,y\nE,3,30\na,1,12\nb,2,18\nW,9,80\nc,4,41\nd,5,39\nGrand Total,12,110\n",
+            "subtotals",
+        ),
+        ("rooms,price\n1,800k\n2,950k\n3,1.2m\n4,1.5m\n5,1.9m\n", "ending in 'm'"),
+        ("km,price\n9,95000\n8,85000\n3,1.2L\n4,1.5L\n2,2.5L\n", "ending in 'l'"),
+        ("T (K),p\n273 K,1\n283 K,2\n293 K,4\n", "K, which would mean thousands"),
         ("km,KM ,price\n1,2,3\n2,3,5\n", "2 columns named km"),
         ("km,price\n1,2\n2,4\n3,\n4,\n5,\n", "3 of 5 rows.*\n.*price is empty"),
         ("a,b,c\n1,2,x\n2,4,y\n", "--target: a, b"),
@@ -176,7 +230,9 @@ def test_the_decimal_mark():
     assert fit(text, decimal=",").model.theta0 == pytest.approx(100_000)
     assert fit(text, decimal=".").model.theta0 == pytest.approx(100)
     assert fit(text + "0.500;99.5\n").model.theta0 == pytest.approx(100)
-    assert fit(text.replace(";", ",")).model.theta0 == pytest.approx(100)
+    with_commas = fit(text.replace(";", ","))
+    assert with_commas.model.theta0 == pytest.approx(100)
+    assert "'1.000', read as decimals" in with_commas.account.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -296,6 +352,7 @@ def test_a_workbook_keeps_its_row_numbers_and_its_numbers():
     rows = [("km", "price"), (1.125, 98.875), (2, "98"), (3, "#DIV/0!"), (5.375, 94.625), (9, 91)]
     for i, row in enumerate(rows, start=4):
         sheet.cell(i, 3, row[0]), sheet.cell(i, 4, row[1])
+    sheet["E5"] = "a note"
     book.save("b.xlsx")
     for options in ({}, {"sheet": "cars"}, {"sheet": "2", "decimal": ","}):
         training = linreg.train("b.xlsx", **options)

@@ -15,6 +15,7 @@ from linreg.cells import fold
 from linreg.errors import LinregError
 from linreg.extract.blocks import Plan, read_block
 from linreg.extract.choose import Choice, Undecided, for_survey
+from linreg.extract.doubts import check_numbers, close_calls
 from linreg.extract.pieces import pieces
 from linreg.extract.records import LineError
 from linreg.extract.sources import Source, naming
@@ -47,9 +48,10 @@ def extract(
             choice = for_survey(sources, pooled(tallies))
         table = Table(sources, choice, tallies, decimal, workers)
         if whole:
-            table.check_marks()
+            check_numbers(table)
         if done and _reading(table) == _reading(done[0]):
             table.account = done[0].account
+            table.notes = table.account.notes = close_calls(table)
             return table, done[1]
         try:
             done = (table, read(table)) if choice.used else None

@@ -21,6 +21,7 @@ class Loss:
 @dataclass
 class Account:
     sources: list[Source]
+    notes: list[str]  # on close calls in reading numbers
     losses: dict[tuple[int, Cause], Loss] = field(default_factory=dict)  # by source and cause
     blocks: list[tuple[int, int, int]] = field(default_factory=list)  # source, lines, rows above
     used: int = 0
@@ -64,7 +65,7 @@ class Account:
         if lost > self.used and (most or not self.used):
             raise LinregError(
                 f"{lost:,} of {lost + self.used:,} rows in {files} cannot be used: "
-                f"mend them, or leave their column out{why}"
+                f"mend them, or train without their column{why}"
             )
         if self.used < rows:
             found = "only one usable row" if self.used else "no rows"

@@ -15,8 +15,9 @@ from linreg.extract.decode import UNSEEN, Cells, as_text, decode
 from linreg.extract.layout import Layout
 from linreg.extract.parse import Parsed, parse
 from linreg.extract.pieces import Piece, Span
+from linreg.extract.records import LineError
 from linreg.extract.tally import Tally
-from linreg.extract.totals import totals
+from linreg.extract.totals import Subtotals, totals
 from linreg.terms import Column
 
 T = TypeVar("T")
@@ -54,7 +55,8 @@ def read_block(piece: Piece, plan: Plan, work: Callable[..., T] | None) -> Block
         parsed = Parsed(content, range(1, len(content) + 2), {})
     arrays = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in parsed.table.columns]
     cells = {i: decode(arrays[i], column) for i, column in plan.columns.items()}
-    keep = ~furniture.blank(arrays, cells) if plan.layout else np.ones(len(content), bool)
+    blank = furniture.blank(arrays, cells) if plan.layout else np.zeros(len(content), bool)
+    keep = ~blank
     losses: dict[Cause, Loss] = {}
 
     def lose(cause: Cause, rows: Mask | None, text: Callable[[int], str] = lambda _: "") -> None:
@@ -68,13 +70,19 @@ def read_block(piece: Piece, plan: Plan, work: Callable[..., T] | None) -> Block
         rows[[row for row, (its, _) in parsed.ragged.items() if its == fault]] = True
         lose(("", fault), rows, lambda row: parsed.ragged[row][1])
     lose(HEADER, furniture.headers(parsed, cells, plan.layout))
+    if blank.any():
+        furniture.check_one_table(cells, blank, keep, parsed.lines)
     shown = keep.copy()
     shown[list(parsed.ragged)] = True
     numeric = {i: column.numbers for i, column in cells.items() if column.numbers is not None}
     labelled = list(furniture.labelled(arrays, cells))
     if numeric and (labelled or piece.last):
         numbers = np.array(list(numeric.values()))
-        lose(TOTALS, totals(numbers, labelled, keep, piece.first, piece.last))
+        try:
+            lose(TOTALS, totals(numbers, labelled, keep, piece.first, piece.last))
+        except Subtotals as error:
+            cause = "the rows add up to twice this total, so some are subtotals: remove those"
+            raise LineError(int(parsed.lines[error.args[0]]), cause) from None
 
     real = _selection(keep)
     tallies = {i: column.tally(real, parsed.lines) for i, column in cells.items()}

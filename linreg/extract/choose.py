@@ -12,8 +12,9 @@ from linreg.terms import Column
 
 MOST_CATEGORIES = 250
 _ID = re.compile(
-    r"(.* )?(id|uuid|guid|no|nr)|id .*|index|idx|#|vin|serial|sno|srno|row ?(name|num|number|id)?s?"
-    r"|serial number|unnamed : \d+|index level \d+"
+    r"(.* )?(id|uuid|guid)|id .*|index|idx|#|vin|serial|obs|row ?(name|id)?s?|no|nr"
+    r"|(s|sr|sl|serial|row|order|item|invoice|listing|ref|stock|lot|customer) ?(no|nr|num|number)"
+    r"|unnamed : \d+|index level \d+"
 )
 
 
@@ -137,7 +138,7 @@ def _target(
 
 
 def _is_id(name: str) -> bool:
-    return name.startswith("(column ") or bool(_ID.fullmatch(" ".join(words(name))))
+    return name.startswith(("(column ", "...")) or bool(_ID.fullmatch(" ".join(words(name))))
 
 
 def _never_usable(name: str, tally: Tally) -> str | None:

@@ -49,7 +49,7 @@ class Cells:
         if finite.all():
             return []
         empty = np.isnan(self.numbers) if self.codes is None else self.where(lambda c: not fold(c))
-        unit = f"is not in {column.unit}" if column.unit else "has a unit that the others lack"
+        unit = f"is not in {column.unit}" if column.unit else "is not a bare number"
         return [
             ("is empty", empty),
             (unit, self.where(lambda c: not unit_fits(form(c).unit, column.unit, column.name))),

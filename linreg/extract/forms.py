@@ -7,7 +7,7 @@ from typing import NamedTuple
 from linreg.cells import find_number, fold
 
 _MISSING = re.compile(
-    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unknown|not available|tbd|n\.?/?d\.?|k\.?a\.?"
+    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unknown|not available|tbd|poa|n\.?/?d\.?|k\.?a\.?"
     r"|<na>|\\n|[-–—?._*]+|#[\w/]+[!?]?|[+-]?inf(inity)?"
 )
 _MONTH = (
@@ -29,6 +29,7 @@ class Form(NamedTuple):
     # both fit and differ, and it holds this one. "small" or "whole": both fit and agree.
     says: str = ""
     plain: bool = False  # the parser can read it unaided
+    multiplied: bool = False
 
 
 @lru_cache(maxsize=1 << 14)
@@ -43,7 +44,7 @@ def form(cell: str) -> Form:
     number = find_number(cell)
     if not number:
         return Form("text")
-    digits = fold(cell[number.start : number.end])
+    digits = fold(number.digits)
     if len(number.marks) == 1:
         says = number.marks
     elif (held := digits[-4:-3]) in (".", ",") and digits.strip("0.,"):
@@ -51,4 +52,4 @@ def form(cell: str) -> Form:
     else:
         says = "small" if len(digits) <= 3 else "whole"
     plain = re.fullmatch(r" *-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)? *", cell)
-    return Form("number", number.unit, says, bool(plain))
+    return Form("number", number.unit, says, bool(plain), abs(number.factor) > 1)

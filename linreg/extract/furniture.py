@@ -61,7 +61,19 @@ def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout | None) -> M
     return found
 
 
-def labelled(arrays: list[pa.Array], cells: dict[int, Cells]) -> Iterator[Ints]:
+def check_one_table(cells: dict[int, Cells], blank: Mask, rows: Mask, lines: range | Ints) -> None:
+    """Refuse a new header after a gap, with numbers below it: they would join the wrong columns."""
+    numeric = [c for c in cells.values() if c.numbers is not None and np.isfinite(c.numbers).any()]
+    worded = [column.where(lambda cell: form(cell).kind == "text") for column in numeric]
+    if len(numeric) < 2 or any(rows is None for rows in worded):
+        return
+    for row in np.flatnonzero(np.all([rows, *(w for w in worded if w is not None)], axis=0)[:-1]):
+        below = [column.numbers[row + 1] for column in numeric if column.numbers is not None]
+        if blank[max(0, row - 2) : row].any() and rows[row + 1] and np.isfinite(below).all():
+            raise LineError(int(lines[row]), "a second table starts here: save it on its own")
+
+
+def labelled(arrays: list[pa.Array], cells: dict[int, Cells]) -> Iterator[tuple[str, Ints]]:
     """For each column and kind of label, like "Total", the rows that carry it."""
     for i, array in enumerate(arrays):
         if i in cells and cells[i].examples:
@@ -70,8 +82,8 @@ def labelled(arrays: list[pa.Array], cells: dict[int, Cells]) -> Iterator[Ints]:
             text, codes = array, None
         else:
             continue
-        if not pc.any(pc.match_substring_regex(text, "(?i)" + "|".join(LABELS))).as_py():
+        if not pc.any(pc.match_substring_regex(text, "(?i)" + "|".join(LABELS.values()))).as_py():
             continue
-        for label in LABELS:
+        for kind, label in LABELS.items():
             hits = pc.match_substring_regex(text, "(?i)" + label).fill_null(False).to_numpy(False)
-            yield np.flatnonzero(hits if codes is None else hits[codes])
+            yield kind, np.flatnonzero(hits if codes is None else hits[codes])

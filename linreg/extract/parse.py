@@ -56,7 +56,8 @@ def parse(data: bytes, layout: Layout, types: Sequence[pa.DataType], mark: str =
             suspects += np.flatnonzero((breaks > 0) & (seps >= layout.width - 1)).tolist()
 
     wrong = set(misfits)
-    for spare in table.columns[named:]:  # a cell after the last column is a field too many
+    # A cell right after the last column is a field too many. After a gap, it is a note.
+    for spare in [] if layout.exact else table.columns[named : named + 1]:
         filled = np.flatnonzero(pc.binary_length(spare).to_numpy())
         wrong.update(np.delete(np.arange(count), list(misfits))[filled].tolist())
     physical = data.splitlines(keepends=True) if suspects or wrong else []

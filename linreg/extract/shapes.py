@@ -72,12 +72,12 @@ def _stencil(cell: str, mark: str) -> tuple[bytes, float]:
     number = find_number(cell) if form(cell).kind == "number" else None
     if not number or mark not in number.marks:
         return bytes(len(cell.encode())), np.nan
-    digits = cell[number.start : number.end]
+    end = number.start + len(number.digits)
     middle = b"".join(
         bytes([_COPY]) if old == new else new.encode().ljust(len(old.encode()), bytes([_DROP]))
-        for old, new in zip(digits, plain_digits(digits, mark), strict=True)
+        for old, new in zip(
+            cell[number.start : end], plain_digits(number.digits, mark), strict=True
+        )
     )
-    before, after = (
-        bytes(len(part.encode())) for part in (cell[: number.start], cell[number.end :])
-    )
+    before, after = (bytes(len(part.encode())) for part in (cell[: number.start], cell[end:]))
     return before + middle + after, number.factor

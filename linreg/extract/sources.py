@@ -138,8 +138,9 @@ def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
         with raw() as file:
             sheet, csv = sheet_as_csv(file, name, reading.sheet, reading.decimal or ".")
         as_written = reading._replace(sep=",", encoding="utf_8")
+        source = _from_text(name, partial(io.BytesIO, csv), as_written, expected)
         source = replace(
-            _from_text(name, partial(io.BytesIO, csv), as_written, expected), sheet=sheet
+            source, sheet=sheet, layout=source.layout and replace(source.layout, exact=True)
         )
     else:
         opener = unpacked(raw, name)

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from linreg.cells import fold
-from linreg.errors import LinregError, quoted
+from linreg.errors import LinregError
 from linreg.extract.account import Account
 from linreg.extract.blocks import Block, Plan, read_block
 from linreg.extract.choose import Choice
@@ -39,6 +39,7 @@ class Table:
     tallies: Tallies  # what was known when the columns were chosen
     decimal: str | None
     workers: Workers
+    notes: list[str] = field(default_factory=list)
     # What the latest pass found:
     account: Account = field(init=False)
     seen: Tallies = field(init=False)
@@ -63,7 +64,8 @@ class Table:
     ) -> Iterator[T]:
         """One pass, with work made for each block from its source's number and its own."""
         plans = [replace(self.plan(i), with_cells=with_cells) for i in range(len(self.sources))]
-        self.account, self.seen = Account(self.sources), [{} for _ in self.sources]
+        self.account = Account(self.sources, self.notes)
+        self.seen = [{} for _ in self.sources]
         lines = [source.layout.lines_above if source.layout else 0 for source in self.sources]
         order: deque[int] = deque()  # the source of each block under way
 
@@ -123,17 +125,6 @@ class Table:
         used = [place[fold(column.name)] for column in choice.used]
         positive = place[fold(choice.positive)] if choice.positive else None
         return Plan(source.layout, columns, used, types, mark, most, positive)
-
-    def check_marks(self) -> None:
-        for i, source in enumerate(self.sources):
-            for column in self.choice.used:
-                doubt = self.tallies[i][fold(column.name)].doubt
-                if column.levels is None and doubt and not self.mark(i, fold(column.name)):
-                    raise LinregError(
-                        f"{source.name}, {source.place([doubt[0]])}: {column.name} has "
-                        f"{quoted(doubt[1])}, which could be thousands or decimals. "
-                        "Name the decimal mark: --decimal , or --decimal ."
-                    )
 
 
 def located(error: LineError, source: Source, lines_above: int) -> LinregError:

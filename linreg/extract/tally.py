@@ -48,6 +48,15 @@ class Tally:
         numbers = ((form, n) for form, n in self.forms.items() if form.kind == "number")
         return sum(count for form, count in numbers if unit_fits(form.unit, unit, name))
 
+    @property
+    def mixes_scales(self) -> bool:
+        """Whether 1.2m stands beside 800k or 95000, and so may be millions, not metres."""
+        unit = self.unit
+        if unit not in ("m", "mm", "l", "b", "mil", "cr"):
+            return False
+        large = {f.unit for f in self.forms if f.multiplied or f.says in ("whole", "?,")}
+        return large == {""}
+
     def says(self, what: str) -> int:
         return sum(count for form, count in self.forms.items() if form.says == what)
 
@@ -60,7 +69,7 @@ class Tally:
         if dots or commas:
             disputed = 10 * min(dots, commas) >= max(dots, commas)
             # One slip like "4,50" must not shrink a column of "45,000" a thousandfold.
-            slip = sep == winner == "," and 10 * commas < self.says("?,")
+            slip = sep == winner == "," and 2 * commas < self.says("?,")
             return None if disputed or slip else winner
         grouped_by_dots = self.says("?.") and self.says("small")
         return "." if sep == "," and not grouped_by_dots else None

@@ -15,7 +15,7 @@ def what_was_read(account: Account) -> list[str]:
     rows = account.used + account.dropped
     share = f", of which {account.used:,} are used" if account.dropped else ""
     first = f"Read {files}: {rows:,} row{'s' * (rows > 1)}{share}."
-    return [first + " Left out:" * bool(account.losses), *left_out(account)]
+    return [first + " Left out:" * bool(account.losses), *left_out(account), *account.notes[:2]]
 
 
 def left_out(account: Account) -> list[str]:

@@ -33,6 +33,8 @@ def report_rows(
         say(f"Wrote {path}: {rows:,} rows, {account.used:,} with an estimate.")
     if account.losses:
         note("\n".join(["No estimate for:", *left_out(account)]))
+    for close_call in account.notes[:2]:
+        note(close_call)
     if tuple(written.added) != ADDED:
         note(f"The usual names were taken, so the new columns are {', '.join(written.added)}.")
     if model.why_no_range:

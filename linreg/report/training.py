@@ -39,7 +39,8 @@ def _columns(training: Training) -> list[str]:
     for column in model.features:
         kind = f"{len(column.levels)} categories" if column.levels else column.unit
         features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
-    lines = [_wrapped(f"Learning {model.target} from {listing(features, most=20)}.")]
+    target = f"{model.target} ({model.target_unit})" if model.target_unit else model.target
+    lines = [_wrapped(f"Learning {target} from {listing(features, most=20)}.")]
     by_reason: dict[str, list[str]] = {}
     for name, reason in training.skipped.items():
         by_reason.setdefault(reason, []).append(name)
