@@ -75,6 +75,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
                 out,
                 level=args.level,
                 as_json=args.json and not args.output,
+                saved=bool(args.output),
                 jobs=args.jobs,
                 sample=args.plot is not None,
                 **cli.reading_options(args),

@@ -1,5 +1,6 @@
 """An estimate for every row of a table, as a DataFrame or as CSV."""
 
+import codecs
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -58,6 +59,7 @@ def write_estimates(
     *,
     level: float = 0.95,
     as_json: bool = False,
+    saved: bool = False,
     jobs: int | None = None,
     sample: bool = False,
     **reading: Any,
@@ -76,6 +78,8 @@ def write_estimates(
         )
         if not as_json:
             names = [*header_of(table.sources).values(), *added]
+            if saved and (first.sheet or first.encoding != "utf_8"):
+                out.write(codecs.BOM_UTF8)  # it came from Excel, which needs this to show accents
             out.write(csv_lines([pa.array([name]) for name in names], [], sep, mark))
         for text in _blocks(table, model, level, render, outside):
             out.write(text[1:] if as_json and not out.tell() else text)

@@ -19,14 +19,12 @@ from linreg.inference import Coefficient, Outcome, conclude
 from linreg.model import Model
 from linreg.normalise import stand_in
 from linreg.optimum import Optimum, optimum
-from linreg.pace import pace_of
+from linreg.pace import pace_of, steps_within_budget
 from linreg.parallel import workers
 from linreg.prepare import Prepared, prepare
 from linreg.progress import progress
 from linreg.settings import Settings
 from linreg.shuffle import deck_of
-
-MOST_STEPS = 1_000_000  # without -e
 
 
 @dataclass(frozen=True)
@@ -102,13 +100,13 @@ def _descend(best: Optimum, settings: Settings) -> Run:
     X, y = stand_in(problem.moments)
     rate = settings.learning_rate or pace.rate
     unguided = settings.solver == "auto" and not (settings.learning_rate or settings.epochs)
-    diverged = rate >= pace.limit * (1 - 1e-12)
-    budget = min(100_000, 10**9 // X.size) if unguided else min(MOST_STEPS, 10**11 // X.size)
+    diverged = pace.diverges(rate)
+    budget = steps_within_budget(X.size, patient=not unguided)
     to_last_digit = pace.steps(rate, within=1e-15)
     epochs = settings.epochs or min(to_last_digit, budget)
     if diverged:
         epochs = min(epochs, 12)  # enough to draw
-    elif unguided and to_last_digit > budget:
+    elif unguided and to_last_digit > budget:  # it would not arrive, so run only for the plot
         epochs = min(epochs, 1000) if settings.lesson else 1
 
     steps = islice(gradient_descent.batch(X, y, rate, problem.penalty), epochs)
@@ -134,24 +132,27 @@ def _descend_by_rows(prepared: Prepared, best: Optimum, settings: Settings) -> R
             steps = gradient_descent.minibatch(chunks, size, rate, penalty)
         else:
             steps = gradient_descent.steadied(chunks, size, rate, penalty, whole)
-        hopeless, needed = rate >= pace.limit * (1 - 1e-12), pace.steps(rate, within=1e-6)
-        most_steps = min(MOST_STEPS, 20_000 + 3 * needed, 10**10 // (size * len(penalty)) + 100)
-        most_rows = rows * (settings.epochs or 0) or min(size * most_steps, rows * 50_000)
-        at_start = gradient_descent.cost(*whole, 0 * penalty, penalty)
+        hopeless, needed = pace.diverges(rate), pace.steps(rate, within=1e-6)
+        most_steps = min(
+            20_000 + 3 * needed, steps_within_budget(size * len(penalty), patient=True)
+        )
+        most_rows = (
+            rows * settings.epochs if settings.epochs else min(size * most_steps, rows * 50_000)
+        )
 
         def until_done() -> Iterable[tuple[float, Floats]]:
             for theta in progress(steps, "descending", None, "chunks"):
                 yield deck.dealt / rows, theta
                 arrived = not settings.epochs and best.distance(theta) < 2e-3
-                if arrived or deck.dealt >= most_rows or not abs(theta).max() < 1e12:
-                    return
-                if hopeless and deck.dealt > 12 * size:
+                lost = not abs(theta).max() < 1e12 or (hopeless and deck.dealt > 12 * size)
+                if arrived or lost or deck.dealt >= most_rows:
                     return
 
         path = _thinned(until_done(), len(penalty))
-    worse = not gradient_descent.cost(*whole, path[-1][1], penalty) <= at_start
+    # Between the rows' limit and the table's, only the run itself tells whether it diverges.
+    first, last = (gradient_descent.cost(*whole, path[i][1], penalty) for i in (0, -1))
     off, epochs = best.distance(path[-1][1]), math.ceil(needed / math.ceil(rows / size))
-    diverged = hopeless or (worse and rate >= limit)
+    diverged = hopeless or (rate >= limit and not last <= first)
     return Run(settings.solver, path, rate, limit, epochs, off, off < 0.01, diverged)
 
 

@@ -26,6 +26,9 @@ class Pace:
         """Well inside the limit; and never all the way in one step, leaving nothing to watch."""
         return min(0.75 * self.limit, 0.5 / max(float(self.curvatures[0]), 1e-300))
 
+    def diverges(self, rate: float) -> bool:
+        return rate >= self.limit * (1 - 1e-12)  # the limit itself is rounded
+
     def row_limit(self, size: int, rows: int, longest: float) -> float:
         """The same for `size` rows at a time, which can be as steep as the `longest` row's |x|²."""
         share = (rows - size) / (size * (rows - 1))
@@ -37,6 +40,11 @@ class Pace:
         shrink = abs(1 - rate * self.curvatures[far]).clip(1e-300, 1 - 1e-15)
         steps = np.log(within / self.distances[far]) / np.log(shrink)
         return math.ceil(float(steps.max(initial=1)))
+
+
+def steps_within_budget(cells: int, patient: bool) -> int:
+    """About a second's worth of steps on so many cells each; if `patient`, ten or more."""
+    return min(1_000_000, 100 + 3 * 10**10 // cells) if patient else min(100_000, 10**9 // cells)
 
 
 def pace_of(best: Optimum) -> Pace:

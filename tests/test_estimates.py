@@ -55,6 +55,13 @@ def test_the_dialect_is_kept_even_if_its_decimal_mark_shows_late(model, block_si
     assert all("," in row[2] for row in got[1:])
 
 
+@pytest.mark.parametrize(("encoding", "marked"), [("utf-8", 0), ("utf-8-sig", 1), ("cp1252", 1)])
+def test_a_file_from_excel_goes_back_with_its_accents(model, encoding, marked):
+    new = write("é,fuel,km\nŠ,gas,1\n".encode(encoding), "new.csv")
+    write_estimates(model, new, out := io.BytesIO(), saved=True)
+    assert out.getvalue().decode().startswith("\ufeff" * marked + "é,fuel,km,estimate")
+
+
 def test_files_are_matched_by_name_and_old_estimates_are_kept(model):
     a, b = write("km,fuel,estimate\n1,gas,7\n", "a.csv"), write("fuel;km\noil;2\n", "b.csv")
     header, first, second = written(model, a, b)

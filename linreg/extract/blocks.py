@@ -1,7 +1,7 @@
 """The work on one piece of a file: parse, decode, and set aside the rows that cannot serve."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from linreg.extract import furniture
 from linreg.extract.account import HEADER, LINES_KEPT, TOTALS, Cause, Loss
 from linreg.extract.decode import UNSEEN, Cells, as_text, decode
 from linreg.extract.layout import Layout
-from linreg.extract.parse import Parsed, parse
+from linreg.extract.parse import Parsed, columns_of, parse
 from linreg.extract.pieces import Piece, Span
 from linreg.extract.records import LineError
 from linreg.extract.tally import Tally
@@ -46,75 +46,96 @@ class Block(Generic[T]):
     losses: dict[Cause, Loss]
 
 
+@dataclass
+class Sieve:
+    """The rows of a block that are still in, and why the others are out."""
+
+    keep: Mask
+    lines: range | Ints
+    losses: dict[Cause, Loss] = field(default_factory=dict)
+
+    def lose(
+        self, cause: Cause, rows: Mask | None, text: Callable[[int], str] | None = None
+    ) -> None:
+        if rows is not None and (lost := np.flatnonzero(rows & self.keep)).size:
+            lines = [int(self.lines[row]) for row in lost[:LINES_KEPT]]
+            self.losses[cause] = Loss(len(lost), lines, text(lost[0]) if text else "")
+            self.keep = self.keep & ~rows
+
+    @property
+    def kept(self) -> Mask | slice:
+        return slice(None) if self.keep.all() else self.keep  # a slice copies nothing
+
+
 def read_block(piece: Piece, plan: Plan, work: Callable[..., T] | None) -> Block[T]:
     """Run `work` on the piece's usable rows, as a DataFrame indexed by line within the piece."""
     content = piece.content.read() if isinstance(piece.content, Span) else piece.content
+    parsed = _parsed(content, plan)
+    cells = {i: decode(parsed.columns[i], column) for i, column in plan.columns.items()}
+
+    sieve = Sieve(np.ones(len(parsed.lines) - 1, bool), parsed.lines)
     if plan.layout:
-        parsed = parse(content, plan.layout, plan.types, plan.mark)
-    else:
-        parsed = Parsed(content, range(1, len(content) + 2), {})
-    arrays = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in parsed.table.columns]
-    cells = {i: decode(arrays[i], column) for i, column in plan.columns.items()}
-    blank = furniture.blank(arrays, cells) if plan.layout else np.zeros(len(content), bool)
-    keep = ~blank
-    losses: dict[Cause, Loss] = {}
-
-    def lose(cause: Cause, rows: Mask | None, text: Callable[[int], str] = lambda _: "") -> None:
-        if rows is not None and (lost := np.flatnonzero(rows & keep)).size:
-            lines = [int(parsed.lines[row]) for row in lost[:LINES_KEPT]]
-            losses[cause] = Loss(len(lost), lines, text(lost[0]))
-            keep[lost] = False
-
-    for fault in sorted({fault for fault, _ in parsed.ragged.values()}):
-        rows = np.zeros(len(keep), bool)
-        rows[[row for row, (its, _) in parsed.ragged.items() if its == fault]] = True
-        lose(("", fault), rows, lambda row: parsed.ragged[row][1])
-    lose(HEADER, furniture.headers(parsed, cells, plan.layout))
-    if blank.any():
-        furniture.check_one_table(cells, blank, keep, parsed.lines)
-    shown = keep.copy()
+        _lose_furniture(sieve, parsed, cells, plan.layout)
+    shown = sieve.keep.copy()
     shown[list(parsed.ragged)] = True
-    numeric = {i: column.numbers for i, column in cells.items() if column.numbers is not None}
-    labelled = list(furniture.labelled(arrays, cells))
-    if numeric and (labelled or piece.last):
-        numbers = np.array(list(numeric.values()))
-        try:
-            lose(TOTALS, totals(numbers, labelled, keep, piece.first, piece.last))
-        except Subtotals as error:
-            cause = "the rows add up to twice this total, so some are subtotals: remove those"
-            raise LineError(int(parsed.lines[error.args[0]]), cause) from None
-
-    real = _selection(keep)
+    _lose_totals(sieve, parsed, cells, piece)
+    real = sieve.kept
     tallies = {i: column.tally(real, parsed.lines) for i, column in cells.items()}
-    faults = [(cells[i], *fault) for i in plan.used for fault in cells[i].faults()]
-    if plan.positive is not None:
-        faults.append(
-            (cells[plan.positive], "is not above 0, so has no log", numeric[plan.positive] <= 0)
-        )
-    # A category may be unseen only because its rows have another fault, so blame that first.
-    for column, fault, faulty in sorted(faults, key=lambda found: found[1] == UNSEEN):
-        lose((column.column.name, fault), faulty, column.text)
+    _lose_unusable(sieve, cells, plan)
 
     result = None
     if work and all(len(tallies[i].values) <= most for i, most in plan.most_values.items()):
-        frame = _frame([cells[i] for i in plan.used], keep, parsed.lines)
+        frame = _frame([cells[i] for i in plan.used], sieve.kept, parsed.lines)
         if plan.with_cells:
-            if plan.layout:
-                arrays = parse(content, plan.layout, [pa.string()] * len(arrays)).table.columns
-                arrays = [column.combine_chunks() for column in arrays]
-            text = map(as_text, arrays if shown.all() else (a.filter(shown) for a in arrays))
-            result = work(frame, list(text), keep[shown])
+            written = _parsed(content, replace(plan, types=[pa.string()] * len(plan.types))).columns
+            text = map(as_text, written if shown.all() else (c.filter(shown) for c in written))
+            result = work(frame, list(text), sieve.keep[shown])
         else:
             result = work(frame)
-    return Block(result, int(np.count_nonzero(keep)), int(parsed.lines[-1]) - 1, tallies, losses)
+    rows = int(np.count_nonzero(sieve.keep))
+    return Block(result, rows, int(parsed.lines[-1]) - 1, tallies, sieve.losses)
 
 
-def _selection(keep: Mask) -> Mask | slice:
-    return slice(None) if keep.all() else keep.copy()  # a slice copies nothing
+def _parsed(content: bytes | pa.Table, plan: Plan) -> Parsed:
+    if plan.layout:
+        return parse(content, plan.layout, plan.types, plan.mark)
+    return Parsed(columns_of(content), range(1, len(content) + 2), {})
 
 
-def _frame(columns: list[Cells], keep: Mask, lines: range | Ints) -> pd.DataFrame:
-    rows = _selection(keep)
+def _lose_furniture(sieve: Sieve, parsed: Parsed, cells: dict[int, Cells], layout: Layout) -> None:
+    blank = furniture.blank(parsed.columns, cells)
+    sieve.keep = ~blank
+    for fault in sorted({fault for fault, _ in parsed.ragged.values()}):
+        rows = np.zeros(len(blank), bool)
+        rows[[row for row, (its, _) in parsed.ragged.items() if its == fault]] = True
+        sieve.lose(("", fault), rows, lambda row: parsed.ragged[row][1])
+    sieve.lose(HEADER, furniture.headers(parsed, cells, layout))
+    if blank.any():
+        furniture.check_one_table(cells, blank, sieve.keep, parsed.lines)
+
+
+def _lose_totals(sieve: Sieve, parsed: Parsed, cells: dict[int, Cells], piece: Piece) -> None:
+    numeric = [column.numbers for column in cells.values() if column.numbers is not None]
+    labelled = list(furniture.labelled(parsed.columns, cells))
+    if numeric and (labelled or piece.last):
+        try:
+            found = totals(np.array(numeric), labelled, sieve.keep, piece.first, piece.last)
+        except Subtotals as error:
+            cause = "the rows add up to twice this total, so some are subtotals: remove those"
+            raise LineError(int(parsed.lines[error.args[0]]), cause) from None
+        sieve.lose(TOTALS, found)
+
+
+def _lose_unusable(sieve: Sieve, cells: dict[int, Cells], plan: Plan) -> None:
+    faults = [
+        (cells[i], *fault) for i in plan.used for fault in cells[i].faults(i == plan.positive)
+    ]
+    # A category may be unseen only because its rows have another fault, so blame that first.
+    for column, fault, faulty in sorted(faults, key=lambda found: found[1] == UNSEEN):
+        sieve.lose((column.column.name, fault), faulty, column.text)
+
+
+def _frame(columns: list[Cells], rows: Mask | slice, lines: range | Ints) -> pd.DataFrame:
     index = pd.Index(lines[:-1])[rows]
     numeric = {cells.column.name: cells.numbers for cells in columns if cells.numbers is not None}
     numbers: Floats = np.empty((len(numeric), len(index)))

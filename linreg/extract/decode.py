@@ -38,7 +38,7 @@ class Cells:
         value = self.array[int(row)].as_py()
         return "" if value is None else str(value)
 
-    def faults(self) -> list[tuple[str, Mask | None]]:
+    def faults(self, logged: bool) -> list[tuple[str, Mask | None]]:
         """Why rows cannot be used, and which."""
         column = self.column
         if self.numbers is None:
@@ -46,14 +46,16 @@ class Cells:
             unseen = self.where(lambda cell: fold(cell) not in known) if known else None
             return [("is empty", self.where(lambda cell: not fold(cell))), (UNSEEN, unseen)]
         finite = np.isfinite(self.numbers)
+        no_log = ("is not above 0, so has no log", self.numbers <= 0 if logged else None)
         if finite.all():
-            return []
+            return [no_log]
         empty = np.isnan(self.numbers) if self.codes is None else self.where(lambda c: not fold(c))
         unit = f"is not in {column.unit}" if column.unit else "is not a bare number"
         return [
             ("is empty", empty),
             (unit, self.where(lambda c: not unit_fits(form(c).unit, column.unit, column.name))),
             ("is not a number", ~finite),
+            no_log,
         ]
 
     def categories(self, rows: Mask | slice) -> "pd.Categorical[Any]":

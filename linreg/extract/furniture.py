@@ -32,10 +32,10 @@ def blank(arrays: list[pa.Array], cells: dict[int, Cells]) -> Mask:
     return blank
 
 
-def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout | None) -> Mask | None:
+def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout) -> Mask | None:
     """Rows that repeat the header, as where files were joined end to end."""
-    named = [column for i, column in cells.items() if layout and layout.names[i]]
-    if not layout or not layout.header_line or not named:
+    named = [column for i, column in cells.items() if layout.names[i]]
+    if not layout.header_line or not named:
         return None
     names = [fold(name) for name in layout.names]
     # Few rows can be one, so look closely only at those.
@@ -46,9 +46,7 @@ def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout | None) -> M
     if found is None:
         return None
     rows = np.flatnonzero(found)
-    texts = [
-        as_text(column.take(rows).combine_chunks()).to_pylist() for column in parsed.table.columns
-    ]
+    texts = [as_text(column.take(rows)).to_pylist() for column in parsed.columns]
     for row, *again in zip(rows, *texts, strict=True):
         found[row] = False
         if fold(again[0]) in names and sorted(map(fold, again)) == sorted(names):

@@ -23,7 +23,7 @@ from linreg.extract.records import (
 
 @dataclass(frozen=True)
 class Parsed:
-    table: pa.Table
+    columns: list[pa.Array]
     lines: range | Ints  # where each row starts, from 1; the last entry is one past the end
     ragged: dict[int, tuple[str, str]]  # by row: what is wrong with it, and its text
 
@@ -76,7 +76,11 @@ def parse(data: bytes, layout: Layout, types: Sequence[pa.DataType], mark: str =
         physical[lines[row] - 1 : lines[row + 1] - 1] = [mended.encode()]
     if wrong:
         table, _ = _read(b"".join(physical), sep, types, mark)
-    return Parsed(table.select(range(named)), lines, ragged)
+    return Parsed(columns_of(table)[:named], lines, ragged)
+
+
+def columns_of(table: pa.Table) -> list[pa.Array]:
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
 
 
 def _inside_quotes(table: pa.Table, misfits: dict[int, str], sep: str) -> tuple[Ints, Ints]:

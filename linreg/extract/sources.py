@@ -156,7 +156,8 @@ def _from_text(
     if plain_path and encoding == "utf_8":
         size = os.path.getsize(plain_path)
         in_place = partial(spans, plain_path, layout.sep, layout.bytes_above, size)
-        return Source(name, layout.names, in_place, layout, size=size)
+        marked = "utf_8_sig" if head.startswith("\ufeff") else encoding
+        return Source(name, layout.names, in_place, layout, marked, size=size)
 
     def streamed(block: int) -> Iterator[bytes]:
         chunks = utf8_chunks(opener, encoding, layout.bytes_above, block)

@@ -36,7 +36,7 @@ def _described(source: Source) -> str:
     found = [f"sheet {source.sheet}"] if source.sheet else []
     if layout := source.layout:
         found += [_SEPARATORS[layout.sep]] if layout.sep in _SEPARATORS else []
-        found += [source.encoding.replace("_", "-")] if source.encoding != "utf_8" else []
+        found += [source.encoding.replace("_", "-")] if "utf_8" not in source.encoding else []
         found += [] if layout.header_line else ["no header"]
         if layout.lines_above > bool(layout.header_line):
             header = (
