@@ -64,7 +64,7 @@ def statsmodels(path: str) -> float:
     from statsmodels.regression.linear_model import OLS
 
     X, y = _dense(path)
-    return OLS(y.to_numpy(), X.assign(one=1).to_numpy(float)).fit(method="qr").params[0]
+    return OLS(y.to_numpy(), X.assign(one=1).to_numpy(float)).fit().params[0]
 
 
 def duckdb(path: str) -> float:
@@ -89,16 +89,20 @@ def parser_alone(path: str) -> None:
     from pyarrow import csv
 
     with open(path, "rb") as file:
+        head = file.read(1 << 16) + file.readline()
+        file.seek(0)
         names, cuts = file.readline().decode().strip().split(","), [file.tell()]
         while cuts[-1] < os.path.getsize(path):
             file.seek(cuts[-1] + (2 << 20))
             cuts.append(file.tell() + len(file.readline()))
     options = csv.ReadOptions(use_threads=False, column_names=names, block_size=4 << 20)
+    types = csv.ConvertOptions(column_types=csv.read_csv(pa.BufferReader(head)).schema)
 
     def parse(start: int, end: int) -> int:
         with open(path, "rb") as file:
             file.seek(start)
-            return csv.read_csv(pa.BufferReader(file.read(end - start)), options).num_rows
+            block = pa.BufferReader(file.read(end - start))
+        return csv.read_csv(block, options, convert_options=types).num_rows
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         sum(pool.map(parse, cuts, cuts[1:]))

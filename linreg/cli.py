@@ -66,6 +66,8 @@ def run(command: Callable[[], None]) -> None:
     # Blocks already run on every core, and numpy's own threads would only fight them.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if sys.platform == "linux":  # one allocator for numpy and pyarrow holds less memory than two
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
         if isinstance(stream, io.TextIOWrapper):
