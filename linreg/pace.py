@@ -43,8 +43,10 @@ class Pace:
 
 
 def steps_within_budget(cells: int, patient: bool) -> int:
-    """About a second's worth of steps on so many cells each; if `patient`, ten or more."""
-    return min(1_000_000, 100 + 3 * 10**10 // cells) if patient else min(100_000, 10**9 // cells)
+    """How many steps, on so many cells each, take under a second or, if `patient`, about ten."""
+    if patient:
+        return min(1_000_000, 100 + 3 * 10**10 // cells)
+    return min(100_000, 2 * 10**8 // cells)
 
 
 def pace_of(best: Optimum) -> Pace:
