@@ -76,6 +76,12 @@ def test_the_prompt_shows_choices_and_suggests_the_nearest(cars):
     assert run("estimate", *arguments).stdout == done.stdout
 
 
+def test_a_range_typed_back_as_the_prompt_shows_it_means_the_same():
+    linreg.save(linreg.train(write("x;y\n1,125;1\n2,5;2\n240000;3\n")).model)
+    shown = re.search(r"x \((.+) to (.+)\)", run("estimate").stderr).groups()
+    assert [linreg.estimate(linreg.load(), {"x": x}).values["x"] for x in shown] == [1.125, 240000]
+
+
 def test_the_advised_command_runs(cars):
     advice = run("evaluate").stdout.splitlines()[-1]
     assert run("train", *shlex.split(advice)[2:]).returncode == 0

@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Any
 
+from linreg.terms import Column
+
 # What a terminal would obey instead of showing.
 _CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -47,8 +49,10 @@ def plain(value: float, digits: int = 10) -> str:
     return figure(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
 
 
-def span(low: float, high: float) -> str:
-    return f"{plain(low)} to {plain(high)}"
+def span(column: Column) -> str:
+    """A feature's range, with its own decimal mark: people type what they are shown."""
+    text = f"{plain(column.low)} to {plain(column.high)}"
+    return text.replace(",", " ").replace(".", ",") if column.decimal == "," else text
 
 
 def signed(text: str) -> str:

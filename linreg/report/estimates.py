@@ -37,11 +37,7 @@ def _ask(column: Column) -> float | str | None:
     if column.levels is not None:
         hint = f" ({listing(column.levels)})"
     else:
-        in_unit = (
-            f"{span(column.low, column.high)} {column.unit}".strip()
-            if column.high < math.inf
-            else ""
-        )
+        in_unit = f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
         hint = in_unit and f" ({in_unit})"
     while True:
         note(f"{column.name}{hint}: ", end="")
@@ -74,7 +70,7 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
 
 
 def outside(column: Column) -> str:
-    return f"warning: {column.name} is outside the training range, {span(column.low, column.high)}"
+    return f"warning: {column.name} is outside the training range, {span(column)}"
 
 
 def _contributions(model: Model, result: Estimate) -> str:

@@ -93,7 +93,7 @@ def _findings(model: Model, result: Evaluation, path: str) -> list[str]:
             f"({amount(miss.actual)}, estimated {amount(miss.estimate)})"
             for miss in result.worst
         )
-        lines.append(f"Furthest off: {misses}.")
+        lines.append(f"Furthest off{' when held out' * bool(result.folds)}: {misses}.")
     if (logged := result.with_log_target) and (plain := result.cross_validated):
         both = (
             f"{name.upper()} {_score(logged, name)} against {_score(plain, name)}"

@@ -71,7 +71,11 @@ def _thetas(training: Training, everything: bool) -> str:
     for row in sorted(rest, key=lambda row: -abs(row.theta) / (row.std_error or 1)):
         term = terms[row.name]
         counts[term.column] += term.level is not None
-        if everything or (counts[term.column] <= MOST_OF_A_COLUMN and len(shown) < MOST_THETAS):
+        if (
+            everything
+            or len(rest) <= MOST_THETAS
+            or (counts[term.column] <= MOST_OF_A_COLUMN and len(shown) < MOST_THETAS)
+        ):
             shown.add(row.name)
     rows = [["term", "theta", "std error", "95% interval", "p-value", f"effect on {model.target}"]]
     rows += [[*_figures(row), ""] for row in intercept]
