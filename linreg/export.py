@@ -1,6 +1,7 @@
 """Columns of cells to CSV that a spreadsheet opens as it is, and runs none of."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +37,11 @@ def _defused(cells: pa.Array) -> pa.Array:
         or not (risky := _MAY_START_FORMULA[data.take(starts[:-1], mode="clip")]).any()
     ):
         return cells
-    codes, examples = shapes(cells.filter(risky))
+    suspects = cells.filter(risky)
+    with suppress(pa.ArrowInvalid):  # nearly always, they are all plain negative numbers
+        if pc.all(pc.is_finite(suspects.cast(pa.float64()))).as_py():
+            return cells
+    codes, examples = shapes(suspects)
     runs = [
         (cell[:1] in ("\t", "\r") or fold(cell).startswith(tuple("=+-@")))
         and not find_number(cell)

@@ -56,7 +56,18 @@ def test_names_match_in_any_case_form_and_padding():
     assert fold(" ŠKODA\u00a0 Fabia") == fold("s\u030ckoda fabia") != fold("skoda fabia")
 
 
-PARTS = [*"0001299.,,. -+()e$€kM%'/２", "000", " km", "m2", "m3", "lakh", "Rs", "\u00a0"]
+PARTS = [
+    *"0001299.,,. -+()e$€kM%'/２",
+    "000",
+    " km",
+    "m2",
+    "m3",
+    "l/100",
+    "l/200",
+    "lakh",
+    "Rs",
+    "\u00a0",
+]
 CELLS = st.lists(st.sampled_from(PARTS), max_size=9).map("".join) | st.sampled_from([*NUMBERS])
 
 

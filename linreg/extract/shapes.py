@@ -21,20 +21,20 @@ Bytes = NDArray[np.uint8]
 def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
     """Each cell's shape as a code, and the shapes."""
     offsets, data = buffers(cells)
-    # Digits become 1, except those that the grammar looks at: leading zeros, and the 2 of "m2".
+    # Digits become 1, except those that the grammar looks at: leading zeros, and those in units.
     follows = np.ones(len(data) + 1, bool)
     follows[offsets] = False
     follows = follows[1:-1]
-    digit = data - ord("0") < 10
+    digit, letter = data - ord("0") < 10, (data | 32) - ord("f") < 21  # not the e of 1e5
     blurred = digit & (data != ord("0"))
-    blurred[1:] &= ~(follows & ((data[:-1] | 32) - ord("f") < 21))
+    blurred[1:] &= ~(follows & letter[:-1])  # m2
+    per = np.flatnonzero(letter[:-1] & (data[1:] == ord("/")))  # l/100km
+    blurred[np.minimum(per[:, None] + [2, 3, 4], len(data) - 1)] = False
     inside = follows & digit[1:]
     for _ in range(4):
         blurred[1:] |= blurred[:-1] & inside
-    shaped = data - (data - ord("1")) * blurred
-    codes = _strings(offsets, shaped).dictionary_encode()
-    examples = [shape.replace("/111", "/100") for shape in codes.dictionary.to_pylist()]  # l/100km
-    return codes.indices.to_numpy().astype(np.intp), examples
+    codes = _strings(offsets, data - (data - ord("1")) * blurred).dictionary_encode()
+    return codes.indices.to_numpy().astype(np.intp), codes.dictionary.to_pylist()
 
 
 def values(cells: pa.StringArray, codes: Ints, examples: list[str], mark: str) -> Floats:
