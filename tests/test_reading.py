@@ -214,6 +214,7 @@ def test_subtotals_go_but_a_brand_called_total_stays():
         ("km,price\n", "no rows"),
         ("\n \n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
+        ("km,n,price\n1,a\0,2\n2,b,5\n", "not a table"),
         ('{"km": 1, "price": 2}', "not a table"),
         (gzip.compress(("km,price\n" + ROWS).encode(), mtime=0)[:-12], "cannot read t.csv"),
         (b"PK\x03\x04 and no more", "cannot read t.csv"),

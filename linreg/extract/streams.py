@@ -56,7 +56,8 @@ def first_lines(opener: Opener, encoding: str | None, name: str) -> tuple[str, s
     if not encoding:
         # The library judges prose, and would take a table of odd symbols for Chinese. So offer
         # UTF-16 only where there are zero bytes, and let valid UTF-8 win.
-        offered = ["utf_16", "utf_16_le", "utf_16_be"] if 0 in head[:200] else ["utf_8", "cp1252"]
+        wide = head[:200].count(0) > 2
+        offered = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
         fits = from_bytes(head, cp_isolation=offered, threshold=99, preemptive_behaviour=False)
         encoding = min((fit.encoding for fit in fits), key="utf_8".__ne__, default=None)
     text = head.decode(encoding, "replace") if encoding else ""
