@@ -51,7 +51,7 @@ def extract(
             check_numbers(table)
         if done and _reading(table) == _reading(done[0]):
             table.account = done[0].account
-            table.notes = table.account.notes = close_calls(table)
+            table.account.notes = close_calls(table)
             return table, done[1]
         try:
             done = (table, read(table)) if choice.used else None

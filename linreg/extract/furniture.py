@@ -62,10 +62,11 @@ def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout) -> Mask | N
 def check_one_table(cells: dict[int, Cells], blank: Mask, rows: Mask, lines: range | Ints) -> None:
     """Refuse a new header after a gap, with numbers below it: they would join the wrong columns."""
     numeric = [c for c in cells.values() if c.numbers is not None and np.isfinite(c.numbers).any()]
-    worded = [column.where(lambda cell: form(cell).kind == "text") for column in numeric]
-    if len(numeric) < 2 or any(rows is None for rows in worded):
+    found = (column.where(lambda cell: form(cell).kind == "text") for column in numeric)
+    worded = [mask for mask in found if mask is not None]
+    if len(numeric) < 2 or len(worded) < len(numeric):
         return
-    for row in np.flatnonzero(np.all([rows, *(w for w in worded if w is not None)], axis=0)[:-1]):
+    for row in np.flatnonzero(np.all([rows, *worded], axis=0)[:-1]):
         below = [column.numbers[row + 1] for column in numeric if column.numbers is not None]
         if blank[max(0, row - 2) : row].any() and rows[row + 1] and np.isfinite(below).all():
             raise LineError(int(lines[row]), "a second table starts here: save it on its own")

@@ -22,6 +22,7 @@ from linreg.errors import MAX_LINE_BYTES, LinregError, listing
 
 Opener = Callable[[], Any]  # gives a binary file at its start, each time it is called
 _NOT_TABLES = ("%PDF", "<?xml", "<!", "<html", '{"', "[{", "{\n", "{\r", "[\n", "[\r")
+_ZIP = b"PK\x03\x04"
 _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -34,17 +35,25 @@ def unpacked(raw: Opener, name: str) -> Opener:
     """`raw` itself, unless its first bytes say that it is compressed."""
     with raw() as file:
         magic = file.read(8)
-        if magic.startswith(b"PK\x03\x04"):
-            inside = [m.filename for m in zipfile.ZipFile(file).infolist() if m.file_size]
-            inside = [member for member in inside if not member.startswith("__MACOSX")]
-            if len(inside) != 1:
-                held = listing(inside, most=4) or "nothing"
-                raise LinregError(f"{name} holds {held}: unpack it, and give -f the tables")
-            return partial(_through, raw, partial(_member, name=inside[0]))
+        members = zip_members(file)
+    if magic.startswith(_ZIP):
+        inside = [
+            m.filename for m in members if m.file_size and not m.filename.startswith("__MACOSX")
+        ]
+        if len(inside) != 1:
+            held = listing(inside, most=4) or "nothing"
+            raise LinregError(f"{name} holds {held}: unpack it, and give -f the tables")
+        return partial(_through, raw, partial(_member, name=inside[0]))
     for start, decompressor in _DECOMPRESSORS.items():
         if magic.startswith(start):
             return partial(_through, raw, decompressor)
     return raw
+
+
+def zip_members(file: BinaryIO) -> list[zipfile.ZipInfo]:
+    """Empty where the file is no zip."""
+    file.seek(0)
+    return zipfile.ZipFile(file).infolist() if file.read(4) == _ZIP else []
 
 
 def first_lines(opener: Opener, encoding: str | None, name: str) -> tuple[str, str]:

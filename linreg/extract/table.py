@@ -39,10 +39,12 @@ class Table:
     tallies: Tallies  # what was known when the columns were chosen
     decimal: str | None
     workers: Workers
-    notes: list[str] = field(default_factory=list)
     # What the latest pass found:
     account: Account = field(init=False)
     seen: Tallies = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.account = Account(self.sources, notes=[])
 
     def map(self, work: Callable[..., T]) -> Iterator[T]:
         """The result of `work(frame)` for each block, in order."""
@@ -64,7 +66,7 @@ class Table:
     ) -> Iterator[T]:
         """One pass, with work made for each block from its source's number and its own."""
         plans = [replace(self.plan(i), with_cells=with_cells) for i in range(len(self.sources))]
-        self.account = Account(self.sources, self.notes)
+        self.account = Account(self.sources, self.account.notes)
         self.seen = [{} for _ in self.sources]
         lines = [source.layout.lines_above if source.layout else 0 for source in self.sources]
         order: deque[int] = deque()  # the source of each block under way

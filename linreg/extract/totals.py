@@ -102,13 +102,8 @@ def _is_statistic(values: Floats, above: Floats) -> bool:
     """Whether every number in the row is the same statistic of its column."""
     columns = [column[np.isfinite(column)] for column in above]
     statistics: Any = (np.mean, np.median, np.min, np.max, len, np.std, partial(np.std, ddof=1))
-    return any(
-        _share(
-            _rounds_to(np.array([of(c) if len(c) > 1 else np.nan for c in columns]), values), values
-        )
-        == 1
-        for of in statistics
-    )
+    candidates = (np.array([of(c) if len(c) > 1 else np.nan for c in columns]) for of in statistics)
+    return any(_share(_rounds_to(exact, values), values) == 1 for exact in candidates)
 
 
 def _towers(values: Floats, others: Floats) -> bool:

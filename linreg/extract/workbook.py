@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from linreg.cells import fold
 from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, listing, quoted
+from linreg.extract.streams import zip_members
 
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
 
@@ -17,7 +18,9 @@ _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the lim
 def is_workbook(file: BinaryIO) -> bool:
     file.seek(0)
     old_style = file.read(4) == b"\xd0\xcf\x11\xe0"
-    return old_style or any(m.filename.startswith(("xl/", "content.xml")) for m in _members(file))
+    return old_style or any(
+        m.filename.startswith(("xl/", "content.xml")) for m in zip_members(file)
+    )
 
 
 def sheet_as_csv(file: BinaryIO, name: str, wanted: str | None, mark: str) -> tuple[str, bytes]:
@@ -49,14 +52,9 @@ def sheet_as_csv(file: BinaryIO, name: str, wanted: str | None, mark: str) -> tu
     return sheet.name, text.getvalue().encode()
 
 
-def _members(file: BinaryIO) -> list[zipfile.ZipInfo]:
-    file.seek(0)
-    return zipfile.ZipFile(file).infolist() if file.read(4) == b"PK\x03\x04" else []
-
-
 def _check_size(file: BinaryIO, name: str) -> None:
     """Before loading: the library holds a whole sheet, empty cells included."""
-    members = _members(file)
+    members = zip_members(file)
     if (sum(m.file_size for m in members) or file.seek(0, io.SEEK_END)) > MAX_WORKBOOK_BYTES:
         raise LinregError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
     for member in members:
