@@ -12,7 +12,7 @@ from linreg import LinregError
 from linreg.report import estimates as report
 
 # Written by the first release, and never to be rewritten: every later version must open it.
-FORMAT_1 = Path(__file__).parent / "thetas-format-1.json"
+FORMAT_1 = Path(__file__).parent / "format-1/everything.json"
 FIELDS = json.loads(FORMAT_1.read_text("utf-8"))
 CAR = {"make": "élan", "year": 2020, "km": "50,000 km", "fuel": "diesel"}
 
