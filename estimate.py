@@ -5,10 +5,13 @@ import os
 from contextlib import nullcontext
 
 from linreg import cli
+from linreg.cli import prompt
+from linreg.cli.report import estimates, note, wrapped
 from linreg.errors import LinregError
-from linreg.model import Model, check_level, estimate, named_values
-from linreg.report import estimates as report
-from linreg.thetas_file import load
+from linreg.model import Model
+from linreg.model.thetas_file import load
+from linreg.options import checked
+from linreg.validate.questions import answer
 
 
 def options() -> cli.Parser:
@@ -18,9 +21,14 @@ def options() -> cli.Parser:
         ["", "100000", "km=100000 fuel=diesel --level 0.8", "-f new.csv -o estimates.csv"],
     )
     add = parser.add_argument_group("everyday").add_argument
-    add("values", nargs="*", metavar="VALUE", help="NAME=VALUE, or the values in the model's order")
+    add(
+        "values",
+        nargs="*",
+        metavar="VALUE",
+        help="NAME=VALUE, or values in order; leave out the unknown",
+    )
     add("-f", "--file", nargs="+", metavar="PATH", help="estimate every row of this table")
-    add("-o", "--output", metavar="PATH", help="write those rows here, as CSV, not to the screen")
+    add("-o", "--output", metavar="PATH", help="write those rows here: .csv, .xlsx or .parquet")
     add("--level", type=float, default=0.95, help="how often the range should hold (default: 0.95)")
     add("-p", "--plot", **cli.plot_option("the estimate on the line"))
     parser.add_shared(cluster=False)
@@ -29,25 +37,36 @@ def options() -> cli.Parser:
 
 def command() -> None:
     args = options().parse_intermixed_args()
-    check_level(args.level)
+    checked({"level": args.level, "dates": args.dates})
     if (args.values and args.file) or (args.output and not args.file):
         raise LinregError("give values, or -f with or without -o: see --help")
     if not (args.values or args.file or os.path.exists(args.model)):
-        model, args.plot = report.untrained(args.model), None
+        model, args.plot = prompt.untrained(args.model), None
     else:
         model = load(args.model)
     if args.file:
         return estimate_file(model, args)
 
+    if args.dates:
+        features = [c._replace(dates=c.dates and args.dates) for c in model.features]
+        model = model._replace(features=features)
     if args.plot is not None:
-        from linreg.plot import canvas_for, on_the_line
+        from linreg.cli.plot import canvas_for, on_the_line
 
         canvas = canvas_for(args.plot, "estimate.png", [args.model])
-    for values in [named_values(model, args.values)] if args.values else report.prompt(model):
-        result = estimate(model, values, args.level)
-        report.one(model, result, args.level, args.json)
+    for values in (
+        [prompt.named_values(model, args.values)] if args.values else prompt.prompt(model)
+    ):
+        try:
+            used, result = answer(model, values, args.level)
+        except LinregError as error:
+            if args.values or args.json:
+                raise
+            note(wrapped(str(error)))  # at the prompt, ask again
+            continue
+        estimates.one(used, result, args.level, args.json)
         if args.plot is not None:
-            canvas.show(on_the_line.draw, model, result, args.level)
+            canvas.show(on_the_line.draw, used, result, args.level)
         if args.json:
             break
 
@@ -55,34 +74,36 @@ def command() -> None:
 def estimate_file(model: Model, args: argparse.Namespace) -> None:
     from tempfile import TemporaryFile
 
-    from linreg.estimates import write_estimates
-    from linreg.extract.sources import locate
-    from linreg.output import check_output, replacing
-    from linreg.report.table import report_rows
+    from linreg.cli.report.rows import report_rows
+    from linreg.export import check_destination
+    from linreg.extract.files.sources import locate
+    from linreg.support.output import replacing
+    from linreg.validate.tables import write_estimates
 
     inputs = [args.model, *locate(args.file), *(file.path for file in model.files)]
-    if args.output:
-        check_output(args.output, inputs)
+    output = None if args.output == "-" else args.output
+    if output:
+        check_destination(output, inputs)
     if args.plot is not None:
-        from linreg.plot import canvas_for, on_the_line
+        from linreg.cli.plot import canvas_for, on_the_line
 
-        canvas = canvas_for(args.plot, "estimate.png", [*inputs, args.output or args.model])
+        canvas = canvas_for(args.plot, "estimate.png", [*inputs, output or args.model])
     with TemporaryFile() as held:  # rows for the screen wait here until all have been read
-        with replacing(args.output) if args.output else nullcontext(held) as out:
-            written = write_estimates(
+        with replacing(output) if output else nullcontext(held) as out:
+            done = write_estimates(
                 model,
                 args.file,
                 out,
+                as_json=args.json and not output,
                 level=args.level,
-                as_json=args.json and not args.output,
-                saved=bool(args.output),
+                output=output,
                 jobs=args.jobs,
-                sample=args.plot is not None,
+                plot=args.plot is not None,
                 **cli.reading_options(args),
             )
-        report_rows(model, written, args.output, held, args.json)
-    if written.sample is not None:
-        canvas.show(on_the_line.draw_rows, model, written.sample, args.level)
+        report_rows(done, output, held, args.json)
+    if done.sample is not None:
+        canvas.show(on_the_line.draw_rows, done.model, done.sample, args.level)
 
 
 def main() -> None:

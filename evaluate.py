@@ -11,6 +11,7 @@ def options() -> cli.Parser:
     )
     add = parser.add_argument_group("everyday").add_argument
     add("-f", "--file", nargs="+", metavar="PATH", help="default: the training file")
+    add("-o", "--output", metavar="PATH", help="each row, with its held-out estimate and miss")
     add("--cv", type=int, metavar="K", help="folds; 0 for none (default: 10, up to a million rows)")
     add("--seed", type=int, default=0, metavar="N", help="for the folds (default: 0)")
     add("-p", "--plot", **cli.plot_option("the residuals"))
@@ -21,18 +22,27 @@ def options() -> cli.Parser:
 def command() -> None:
     args = options().parse_args()
 
-    from linreg.thetas_file import load
+    from linreg.model.thetas_file import load
 
     model = load(args.model)
 
-    from linreg.extract.sources import locate
-    from linreg.report.evaluation import report
-    from linreg.validate import evaluate, training_paths
+    from linreg.cli.report.evaluation import report
+    from linreg.extract.files.sources import locate
+    from linreg.support.output import check_output
+    from linreg.validate.evaluation import evaluate
+    from linreg.validate.questions import training_paths
 
+    if args.output:
+        check_output(args.output, [args.model])
     if args.plot is not None:
-        from linreg.plot import canvas_for, residuals
+        from linreg.cli.plot import canvas_for, residuals
 
-        inputs = [args.model, *training_paths(model), *locate(args.file or [])]
+        inputs = [
+            args.model,
+            *training_paths(model),
+            *locate(args.file or []),
+            args.output or args.model,
+        ]
         canvas = canvas_for(args.plot, "evaluate.png", inputs)
     evaluation = evaluate(
         model,
@@ -41,10 +51,11 @@ def command() -> None:
         seed=args.seed,
         jobs=args.jobs,
         scheduler=args.scheduler,
-        sample=args.plot is not None,
+        output=args.output,
+        plot=args.plot is not None,
         **cli.reading_options(args),
     )
-    report(model, evaluation, args.model, args.json)
+    report(model, evaluation, args.model, args.output, args.json)
     if evaluation.sample is not None:
         canvas.show(residuals.draw, model, evaluation.sample)
 

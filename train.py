@@ -14,7 +14,7 @@ def options() -> cli.Parser:
         [
             "-f data.csv -l 0.1 -e 1000 -p",
             "-f cars.csv --log-target",
-            "-f cars.csv -t km -x year fuel",
+            "-f cars.csv -x km 'km^2' 'fuel*year' --robust -o thetas.xlsx",
         ],
     )
     add = parser.add_argument_group("everyday").add_argument
@@ -22,19 +22,23 @@ def options() -> cli.Parser:
         help="CSV, Excel or Parquet; - is standard input (default: data.csv)")  # fmt: skip
     add("-l", "--learning-rate", type=float, metavar="RATE", help="default: a stable one")
     add("-e", "--epochs", type=int, metavar="N", help="default: until converged")
+    add("-o", "--output", metavar="PATH", help="the thetas as a table: .csv, .xlsx or .parquet")
     add("-p", "--plot", **cli.plot_option("the learning"))
 
     add = parser.add_argument_group("columns").add_argument
     add("-t", "--target", metavar="NAME", help="what to learn (default: price, or the last column)")
     for flags, meaning in (
-        (["-x", "--features"], "learn from these (default: every usable column)"),
+        (["-x", "--features"], "columns, or terms like a^2, log(a) and a*b (default: all usable)"),
         (["--exclude"], "do not learn from these"),
         (["--categorical"], "read these numbers as categories"),
+        (["--baseline"], "COLUMN=LEVEL: the category that has no theta"),
     ):
         add(*flags, nargs="+", action="extend", default=[], metavar="NAME", help=meaning)
 
     add = parser.add_argument_group("the model").add_argument
     add("--log-target", action="store_true", help="fit ln(target): suits prices")
+    add("--weights", metavar="NAME", help="weight each row by this column")
+    add("--robust", action="store_true", help="standard errors that allow unequal noise (HC1)")
     add("--degree", type=int, default=1, metavar="N", help="powers 1..N of each numeric feature")
     add("--no-intercept", dest="intercept", action="store_false", help="fit through the origin")
     add("--ridge", type=ridge, default=0.0, metavar="LAMBDA", help="shrink the thetas; or auto")
@@ -47,32 +51,34 @@ def options() -> cli.Parser:
 
 
 def command() -> None:
-    settings = vars(options().parse_args())
-    files, path, plot = (settings.pop(name) for name in ("file", "model", "plot"))
-    as_json, all_thetas = settings.pop("json"), settings.pop("all_thetas")
+    keywords = vars(options().parse_args())
+    files, path, plot = (keywords.pop(name) for name in ("file", "model", "plot"))
+    as_json, all_thetas = keywords.pop("json"), keywords.pop("all_thetas")
 
     # Imported late, so that --help and Ctrl-C need not wait for pandas.
-    from linreg.extract.sources import locate
-    from linreg.fit import Diverged, train
-    from linreg.output import check_model_path
-    from linreg.report.training import report
-    from linreg.thetas_file import save
+    from linreg.cli.report.training import report
+    from linreg.extract.files.sources import locate
+    from linreg.model.thetas_file import save
+    from linreg.support.output import check_model_path
+    from linreg.training import train
+    from linreg.validate.outcome import Diverged
 
-    check_model_path(path, locate(files))
+    others = [*locate(files), *filter(None, [keywords["output"]])]
+    check_model_path(path, others)
     if plot is not None:
-        from linreg.plot import canvas_for, learning
+        from linreg.cli.plot import canvas_for, learning
 
-        canvas = canvas_for(plot, "train.png", [path, *locate(files)])
+        canvas = canvas_for(plot, "train.png", [path, *others])
     try:
-        training = train(files, lesson=plot is not None, **settings)
+        training = train(files, plot=plot is not None, **keywords)
     except Diverged as error:
-        if error.lesson:
-            canvas.show(learning.draw, error.lesson)
+        if plot is not None:
+            canvas.show(learning.draw, error.training)
         raise
     save(training.model, path)
     report(training, path, as_json, all_thetas)
-    if training.lesson:
-        canvas.show(learning.draw, training.lesson)
+    if plot is not None:
+        canvas.show(learning.draw, training)
 
 
 def main() -> None:

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from linreg.errors import LinregError as LinregError
-    from linreg.estimates import estimate_table as estimate_table
-    from linreg.fit import train as train
-    from linreg.model import estimate as estimate
-    from linreg.thetas_file import load as load
-    from linreg.thetas_file import save as save
-    from linreg.validate import evaluate as evaluate
+    from linreg.model.thetas_file import load as load
+    from linreg.model.thetas_file import save as save
+    from linreg.training import train as train
+    from linreg.validate.evaluation import evaluate as evaluate
+    from linreg.validate.questions import estimate as estimate
+    from linreg.validate.tables import estimate_table as estimate_table
 
 _HOMES = {
-    "train": "fit",
-    "estimate": "model",
-    "estimate_table": "estimates",
-    "evaluate": "validate",
-    "save": "thetas_file",
-    "load": "thetas_file",
+    "train": "training",
+    "estimate": "validate.questions",
+    "estimate_table": "validate.tables",
+    "evaluate": "validate.evaluation",
+    "save": "model.thetas_file",
+    "load": "model.thetas_file",
     "LinregError": "errors",
 }
 __all__ = list(_HOMES)

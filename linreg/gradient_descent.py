@@ -8,30 +8,40 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.support.arrays import Floats
 
 Rows = tuple[Floats, Floats]  # X and y
+FLAT = 1e-16  # a gradient too small to move a theta
 
 
 def cost(X: Floats, y: Floats, theta: Floats, penalty: Floats) -> float:
     """J = (‖Xθ - y‖² + λ·Σθⱼ²) / 2m"""
-    errors = X @ theta - y
-    return float(errors @ errors / len(y) + penalty @ theta**2) / 2
+    residuals = X @ theta - y
+    return float(residuals @ residuals / len(y) + penalty @ theta**2) / 2
 
 
 def gradient(X: Floats, y: Floats, theta: Floats, penalty: Floats) -> Floats:
     """∇J = Xᵀ(Xθ - y)/m + (λ/m)·θ: the direction in which the cost rises fastest."""
-    errors = X @ theta - y
-    return X.T @ errors / len(y) + penalty * theta
+    residuals = X @ theta - y
+    return X.T @ residuals / len(y) + penalty * theta
 
 
-def batch(X: Floats, y: Floats, rate: float, penalty: Floats) -> Iterator[Floats]:
-    """Yield theta after each epoch, which is one step on all the rows."""
+def descend(
+    X: Floats, y: Floats, rate: float, penalty: Floats, epochs: int, until_settled: bool
+) -> Iterator[tuple[int, Floats]]:
+    """Batch descent from θ = 0. Yields each epoch, which is one step on all rows, and its theta."""
     theta = np.zeros(X.shape[1])
-    while True:
-        # The whole gradient is worked out before any theta moves: the simultaneous update.
-        theta = theta - rate * gradient(X, y, theta, penalty)
-        yield theta
+    flattest, flattest_epoch = np.inf, 0
+    for epoch in range(1, epochs + 1):
+        slope = gradient(X, y, theta, penalty)
+        theta = theta - rate * slope  # the simultaneous update: one gradient moves every theta
+        yield epoch, theta
+
+        # Each step leaves the ground flatter. Once none does for a while, only rounding is left.
+        if (steepness := float(slope @ slope)) < flattest:
+            flattest, flattest_epoch = steepness, epoch
+        if until_settled and (steepness < FLAT**2 or epoch > 1.1 * flattest_epoch + 10):
+            return
 
 
 def minibatch(chunks: Iterable[Rows], size: int, rate: float, penalty: Floats) -> Iterator[Floats]:

@@ -4,47 +4,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linreg.arrays import Floats
 from linreg.errors import LinregError
-from linreg.summary import Summary
-from linreg.terms import Term
+from linreg.fit.summary import Summary
+from linreg.support.arrays import Floats
+
+SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
 
 
 @dataclass(frozen=True)
 class Scale:
     """The mean and standard deviation of each of p terms and, last, of the target."""
 
-    terms: tuple[Term, ...]
+    names: tuple[str, ...]
     mean: Floats  # (p + 1,)
     sd: Floats  # (p + 1,)
     intercept: bool
 
 
-def normalise(summary: Summary, intercept: bool) -> tuple[Scale, Floats]:
-    """Z-score a summary whose last term is the target.
-
-    Returns the scale and the moments, [X y]ᵀ[X y] / m, where X has a leading column of ones:
-    moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
-    """
-    mean, products = summary.mean, summary.cross / summary.rows
-    check_sizes(summary)
-    if not intercept:  # centring would move the origin, so only scale
-        mean, products = np.zeros_like(mean), products + np.outer(mean, mean)
-    sd = np.sqrt(np.diag(products))
-    sd[sd == 0] = 1  # the target of a small fold may be constant
-    moments = np.eye(len(sd) + 1)  # z-scores sum to zero, so the ones are unrelated to the rest
-    moments[1:, 1:] = products / np.outer(sd, sd)
-    return Scale(summary.terms, mean, sd, intercept), moments
-
-
-def z_scores(rows: Floats, scale: Scale) -> tuple[Floats, Floats]:
-    """X and y from rows of shape (m, p + 1). With no intercept, X leads with zeros, not ones."""
+def normalise(rows: Floats, scale: Scale) -> tuple[Floats, Floats]:
+    """X and y from rows of shape (m, p + 1). X leads with ones; with no intercept, zeros."""
     z = (rows - scale.mean) / scale.sd
     return np.column_stack([np.full(len(z), float(scale.intercept)), z[:, :-1]]), z[:, -1]
 
 
+def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]:
+    """From a summary whose last term is the target.
+
+    The moments are [X y]ᵀ[X y] / m for the X and y that `normalise` would give:
+    moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
+    """
+    check_sizes(summary)
+    mean, moments = summary.mean, np.eye(len(summary.names) + 1)
+    products = moments[1:, 1:]  # z-scores sum to zero, so the ones are unrelated to the rest
+    np.divide(summary.cross, summary.weight, out=products)
+    if not intercept:  # centring would move the origin, so only scale
+        products += np.outer(mean, mean)
+        mean = np.zeros_like(mean)
+    sd = np.sqrt(np.diag(products).clip(min=0))
+    sd[sd == 0] = 1  # the target of a small fold may be constant
+    products /= sd
+    products /= sd[:, None]
+    return Scale(summary.names, mean, sd, intercept), moments
+
+
 def stand_in(moments: Floats) -> tuple[Floats, Floats]:
-    """A few rows, X and y, that have the same moments as the whole table.
+    """The shortcut for long tables: a few rows, X and y, with the whole table's moments.
 
     The cost and the gradient depend on the rows only through their moments, so descent takes
     the same steps on these p + 2 rows as on the table's m, however large m is.
@@ -55,11 +59,10 @@ def stand_in(moments: Floats) -> tuple[Floats, Floats]:
 
 
 def check_sizes(summary: Summary) -> None:
-    """Squares must neither overflow nor vanish."""
-    size = np.maximum(abs(summary.low), abs(summary.high))
-    for term, largest in zip(summary.terms, size, strict=True):
-        if largest and not 1e-130 < largest < 1e130:
+    sizes = np.maximum(abs(summary.low), abs(summary.high))
+    for name, size in zip(summary.names, sizes, strict=True):
+        if size and not SMALLEST < size < LARGEST:
             raise LinregError(
-                f"{term.column} has values too {'small' if largest < 1 else 'large'} to square "
-                f"({largest:.3g}): give it in other units"
+                f"{name} has values too {'small' if size < 1 else 'large'} to square "
+                f"({size:.3g}): give it in other units"
             )

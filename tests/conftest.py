@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import linreg.extract
-import linreg.extract.table
+import linreg.extract.table.passes
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -31,7 +31,7 @@ def block_size(monkeypatch):
     """Shrink blocks and the sample, so that a small file is read the way a large one is."""
 
     def shrink(size):
-        monkeypatch.setattr(linreg.extract.table, "BLOCK_BYTES", size)
+        monkeypatch.setattr(linreg.extract.table.passes, "BLOCK_BYTES", size)
         monkeypatch.setattr(linreg.extract, "SAMPLE_BYTES", size)
 
     return shrink

@@ -9,7 +9,7 @@ import pytest
 from conftest import SHARED, betas, fit, listings
 
 import linreg
-from linreg import optimum
+from linreg.fit import refinement
 
 
 def exact_fit(columns, y):
@@ -69,8 +69,8 @@ def test_high_powers_far_from_zero(degree):
 
 
 def test_a_large_table_is_refined_only_where_its_conditioning_needs_it(monkeypatch):
-    monkeypatch.setattr(optimum, "SMALL", 0)
-    assert not linreg.train(listings(20_000), lesson=True).lesson.best.refined
+    monkeypatch.setattr(refinement, "SMALL", 0)
+    assert not linreg.train(listings(20_000)).optimum.refined
     table = ill_conditioned(0, rows=500)
     model = linreg.train(table).model
     assert betas(model) == pytest.approx(exact_for(table, model), rel=1e-9, abs=0)

@@ -9,7 +9,7 @@ import pytest
 from conftest import fit, write
 
 import linreg
-from linreg.estimates import write_estimates
+from linreg.validate.tables import write_estimates
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_the_dialect_is_kept_even_if_its_decimal_mark_shows_late(model, block_si
 @pytest.mark.parametrize(("encoding", "marked"), [("utf-8", 0), ("utf-8-sig", 1), ("cp1252", 1)])
 def test_a_file_from_excel_goes_back_with_its_accents(model, encoding, marked):
     new = write("é,fuel,km\nŠ,gas,1\n".encode(encoding), "new.csv")
-    write_estimates(model, new, out := io.BytesIO(), saved=True)
+    write_estimates(model, new, out := io.BytesIO(), output="out.csv")
     assert out.getvalue().decode().startswith("\ufeff" * marked + "é,fuel,km,estimate")
 
 

@@ -5,7 +5,8 @@ import statsmodels.api as sm
 from conftest import betas, fit, listings, one_hot, write
 
 import linreg
-from linreg.folds import members
+from linreg.cells.names import fold
+from linreg.fit.folds import folds_of, members
 from linreg.metrics import SCORES
 
 
@@ -24,9 +25,15 @@ def ridge_fit(X, y, ridge):
     return np.linalg.solve(X.T @ X + ridge * np.diag(X.var(axis=0)), X.T @ y)
 
 
-def held_out(X, y, folds, seed, ridge):
+def folds_for(table, count, seed, whole=True):
+    text = table.select_dtypes(exclude="number").map(fold).astype("category")
+    frame = pd.concat([text, table.select_dtypes("number").astype(float)], axis=1)
+    return folds_of(frame, whole, count, seed)(frame)
+
+
+def held_out(X, y, folds, ridge):
     estimates = np.empty(len(y))
-    for _, rows in members(0, len(y), folds, seed):
+    for _, rows in members(folds):
         estimates[rows] = X[rows] @ ridge_fit(np.delete(X, rows, 0), np.delete(y, rows), ridge)
     return estimates
 
@@ -40,7 +47,7 @@ def test_scores_and_folds_against_refitting_on_rows(options, size, jobs, block_s
     result = linreg.evaluate(model, cv=7, seed=3, jobs=jobs)
     X, y = one_hot(cars, model), cars.price.to_numpy()
     there, back = (np.log, np.exp) if model.log_target else (np.array, np.array)
-    estimates = back(held_out(X, there(y), 7, 3, model.ridge))
+    estimates = back(held_out(X, there(y), folds_for(cars, 7, 3, size > 300), model.ridge))
     assert six(result.scores) == pytest.approx(by_hand(y, back(X @ betas(model)), 7))
     assert six(result.guessing_the_mean) == pytest.approx(by_hand(y, y.mean(), 0), abs=1e-9)
     assert six(result.cross_validated) == pytest.approx(by_hand(y, estimates, 7))
@@ -59,7 +66,7 @@ def test_leave_one_out_and_its_coverage_against_statsmodels():
 
 def test_folds_are_even_and_follow_the_seed():
     def folds(seed):
-        return [rows.tolist() for _, rows in members(0, 1003, 10, seed)]
+        return [rows.tolist() for _, rows in members(folds_for(listings(1003), 10, seed))]
 
     assert {len(rows) for rows in folds(0)} == {100, 101}
     assert folds(0) != folds(1)
@@ -79,7 +86,10 @@ def test_ridge_auto_picks_the_best_of_its_neighbours():
     table["y"] = table.sum(axis=1) / 4 + random.normal(size=40)
     model = linreg.train(table, ridge="auto").model
     X, y = one_hot(table, model), table.y.to_numpy()
-    errors = [((y - held_out(X, y, 10, 0, model.ridge * f)) ** 2).sum() for f in (1, 0, 0.5, 2)]
+    errors = [
+        ((y - held_out(X, y, folds_for(table, 10, 0), model.ridge * f)) ** 2).sum()
+        for f in (1, 0, 0.5, 2)
+    ]
     assert np.argmin(errors) == 0
     assert betas(model) == pytest.approx(ridge_fit(X, y, model.ridge))
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import linreg
-from linreg.estimates import write_estimates
-from linreg.extract.records import fields, last_record_end, records
-from linreg.report import evaluation, training
+from linreg.cli.report import evaluation, training
+from linreg.extract.files.records import fields, last_record_end, records
+from linreg.validate.tables import write_estimates
 
 PARTS = [*',,,;\t| ""\n\n\n\r.-#$é\0', *"0123456789", "km", "price", "Total", "1e9", "\r\n", "sep="]
 SOUP = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)
@@ -48,7 +48,7 @@ def test_any_file_trains_or_is_refused(block_size, start, rest, size, options):
     assert model == trained.model
     assert np.isfinite([model.theta0, *model.thetas.values()]).all()
     try:
-        evaluation.report(model, linreg.evaluate(model, jobs=1), "thetas.json", as_json=False)
+        evaluation.report(model, linreg.evaluate(model, jobs=1), "thetas.json", None, as_json=False)
         write_estimates(model, "t.csv", io.BytesIO(), jobs=1)
     except linreg.LinregError:
         return

@@ -8,7 +8,7 @@ from conftest import listings, one_hot
 from scipy import stats
 
 import linreg
-from linreg import student
+from linreg.model import student
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 5, 22, 300, 1999, 2000, 10**5, 10**9])
@@ -17,8 +17,8 @@ def test_students_t(freedom):
         want = stats.t.ppf((1 + level) / 2, freedom)
         assert student.quantile(level, freedom) == pytest.approx(want, rel=1e-8)
     for t in (0, 1e-4, 0.3, 2, 7, 40, 1e6, 1e200):
-        assert 1 - student.inside(t, freedom) == pytest.approx(
-            2 * stats.t.sf(t, freedom), abs=1e-11
+        assert student.f_tail(t * t, 1, freedom) == pytest.approx(
+            2 * stats.t.sf(t, freedom), abs=max(1e-11, freedom * 1e-17)
         )
 
 

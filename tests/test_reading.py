@@ -358,7 +358,7 @@ def test_a_workbook_keeps_its_row_numbers_and_its_numbers():
     for options in ({}, {"sheet": "cars"}, {"sheet": "2", "decimal": ","}):
         training = linreg.train("b.xlsx", **options)
         assert is_the_line(training, rows=4)
-        assert losses(training) == {"price is empty": [7]}
+        assert losses(training) == {"price is not a number": [7]}
     with pytest.raises(LinregError, match="no sheet 'Vans'; it has Sheet, Cars"):
         linreg.train("b.xlsx", sheet="Vans")
 

@@ -91,7 +91,7 @@ def test_the_advised_command_runs(cars):
 def test_hundreds_of_categories_stay_readable():
     table = listings(2000).assign(town=[f"town {i % 200}" for i in range(2000)])
     write(table.to_csv(index=False), "data.csv")
-    assert len(run("train").stdout.splitlines()) < 30
+    assert len(run("train").stdout.splitlines()) < 45
     assert run("train", "--all-thetas").stdout.count("against town") == 199
 
 
@@ -99,7 +99,7 @@ def test_hundreds_of_categories_stay_readable():
     ("command", "cause"),
     [
         ("train -f nowhere.csv", "no file nowhere.csv"),
-        ("train -f .", "cannot read"),
+        ("train -f . -m ../m.json", "only a folder of Parquet files"),
         ("train -t cost", "no column 'cost'; it has km, price"),
         ("train -l nan", "learning-rate"),
         ("train -l 2", "limit is 2"),

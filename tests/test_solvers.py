@@ -1,14 +1,13 @@
 """Every solver against the textbook loop over rows."""
 
-from itertools import islice
-
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import betas, least_squares, listings, one_hot
 
 import linreg
-from linreg import gradient_descent, shuffle
+from linreg import gradient_descent
+from linreg.fit import shuffle
 from linreg.normalise import stand_in
 
 SOLVERS = ["auto", "batch", "minibatch", "sgd", "normal"]
@@ -66,7 +65,7 @@ def test_row_wise_steps_are_the_textbook_steps_on_the_shuffled_rows(solver, size
         shuffle.Deck, "chunks", lambda *args: (dealt.append(c) or c for c in deal(*args))
     )
     options = {"batch_size": size, "learning_rate": 0.02, "epochs": 3, "ridge": 4}
-    run = linreg.train(listings(30), solver=solver, **options).run
+    run = linreg.train(listings(30), solver=solver, **options).descent
     theta = [0.0] * dealt[0][0].shape[1]
     for X, y in dealt:
         for i in range(0, 30, size):
@@ -130,8 +129,8 @@ def test_a_diverging_rate_is_refused_with_its_limit(solver, rate):
 def test_a_short_run_says_how_far_off_it_is_and_its_advice_works():
     cars = listings()[["km", "price"]]
     short = linreg.train(cars, learning_rate=0.1, epochs=5)
-    assert short.run.off == pytest.approx(0.9**5)
-    assert linreg.train(cars, learning_rate=0.1, epochs=short.run.needed).model.converged
+    assert short.descent.off == pytest.approx(0.9**5)
+    assert linreg.train(cars, learning_rate=0.1, epochs=short.descent.needed).model.converged
 
 
 def test_auto_gives_way_to_the_normal_equation_only_when_left_to_itself():
@@ -147,6 +146,6 @@ def test_the_stand_in_rows_have_the_tables_cost_and_gradient():
     few, many = stand_in(rows.T @ rows / 500), (rows[:, :-1], rows[:, -1])
     for formula in (gradient_descent.cost, gradient_descent.gradient):
         assert formula(*few, theta, penalty) == pytest.approx(formula(*many, theta, penalty))
-    steps = islice(gradient_descent.batch(*few, 0.1, penalty), 20)
-    costs = [gradient_descent.cost(*many, step, penalty) for step in steps]
+    steps = gradient_descent.descend(*few, 0.1, penalty, 20, until_settled=False)
+    costs = [gradient_descent.cost(*many, step, penalty) for _, step in steps]
     assert costs == sorted(costs, reverse=True)

@@ -1,18 +1,22 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import listings
 
-from linreg.design import design
-from linreg.summary import merge_all, summarise
-from linreg.terms import Term
+from linreg.fit.summary import merge_all, summarise
+from linreg.terms import names_of
+from linreg.terms.category import Category
+from linreg.terms.design import design
+from linreg.terms.power import Power
 
 
 def summary_of(frame):
-    frame = frame.astype({"fuel": "category", "make": "category"})
-    levels = [Term(name, level=level) for name in ("fuel", "make") for level in set(frame[name])]
-    return summarise(design(frame, [Term("km"), *levels, Term("price")]))
+    frame = frame.astype({"fuel": "category", "make": "category", "km": float})
+    levels = [Category(name, list(set(frame[name]))) for name in ("fuel", "make")]
+    terms = [Power("km"), *levels, Power("price")]
+    return summarise(design(frame, terms, names_of(terms)))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -21,12 +25,10 @@ def test_merged_blocks_equal_one_pass_over_one_hot_columns(seed):
     cars["km"] += 1_700_000_000
     cuts = [0, *sorted(np.random.default_rng(seed).integers(0, 200, 8)), 200]
     merged = merge_all(summary_of(cars[a:b]) for a, b in pairwise(cuts))
-    X = np.column_stack(
-        [cars[t.column] if t.level is None else cars[t.column] == t.level for t in merged.terms]
-    ).astype(float)
+    X = pd.get_dummies(cars, prefix_sep="=")[list(merged.names)].to_numpy(float)
     centred = X - X.mean(axis=0)
     size = np.outer(*[np.linalg.norm(centred, axis=0)] * 2)
-    for summary in (merged, summary_of(cars).of(merged.terms)):
+    for summary in (merged, summary_of(cars).of(merged.names)):
         assert summary.rows == 200
         assert summary.mean == pytest.approx(X.mean(axis=0), rel=1e-13)
         assert summary.cross / size == pytest.approx(centred.T @ centred / size, abs=1e-11)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import linreg
 from linreg import LinregError
-from linreg.report import estimates as report
+from linreg.cli.report import estimates as report
 
 # Written by the first release, and never to be rewritten: every later version must open it.
 FORMAT_1 = Path(__file__).parent / "format-1/everything.json"
@@ -36,10 +36,18 @@ def changed(path, *value):
     return write(json.dumps(fields), "m.json")
 
 
+def within(old, new):
+    if isinstance(old, dict):
+        return all(within(old[key], new[key]) for key in old)
+    return (
+        len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
+    )
+
+
 def test_format_1_opens_whole():
     model = linreg.load(FORMAT_1)
     linreg.save(model)
-    assert json.loads(Path("thetas.json").read_text("utf-8")) == FIELDS
+    assert within(FIELDS | {"format": 2}, json.loads(Path("thetas.json").read_text("utf-8")))
     assert linreg.estimate(model, CAR)[:3] == pytest.approx([21691.681, 15653.063, 30174.783])
 
 
@@ -78,8 +86,8 @@ def test_a_value_out_of_range_is_refused_by_name(path, value):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(LinregError, match=r"format 2.*upgrade"):
-        linreg.load(write('{"format": 2}', "m.json"))
+    with pytest.raises(LinregError, match=r"format 3.*upgrade"):
+        linreg.load(write('{"format": 3}', "m.json"))
 
 
 JSON = st.recursive(

@@ -7,94 +7,96 @@ not, the work is done over. So a surprise in the last row counts as it would in 
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from linreg.cells import fold
+from linreg.cells.column import Column
+from linreg.cells.names import fold
 from linreg.errors import LinregError
-from linreg.extract.blocks import Plan, read_block
-from linreg.extract.choose import Choice, Undecided, for_survey
-from linreg.extract.doubts import check_numbers, close_calls
-from linreg.extract.pieces import pieces
-from linreg.extract.records import LineError
-from linreg.extract.sources import Source, naming
-from linreg.extract.table import Table, Tallies, TooManyValues, located
-from linreg.extract.tally import Tally
-from linreg.parallel import Workers
-from linreg.terms import Column
+from linreg.extract.cells.tally import Tally, named_like_dates, pooled
+from linreg.extract.files.records import LineError
+from linreg.extract.files.source import Source, naming
+from linreg.extract.table.account import Account, Survey, TooManyValues
+from linreg.extract.table.blocks import Plan, read_block
+from linreg.extract.table.choose import Choice
+from linreg.extract.table.doubts import check_cells, close_calls
+from linreg.extract.table.passes import Table
+from linreg.options import Reading
+from linreg.support.workers import Workers
 
-__all__ = ["Table", "extract"]
 T = TypeVar("T")
 SAMPLE_BYTES = 64 << 10
+SAMPLED_FILES = 5  # of the small ones; the pass itself tallies the rest
 
 
 def extract(
     sources: list[Source],
     choose: Callable[[list[Source], dict[str, Tally]], Choice],
-    read: Callable[[Table], T],
-    decimal: str | None,
+    read: Callable[[Table], tuple[T, Account]],
+    reading: Reading,
     workers: Workers,
 ) -> tuple[Table, T]:
-    """Choose the columns and `read` the table, which must take one whole pass."""
-    tallies, whole = [_sample(source) for source in sources], False
-    done: tuple[Table, T] | None = None
-    for _ in range(8 + sum(len(source.names) for source in sources)):
+    """Choose the columns and `read` the table, which must be one `Table.scan`."""
+    tallies = [_sample(source, skip=i >= SAMPLED_FILES) for i, source in enumerate(sources)]
+    table = Table(sources, choose(sources, pooled(tallies)), tallies, reading, workers)
+    result: Any = None
+    for _ in range(8 + 2 * len(sources[0].names)):
         try:
-            choice = choose(sources, pooled(tallies))
-        except Undecided:
-            if whole:
-                raise
-            choice = for_survey(sources, pooled(tallies))
-        table = Table(sources, choice, tallies, decimal, workers)
-        if whole:
-            check_numbers(table)
-        if done and _reading(table) == _reading(done[0]):
-            table.account = done[0].account
-            table.account.notes = close_calls(table)
-            return table, done[1]
-        try:
-            done = (table, read(table)) if choice.used else None
-            if not done:  # a pass for the tallies alone
-                list(table.map_each(lambda source, block: None))
-            whole = True
-        except TooManyValues:
-            done, whole = None, False
-        tallies = [old | new for old, new in zip(tallies, table.seen, strict=True)]
+            result, account = table.scan(None, list) if table.choice.refusal else read(table)
+            whole, totals = True, table.totals or account.totals()
+        except TooManyValues as stop:
+            account, whole, totals = stop.account, False, table.totals
+        tallies = [
+            survey.tallies(old) for survey, old in zip(account.surveys, tallies, strict=True)
+        ]
+        choice = choose(sources, pooled(tallies))
+        before, table = table, replace(table, choice=choice, tallies=tallies, totals=totals)
+        if whole and totals == before.totals and _reading(table, table) == _reading(before, table):
+            check_cells(table)
+            if choice.refusal:
+                raise LinregError(choice.refusal)
+            account.notes = close_calls(table)
+            return replace(table, account=account), result
     raise LinregError(f"{sources[0].name} has no one reading: give -x and --decimal")
 
 
-def pooled(tallies: Tallies) -> dict[str, Tally]:
-    """One tally for each column, over all the files."""
-    if len(tallies) == 1:
-        return tallies[0]
-    total: dict[str, Tally] = {}
-    for of_source in tallies:
-        for key, tally in of_source.items():
-            total.setdefault(key, Tally()).add(tally)
-    return total
-
-
-def _reading(table: Table) -> object:
+def _reading(table: Table, latest: Table) -> object:
     """All that decides which values a pass sees."""
-    used, sources = table.choice.used, range(len(table.sources))
-    marks = [table.mark(i, fold(c.name)) or "." for i in sources for c in used if c.levels is None]
-    return used, marks
+    choice, seen = table.choice, pooled(latest.tallies)
+    columns = choice.watched if choice.refusal else choice.used
+    numeric = {fold(c.name): c for c in columns if c.levels is None}
+    marks = [table.mark(i, key) or "." for i in range(len(table.sources)) for key in numeric]
+    codes = [seen[key].codes.intersection(c.missing_codes) for key, c in numeric.items()]
+    return (
+        [column._replace(low=0) for column in columns],
+        choice.target,
+        not choice.used,
+        marks,
+        codes,
+    )
 
 
-def _sample(source: Source) -> dict[str, Tally]:
+def _sample(source: Source, skip: bool) -> dict[str, Tally]:
     """Tallies of the first rows: of every column as numbers, then of the others as text."""
+    tallies = {key: Tally() for key in source.keys}
+    if skip and (source.size or SAMPLE_BYTES) < SAMPLE_BYTES:
+        return tallies
     with naming(source.name):
-        size = max(SAMPLE_BYTES, 200 * len(source.names))
-        piece = next(pieces(source.contents(size)), None)
-    if piece is None or not source.names:
-        return {key: Tally() for key in source.keys}
+        piece = next(source.contents(max(SAMPLE_BYTES, 100 * len(source.names))), None)
     columns = dict(enumerate(map(Column, source.names)))
-    plan = Plan(source.layout, columns, [], [pa.string()] * len(columns), ".", {})
-    try:
-        tallies = read_block(piece, plan, None).tallies
-        if text := {i: Column(source.names[i], []) for i in columns if not tallies[i].numeric}:
-            tallies = read_block(piece, replace(plan, columns=columns | text), None).tallies
-    except LineError as error:
-        raise located(error, source, source.layout.lines_above if source.layout else 0) from None
-    return {source.keys[i]: tally for i, tally in tallies.items()}
+    while piece is not None and columns:
+        survey = Survey(source)
+        plan = Plan(source.layout, columns, [pa.string()] * len(source.names))
+        try:
+            survey.add(read_block(piece, plan, None), plan)
+        except LineError as error:
+            raise survey.located(error) from None
+        tallies = survey.tallies(tallies)
+        columns = {
+            i: Column(c.name, [])
+            for i, c in columns.items()
+            if c.levels is None
+            and (named_like_dates(c.name) or not tallies[source.keys[i]].numeric)
+        }
+    return tallies

@@ -1,0 +1,85 @@
+"""What is known of a column, and so how one of its cells is read."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from linreg.cells.dates import order_of, read_date
+from linreg.cells.names import fold, level_key
+from linreg.cells.numbers import read_number, unit_fits
+from linreg.errors import LinregError, listing, quoted
+
+MISSING_CODES = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
+_UNTICKED = ("no", "none", "false", "0", "-")
+
+
+class Column(NamedTuple):
+    """A column of numbers, of dates or, where `levels` is not None, of text."""
+
+    name: str
+    levels: list[str] | None = None  # baseline first; empty until they are known
+    unit: str = ""
+    decimal: str = "."
+    low: float = 0.0
+    high: float = 0.0
+    degree: int = 1
+    centre: float = 0.0  # powers are taken of (x - centre) / scale: raw ones are too alike
+    scale: float = 1.0
+    dates: str | None = None  # the order of day and month, if these are dates
+    fractions: bool = False  # it holds shares of one, so 12% is 0.12
+
+    def factor(self, unit: str) -> float | None:
+        """What a number in this unit is multiplied by, or None if it does not belong here."""
+        if unit == "%" and self.fractions:
+            return 0.01
+        return 1.0 if unit_fits(unit, self.unit, self.name) else None
+
+    @property
+    def missing_codes(self) -> list[float]:
+        """-999 means "not measured", unless real values reach a twentieth of the way to it."""
+        return [code for code in MISSING_CODES if code < 20 * min(self.low, 0)]
+
+    def read(self, value: object) -> float | str:
+        """A typed value as a number, a number of days, or the category that it names."""
+        text = str(value)
+        if self.levels is not None:
+            return self._level(text, self.levels)
+        if self.dates:
+            return self._days(text, self.dates)
+        number = read_number(text, self.decimal if isinstance(value, str) else ".")
+        if not number or number[0] in self.missing_codes:
+            raise LinregError(f"{self.name} must be a number, not {quoted(text)}")
+        if not (factor := self.factor(number[1])):
+            way_out = f"give it in {self.unit}" if self.unit else "give the bare number"
+            raise LinregError(f"{quoted(text)} is not in the unit of {self.name}: {way_out}")
+        return number[0] * factor
+
+    def _days(self, text: str, order: str) -> float:
+        own = order_of(text) if order == "ymd" else order
+        days = read_date(text, own) if own and own != "?" else None
+        if days is None:
+            raise LinregError(f"{self.name} must be a date like 2024-01-31, not {quoted(text)}")
+        return days
+
+    def _level(self, text: str, levels: list[str]) -> str:
+        if (code := coder(levels)(text)) < len(levels):
+            return levels[code]
+        from difflib import get_close_matches
+
+        spelt = {fold(level): level for level in levels}
+        near = get_close_matches(fold(text), spelt, n=1)
+        hint = f" Did you mean {spelt[near[0]]}?" if near else ""
+        known = listing([level or "no" for level in levels], most=40)
+        raise LinregError(f"{self.name} was never {quoted(text)} in training.{hint} Known: {known}")
+
+
+def coder(levels: Sequence[str]) -> Callable[[str], int]:
+    """From a text to its place among the levels, or to one past the last."""
+    codes = dict.fromkeys(_UNTICKED, levels.index("")) if "" in levels else {}
+    for key in (level_key, fold):  # so that the exact spelling wins
+        codes |= {key(level): code for code, level in enumerate(levels)}
+
+    def code(text: str) -> int:
+        key = text if text in codes else fold(text)
+        return codes[key] if key in codes else codes.get(level_key(key), len(levels))
+
+    return code

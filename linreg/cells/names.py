@@ -1,0 +1,28 @@
+"""Names of columns and categories, and when two spellings are the same name."""
+
+import re
+import unicodedata
+
+_INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
+
+
+def tidy(text: str) -> str:
+    """A name as its file spells it, less padding and line breaks."""
+    return " ".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
+
+
+def fold(text: str) -> str:
+    """The key under which names match in any letter case, Unicode form and padding."""
+    return tidy(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
+
+
+def level_key(text: str) -> str:
+    """The same for a category. Spreadsheets turn the postcode 02134 into 2134, or 2134.0."""
+    key = fold(text)
+    code = key[-1:].isdigit() and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
+    return code[1] if code else key
+
+
+def words(name: str) -> list[str]:
+    """The words of `km_driven`, `Price ($)` or `carId`."""
+    return re.findall(r"[^\W_]+|[^\w\s()\[\].-]", fold(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)))

@@ -1,0 +1,143 @@
+"""Numbers as people write them: grouping, signs, currencies, units and multipliers."""
+
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+from linreg.cells.names import tidy, words
+
+_AS_ASCII = str.maketrans("−–‑－＋．，（）٫٬", "----+.,().,")
+CURRENCY_WORDS = (
+    "usd eur gbp inr jpy cny rmb chf cad aud nzd sek nok dkk pln czk huf ron rub brl mxn zar "
+    "krw aed sar sgd hkd idr myr thb ngn kes pkr try uah rs rp rm r kr fr sfr zł kč"
+)
+_SAME_UNIT = {
+    "mile": "mi", "kilometer": "km", "kilometre": "km", "yr": "year", "usd": "$", "us$": "$",
+    "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "inr": "₹", "rs": "₹", "rupee": "₹",
+}  # fmt: skip
+_UNITS = "km mi m cm mm ft in kg g lb t l ml cc hp bhp kw ps year month day h min s % mph km/h mpg"
+_MULTIPLIERS = {
+    "k": 1e3, "thousand": 1e3, "tsd": 1e3, "lakh": 1e5, "lac": 1e5, "million": 1e6, "mn": 1e6,
+    "mio": 1e6, "mln": 1e6, "crore": 1e7, "cr": 1e7, "billion": 1e9, "bn": 1e9, "mrd": 1e9,
+    "tys": 1e3, "тыс": 1e3, "млн": 1e6, "万": 1e4,
+}  # fmt: skip
+_MONEY_MULTIPLIERS = {"l": 1e5, "m": 1e6, "mm": 1e6, "b": 1e9}  # otherwise litres, metres, bytes
+
+# A leading mark must not follow a letter: "Rs.500" is not a half.
+_DIGITS = re.compile(
+    r"(?:\d|(?<![^\W\d])[.,]\d)(?:\d|[.,'’ \xa0\u2009\u202f]\d)*(?P<power>\.?[eE][+-]?\d+)?"
+)
+
+
+class Number(NamedTuple):
+    """Where a cell's digits are, and what the text around them says."""
+
+    start: int
+    digits: str  # as many characters as the cell has there
+    marks: str  # the decimal marks under which the digits make sense: ".", "," or both
+    factor: float  # the sign, times any multiplier
+    unit: str
+
+
+def is_unit(text: str) -> bool:
+    """Whether the text is a well-known unit or a currency."""
+    return unit_key(text) in _UNITS.split() or is_currency(unit_key(text))
+
+
+def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
+    """A bare number fits any column. A bare column takes the unit in its name, or else money."""
+    if column_unit or not unit:
+        return unit in ("", column_unit)
+    named = words(column_name)
+    return unit in map(unit_key, named) or (is_currency(unit) and not any(map(is_unit, named)))
+
+
+def find_number(text: str) -> Number | None:
+    """Read everything in a cell but the digits' values. None where it is not a number."""
+    text = text.translate(_AS_ASCII)
+    if "-" in text and is_currency(unit_key(text.replace("-", "", 1))):  # an accountant's zero: $ -
+        text = text.replace("-", "0")
+    digits = _DIGITS.search(text)
+    if not digits:
+        return None
+    before = tidy(text[: digits.start()])
+    after = text[digits.end() :]
+    if "(" in before and ")" in after:  # an accountant's minus
+        before, after = before.replace("(", "-"), after.replace(")", "", 1)
+    after = re.sub(r"^[.,]-+|/-\s*$|^\.\s*$", "", after)  # "and no cents": 3650,- or 3650/-
+    if after[:1] == "-" and not after[1:2].isalpha():  # a ledger's trailing minus
+        before, after = before + "-", after[1:]
+    currency = unit_key(re.sub("[+-]", "", before, count=1))
+    marks = "".join(mark for mark in ".," if _reads_with(mark, digits))
+    if not marks or (currency and not is_currency(currency)):
+        return None
+    if before.isalpha() and len(before) == digits.start() < 3 and len(digits[0]) < 3:
+        return None  # R8 and RS4 are not rand and rupees
+    multiplier, unit = _suffix(tidy(after), money=bool(currency))
+    if unit is None:
+        return None
+    unit = currency if unit == currency else currency + unit
+    factor = -multiplier if "-" in before else multiplier
+    return Number(digits.start(), digits[0], marks, factor, unit)
+
+
+def plain_digits(digits: str, mark: str) -> list[str]:
+    """What each character becomes in a number that float() reads; grouping becomes nothing."""
+    return [
+        "." if c == mark else str(int(c)) if c.isdecimal() else c if c in "eE+-" else ""
+        for c in digits
+    ]
+
+
+def read_number(text: str, mark: str) -> tuple[float, str] | None:
+    """The value and unit of a typed number, under `mark` if that fits, else the other mark."""
+    number = find_number(text)
+    if not number:
+        return None
+    digits = plain_digits(number.digits, mark if mark in number.marks else number.marks)
+    value = float("".join(digits)) * number.factor
+    return (value, number.unit) if math.isfinite(value) else None
+
+
+def _reads_with(mark: str, digits: re.Match[str]) -> bool:
+    power = (digits["power"] or "").lstrip(".")
+    whole, _, fraction = digits[0].removesuffix(power).partition(mark)
+    if fraction and not fraction.isdecimal():
+        return False
+    if not whole or whole.isdecimal():
+        return True
+    # Groups of three, or India's twos before a last three. "0,125" is no grouping; "0,000" is.
+    grouped = re.fullmatch(r"\d{1,3}(\D)(?:(?:\d{3}\1)*|(?:\d\d\1)+)\d{3}", whole)
+    zero_led = whole[0] == "0" and bool(re.search("[1-9]", whole))
+    return bool(grouped) and not power and not zero_led
+
+
+def _suffix(text: str, money: bool) -> tuple[float, str | None]:
+    """The multiplier and the unit that follow the digits. No unit at all is "", nonsense None."""
+    if not text:
+        return 1.0, ""
+    word = re.split(r"[\s$€£¥₹]", text)[0]
+    rest, key = text[len(word) :].strip(), unit_key(word)
+    multiplier = {"M": 1e6, "CR": None}.get(word, _MULTIPLIERS.get(key))  # CR is a ledger's credit
+    if money or is_currency(unit_key(rest)):
+        multiplier = multiplier or _MONEY_MULTIPLIERS.get(key)
+    unit = unit_key(rest if multiplier else text)
+    letters = re.sub(r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]", "", unit)
+    is_word = all(c.isalpha() or unicodedata.category(c) in ("Sc", "Mn", "Mc") for c in letters)
+    if not is_word or unit.count(" ") > 1 or unit in ("st", "nd", "rd", "th", "e"):
+        return 1.0, None
+    return multiplier or 1.0, unit
+
+
+def unit_key(text: str) -> str:
+    """One spelling for each unit: "Kms." is "km"."""
+    unit = unicodedata.normalize("NFKC", tidy(text)).lower().rstrip(".")
+    if unit.endswith("s") and unit[-3:].isalpha() and len(unit) > 2:
+        unit = unit[:-1]
+    return _SAME_UNIT.get(unit, unit)
+
+
+def is_currency(unit: str) -> bool:
+    symbol = 0 < len(unit) <= 4 and unicodedata.category(unit[-1]) == "Sc"
+    return unit in CURRENCY_WORDS.split() or (symbol and (len(unit) == 1 or unit[:-1].isalpha()))

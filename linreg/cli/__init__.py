@@ -1,0 +1,99 @@
+"""What the three scripts share: their common options, and ending cleanly whatever happens."""
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+from linreg.cli.report import note
+from linreg.errors import LinregError
+from linreg.options import Reading
+from linreg.support import progress
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, description: str, usage: str, examples: list[str]) -> None:
+        super().__init__(
+            usage=f"%(prog)s {usage}",
+            description=description,
+            epilog="examples:"
+            + "".join(f"\n  %(prog)s {example}".rstrip() for example in examples),
+            formatter_class=partial(
+                argparse.RawDescriptionHelpFormatter, max_help_position=26, width=80
+            ),
+            add_help=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        note(f"error: {message} (see --help)")
+        raise SystemExit(2)
+
+    def add_shared(self, cluster: bool = True) -> None:
+        add = self.add_argument_group("reading files (found out for you unless given)").add_argument
+        add("--sep", metavar="CHAR", help="the separator, like ';' or tab")
+        add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+        add("--encoding", metavar="NAME", help="like shift_jis")
+        add("--no-header", action="store_true", help="the columns are then col1, col2, ...")
+        add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
+        add("--dates", metavar="ORDER", help="dmy or mdy, where dates read both ways")
+        add = self.add_argument_group("running").add_argument
+        add("-m", "--model", metavar="PATH", default="thetas.json", help="the thetas file")
+        add("--json", action="store_true", help="print one JSON object")
+        add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+        if cluster:
+            add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        add("-h", "--help", action="help", help="show this help")
+
+
+def plot_option(shows: str) -> dict[str, Any]:
+    return {
+        "nargs": "?",
+        "const": "",
+        "metavar": "PATH",
+        "help": f"draw {shows}, in a window or to PATH",
+    }
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in Reading._fields}
+
+
+def run(command: Callable[[], None]) -> None:
+    # Blocks already run on every core, and numpy's own threads would only fight them.
+    for library in ("OPENBLAS", "MKL", "OMP"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if sys.platform == "linux":  # one allocator for numpy and pyarrow holds less memory than two
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if "://" in os.environ.get("MPLBACKEND", "") or os.environ.get("MPLBACKEND") == "inline":
+        del os.environ["MPLBACKEND"]  # Jupyter's, which only its own process can draw on
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
+    progress.shown = sys.stderr.isatty()
+    try:
+        command()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _fail("\ninterrupted", 130)
+    except BrokenPipeError:
+        _fail("error: the output was closed early", 141)
+    except MemoryError:
+        _fail("error: out of memory: use fewer columns, or --jobs 1", 1)
+    except (LinregError, OSError) as error:
+        _fail(f"error: {error}", 1)
+    gc.freeze()  # spares a last collection on the way out
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        sys.stdout.flush()
+    with suppress(OSError):
+        note(message)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try the flush again, aloud
+    raise SystemExit(status)

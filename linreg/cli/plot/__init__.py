@@ -1,0 +1,131 @@
+"""Pictures: in a window, or in a file that appears whole."""
+
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+
+from linreg.cells.column import Column
+from linreg.cli.report import note, printable, shortened
+from linreg.errors import LinregError
+from linreg.support.output import check_output, replacing
+
+FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
+DATA, ACCENT = "#4878a8", "#d1495b"
+STYLE: Any = {
+    "text.parse_math": False,  # a $ in a column's name is a dollar
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.limits": (-4, 8),
+    "axes.formatter.useoffset": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "legend.fontsize": 8,
+}
+
+
+@dataclass(frozen=True)
+class Canvas:
+    path: str | None  # None is a window
+
+    def show(self, draw: Callable[..., None], *what: Any) -> None:
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of runs that overflow; glyphs get a note of their own
+            if self.path is None:
+                from matplotlib import pyplot
+
+                draw(figure := pyplot.figure("linreg", layout="constrained"), *what)
+                _find_fonts(figure)
+                pyplot.show()
+                return
+            draw(figure := Figure(layout="constrained"), *what)
+            _find_fonts(figure)
+            with replacing(self.path) as file:
+                figure.savefig(file, format=_format(self.path), dpi=110)
+        note(f"Wrote the plot to {self.path}.")
+
+
+def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
+    """Where `-p PATH` draws. With no path, that is a window if there can be one."""
+    if not path:
+        from matplotlib import pyplot
+
+        try:
+            windowed = pyplot.figure().canvas.required_interactive_framework
+        except (ImportError, RuntimeError):  # a backend was configured that cannot start
+            windowed = None
+        pyplot.close()
+        if windowed:
+            return Canvas(None)
+        note(f"There is no display, so the plot goes to {fallback}.")
+    path = path or fallback
+    check_output(path, inputs)
+    if _format(path) not in FORMATS:
+        raise LinregError(f"-p takes a picture's path, like plot.png or plot.svg, not {path}")
+    return Canvas(path)
+
+
+def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:
+    across, down = min(count, across), -(-count // across)
+    figure.set_size_inches(max(6.5, 4.6 * across), 4.3 * down if down == 1 else 3.4 * down)
+    return [figure.add_subplot(down, across, i + 1) for i in range(count)]
+
+
+def titled(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.set(title=label(title, 60), xlabel=label(x), ylabel=label(y))
+    if isinstance(axes.xaxis.get_major_locator(), MaxNLocator):
+        axes.locator_params(axis="x", nbins=5)
+
+
+def label(text: str, most: int = 45) -> str:
+    return shortened(printable(text), most)
+
+
+def dots(axes: Axes, x: Any, y: Any) -> None:
+    few = len(x) < 200
+    axes.scatter(x, y, s=22 if few else 7, alpha=0.9 if few else 0.4, color=DATA, linewidths=0)
+
+
+def against_actual(axes: Axes, actual: Any, estimated: Any, target: str) -> None:
+    dots(axes, estimated, actual)
+    axes.axline((actual.mean(), actual.mean()), slope=1, color=ACCENT, linewidth=1)
+    titled(axes, "Actual against estimated", f"estimated {target}", target)
+
+
+def dated(axes: Axes, column: Column) -> None:
+    if column.dates:  # matplotlib counts its days from 1970 too
+        axes.xaxis_date()
+        axes.tick_params(axis="x", labelrotation=30)
+
+
+def _find_fonts(figure: Figure) -> None:
+    """Add installed fonts for the characters that the usual one lacks, and name any left over."""
+    texts = figure.findobj(Text)
+    lacking = {c for text in texts for c in text.get_text() if not c.isascii() and c.isprintable()}
+    usual = font_manager.FontEntry(font_manager.findfont("sans"), name="sans-serif")
+    families: list[str] = []
+    for entry in [usual, *font_manager.fontManager.ttflist]:
+        if lacking and "Last Resort" not in entry.name:  # which has only boxes
+            with suppress(OSError, RuntimeError):
+                font = font_manager.get_font(entry.fname)
+                if found := {c for c in lacking if ord(c) in font.get_charmap()}:
+                    lacking, families = lacking - found, [*families, entry.name]
+    for text in texts if families else ():
+        text.set_fontfamily(["sans-serif", *families])
+    if lacking:
+        shown = "".join(sorted(lacking)[:10])
+        note(f"warning: no installed font has {shown}, so the plot shows boxes for them.")
+
+
+def _format(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()

@@ -1,0 +1,99 @@
+"""estimate.py -p: the estimate on the model's line, within its range."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
+from linreg.cli.report import amount
+from linreg.model import Model
+from linreg.model.estimate import Estimate
+from linreg.model.predict import Predictor
+from linreg.support.arrays import Floats
+from linreg.validate.questions import read_value
+
+MOST_PANELS = 9
+MOST_LEVELS = 10
+
+
+def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
+    """A panel for each feature, with the others held at the values given."""
+    row: dict[str, Any] = {
+        c.name: read_value(model, c, result.values[c.name] or "")
+        if c.dates or result.values[c.name] is None
+        else result.values[c.name]
+        for c in model.features
+    }
+    features = [column for column in model.features if row[column.name] == row[column.name]][
+        :MOST_PANELS
+    ]
+    for axes, column in zip(panels(figure, len(features)), features, strict=True):
+        value = row[column.name]
+        if isinstance(value, str):
+            others = [name for name in column.levels or [] if name != value]
+            levels = sorted([value, *others[: MOST_LEVELS - 1]], key=fold)
+            best, lower, upper = _along(model, row, column, levels, level)
+            axes.vlines(range(len(levels)), lower, upper, color=DATA, alpha=0.25, linewidth=8)
+            axes.plot(best, "o", color=DATA)
+            axes.set_xlim(-0.5, len(levels) - 0.5)
+            place: float = levels.index(value)
+        else:
+            place, x = value, np.linspace(min(column.low, value), max(column.high, value), 200)
+            _line(axes, column, x, _along(model, row, column, list(x), level), level)
+        axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
+        titled(axes, "", column.name, model.target)
+        if isinstance(value, str):
+            axes.set_xticks(
+                range(len(levels)),
+                [label(name or "(blank)", 14) for name in levels],
+                rotation=30,
+                ha="right",
+            )
+    figure.axes[0].legend()
+    figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
+
+
+def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) -> None:
+    """A file's estimates: on the line where there is one, else in rising order."""
+    [axes], column = panels(figure, 1), model.features[0]
+    best, lower, upper = Predictor(model, level)(sample)
+    if len(model.features) == 1 and column.levels is None:
+        given = sample[column.name]
+        x = np.linspace(min(column.low, given.min()), max(column.high, given.max()), 200)
+        _line(axes, column, x, Predictor(model, level)(pd.DataFrame({column.name: x})), level)
+        axes.plot(given, best, "o", color=ACCENT, markersize=4, label="the estimates")
+        titled(axes, "Estimates on the line", column.name, model.target)
+    else:
+        order, rank = np.argsort(best), np.arange(len(best))
+        axes.vlines(
+            rank, lower[order], upper[order], color=DATA, alpha=0.2, label=f"{100 * level:g}% range"
+        )
+        dots(axes, rank, best[order])
+        titled(axes, "Estimates", "rows drawn, in rising order", model.target)
+    axes.legend()
+
+
+def _along(
+    model: Model, row: dict[str, Any], column: Column, values: list[Any], level: float
+) -> Floats:
+    frame = pd.DataFrame(row | {column.name: values})
+    text = [column.name for column in model.features if column.levels is not None]
+    return Predictor(model, level)(frame.astype(dict.fromkeys(text, "category")))
+
+
+def _line(axes: Axes, column: Column, x: Floats, found: Floats, level: float) -> None:
+    best, lower, upper = found
+    if np.isfinite(lower).any():
+        axes.fill_between(
+            x, lower, upper, color=DATA, alpha=0.15, lw=0, label=f"{100 * level:g}% range"
+        )
+    dated(axes, column)
+    seen = (column.low <= x) & (x <= column.high)
+    axes.plot(x[seen], best[seen], color=DATA, label="the model")
+    if not seen.all():
+        axes.plot(x, best, ":", color=DATA, label="outside the training range")

@@ -1,0 +1,80 @@
+"""The values for one estimate: from the command's arguments, or asked for at the prompt."""
+
+import math
+from collections.abc import Iterator
+
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.cli.report import WIDTH, command, note, span, wrapped
+from linreg.errors import LinregError, listing
+from linreg.model import Model
+from linreg.terms.power import Power
+from linreg.validate.questions import is_unknown, read_value
+
+SKIP_THE_REST = "??"
+
+
+def untrained(path: str) -> Model:
+    note(wrapped(f"There is no {path}: train first, with {command('train')}. Both thetas are 0."))
+    km = Column("km", low=-math.inf, high=math.inf)
+    return Model("price", [km], [Power("km")], thetas={"km": 0.0})
+
+
+def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
+    """From `km=100000`, or from bare values, which go in order to the features not named."""
+    names = [column.name for column in model.features]
+    values, bare = {}, []
+    for argument in arguments:
+        # A name, or a category, may have an = of its own.
+        cuts = [i for i, character in enumerate(argument) if character == "="]
+        known = [i for i in cuts if fold(argument[:i]) in map(fold, names)]
+        if not cuts or (not known and any(argument in (c.levels or []) for c in model.features)):
+            bare.append(argument)
+            continue
+        cut = (known or cuts)[0]
+        name = model.feature(argument[:cut]).name
+        if name in values:
+            raise LinregError(f"{name} is given twice")
+        values[name] = argument[cut + 1 :]
+    unnamed = [name for name in names if name not in values]
+    if len(bare) > len(unnamed):
+        raise LinregError(f"too many values: the model takes {listing(names)}. Quote any spaces")
+    return values | dict(zip(unnamed, bare, strict=False))
+
+
+def prompt(model: Model) -> Iterator[dict[str, str]]:
+    """One row of values after another, until an empty line or the end of input."""
+    skips = f" Answer ? if unknown, or {SKIP_THE_REST} to skip the rest." * (
+        len(model.features) > 1
+    )
+    note(wrapped(f"Estimating {model.target}.{skips} An empty line ends."))
+    while True:
+        values = {}
+        for column in model.features:
+            if not (value := _ask(model, column)):
+                return
+            if value == SKIP_THE_REST:
+                break
+            values[column.name] = value
+        yield values
+
+
+def _ask(model: Model, column: Column) -> str:
+    if column.levels is None:
+        hint = f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
+    else:
+        levels = [level or "no" for level in column.levels if level or not model.best]
+        hints = (listing(levels, most) for most in range(12, 0, -1))
+        hint = next((text for text in hints if len(column.name + text) < WIDTH - 15), "")
+    while True:
+        note(f"{column.name}{hint and f' ({hint})'}: ", end="")
+        try:
+            answer = input().strip()
+            if answer and answer != SKIP_THE_REST and not is_unknown(column, answer):
+                read_value(model, column, answer)
+            return answer
+        except EOFError:
+            note("")
+            return ""
+        except LinregError as error:
+            note(wrapped(str(error)))

@@ -1,0 +1,82 @@
+"""The report of one estimate."""
+
+from linreg.cells.column import Column
+from linreg.cli.report import (
+    aligned,
+    amount,
+    note,
+    plain,
+    say,
+    say_json,
+    shortened,
+    signed,
+    span,
+    wrapped,
+)
+from linreg.errors import listing, quoted
+from linreg.model import Model
+from linreg.model.estimate import Estimate
+
+MOST_PARTS = 15
+
+
+def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
+    if as_json:
+        say_json(result._asdict())
+    else:
+        line = f"Estimated {model.target}: {amount(result.estimate)} {model.target_unit}".strip()
+        if result.lower is not None and result.upper is not None:
+            line += f" ({100 * level:g}% range: {amount(result.lower)} to {amount(result.upper)})"
+        say(line)
+        if len(model.features) > 1:
+            say(_contributions(model, result))
+    remarks = caveats(model, result.unknown)
+    for name in result.unfamiliar:
+        text = quoted(str(result.values[name]))
+        remarks.append(f"warning: {name} was rarely or never {text} in training: it adds little.")
+    remarks += [f"{outside(c)}." for c in model.features if c.name in result.outside]
+    if result.estimate < 0 and (warning := below_zero(model)):
+        remarks.append(f"warning: the estimate is {warning}.")
+    if remarks:
+        note(wrapped(*remarks))
+
+
+def caveats(model: Model, unknown: list[str]) -> list[str]:
+    """What holds for all of a model's estimates."""
+    lines = []
+    if unknown:
+        lines.append(f"Unknown: {listing(unknown)}. The model was fitted again on the rest.")
+    if model.log_target or (model.best and model.best.shift):
+        lines.append("The estimate is a median: half of such rows are above it, and half below.")
+    if model.why_no_range and model.rows_used:
+        lines.append(f"The range is undefined: {model.why_no_range}.")
+    return lines
+
+
+def outside(column: Column) -> str:
+    return f"warning: {column.name} is outside the training range, {span(column)}"
+
+
+def below_zero(model: Model) -> str | None:
+    if model.target_low is None:  # format 1 did not keep it
+        return "below zero" if model.target_mean > 0 else None
+    return (
+        f"below zero, which {model.target} never was in training" if model.target_low >= 0 else None
+    )
+
+
+def _contributions(model: Model, result: Estimate) -> str:
+    average = model.best or (model.spread and model.intercept)
+    rows = [["an average row" if average else "starting from", amount(result.start)]]
+    parts = dict(result.contributions)
+    nothing = 1.0 if model.log_target else 0.0
+    small = sorted(parts, key=lambda name: -abs(parts[name] - nothing))[MOST_PARTS:]
+    rest = nothing
+    for name in small:
+        rest = rest * parts.pop(name) if model.log_target else rest + parts.pop(name)
+    for name, part in [*parts.items(), *[("", rest)] * bool(small)]:
+        value = result.values.get(name)
+        shown = plain(value) if isinstance(value, float) else shortened(value or "(blank)")
+        label = f"{name} = {shown}" if name else f"{len(small)} smaller parts"
+        rows.append([label, f"x {part:.3f}" if model.log_target else signed(amount(part))])
+    return aligned(rows)

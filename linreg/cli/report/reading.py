@@ -1,0 +1,73 @@
+"""What was read, and what was left out."""
+
+import os
+
+from linreg.errors import listing
+from linreg.extract.files.source import Source
+from linreg.extract.table.account import Account
+from linreg.validate.outcome import Training
+
+MOST_CAUSES = 7
+MOST_FILES = 3
+_SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+
+
+def what_was_read(account: Account) -> list[str]:
+    sources = account.sources
+    files = ", ".join(map(_described, sources[:MOST_FILES]))
+    if len(sources) > MOST_FILES:
+        files = (
+            f"{len(sources):,} files, {relative(sources[0].name)} to {relative(sources[-1].name)}"
+        )
+    rows = account.used + account.dropped
+    share = f", of which {account.used:,} are used" if account.dropped else ""
+    first = f"Read {files}: {rows:,} row{'s' * (rows > 1)}{share}."
+    return [
+        first + " Left out:" * bool(account.losses),
+        *causes(account.explained()),
+        *account.notes[:4],
+    ]
+
+
+def what_was_used(training: Training) -> list[str]:
+    model, features = training.model, []
+    for column in model.features:
+        kind = f"{len(column.levels)} categories" if column.levels else column.unit
+        kind = "days" if column.dates else kind
+        features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
+    target = f"{model.target} ({model.target_unit})" if model.target_unit else model.target
+    weighted = f", weighted by {model.weights}" if model.weights else ""
+    lines = (
+        [] if model.best else [f"Learning {target} from {listing(features, most=20)}{weighted}."]
+    )
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in training.skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    skipped = [f"{listing(names)} ({reason})" for reason, names in by_reason.items()]
+    return [*lines, f"Skipped {'; '.join(skipped)}."] if skipped else lines
+
+
+def causes(lines: list[str]) -> list[str]:
+    rest = len(lines) - MOST_CAUSES
+    shown = lines if rest < 2 else [*lines[:MOST_CAUSES], f"and {rest:,} rarer causes"]
+    return [f"  {line}" for line in shown]
+
+
+def relative(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)
+
+
+def _described(source: Source) -> str:
+    """The file's name, and whatever about it was not plain CSV."""
+    found = [f"sheet {source.sheet}"] if source.sheet else []
+    if layout := source.layout:
+        found += [_SEPARATORS[layout.sep]] if layout.sep in _SEPARATORS else []
+        found += [source.encoding.replace("_", "-")] if "utf_8" not in source.encoding else []
+        found += [] if layout.header_line else ["no header"]
+        if layout.lines_above > bool(layout.header_line):
+            header = (
+                f"header on {source.place([layout.header_line])}, " if layout.header_line else ""
+            )
+            found.append(f"{header}data from {source.place([layout.lines_above + 1])}")
+    name = relative(source.name)
+    return f"{name} ({'; '.join(found)})" if found else name

@@ -1,0 +1,49 @@
+"""The report of a file of estimates."""
+
+import io
+import json
+import shutil
+import sys
+from typing import BinaryIO
+
+from linreg.cli.report import note, printable, say, teller, wrapped
+from linreg.cli.report.estimates import below_zero, caveats, outside
+from linreg.cli.report.reading import causes
+from linreg.validate.tables import ADDED, Estimated
+
+
+def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
+    """`held` has the rows, unless they went to `path`."""
+    account, model = done.account, done.model
+    held.seek(0)
+    rows = account.used + account.dropped
+    if as_json:
+        unknown = {"unknown": done.unknown} if done.unknown else {}
+        counts = json.dumps({"rows": rows, "estimated": account.used, **unknown})
+        say(counts if path else f'{counts[:-1]}, "estimates": [', end="\n" if path else "")
+    if sys.stdout.isatty():  # cells may hold what a terminal would obey
+        for line in io.TextIOWrapper(held, "utf-8"):
+            print(*map(printable, line.split("\t")), sep="\t", end="")
+    else:
+        shutil.copyfileobj(held, sys.stdout.buffer)
+    if as_json and not path:
+        say("]}")
+    if path and not as_json:
+        teller(as_json, path)(f"Wrote {path}: {rows:,} rows, {account.used:,} with an estimate.")
+    lines = ["No estimate for:", *causes(account.explained())] if account.losses else []
+    if account.gaps:
+        lines += ["Estimated with a cell missing:", *causes(account.explained(gaps=True))]
+    lines += account.notes[:4] + caveats(model, done.unknown)
+    if tuple(added := done.names[-3:]) != ADDED:
+        lines.append(f"The usual names were taken, so the new columns are {', '.join(added)}.")
+    if (count := done.remarks["negative", ""]) and (warning := below_zero(model)):
+        lines.append(f"warning: in {count:,} of the rows, the estimate is {warning}.")
+    remarks = [
+        f"{outside(model.feature(name))}, in {count:,} of the rows."
+        if what == "outside"
+        else f"warning: in {count:,} of the rows, {name} has text rarely or never seen in training."
+        for (what, name), count in (+done.remarks).most_common()
+        if name
+    ]
+    if lines or remarks:
+        note(wrapped(*lines, *(line.strip() for line in causes(remarks))))

@@ -1,0 +1,1 @@
+"""From a parsed column to numbers, dates or categories."""

@@ -1,0 +1,1 @@
+"""From a path to pieces of parsed columns."""

@@ -1,0 +1,68 @@
+"""Cut a file into pieces of whole records, which can be read in any order and on any machine."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from linreg.errors import MAX_LINE_BYTES, LinregError
+from linreg.extract.files.records import TOO_LONG, last_record_end
+
+
+@dataclass(frozen=True)
+class Span:
+    """About these bytes of a plain file. The worker moves each end back to a record's end."""
+
+    path: str
+    sep: str
+    start: int
+    end: int
+    first_row: int
+    size: int
+
+    def read(self) -> bytes:
+        try:
+            with open(self.path, "rb") as file:
+                start, end = self._cut(file, self.start), self._cut(file, self.end)
+                file.seek(start)
+                data = file.read(max(0, end - start))
+        except OSError as error:
+            raise LinregError(f"cannot read {self.path}: {error.strerror}") from None
+        if len(data) != end - start:
+            raise LinregError(f"{self.path} has a stray quote, or shrank while it was being read")
+        return data
+
+    def _cut(self, file: BinaryIO, place: int) -> int:
+        if not self.first_row < place < self.size:
+            return place
+        window = file.seek(max(self.first_row, place - MAX_LINE_BYTES))
+        cut = last_record_end(file.read(place - window), self.sep)
+        if not cut and window > self.first_row:
+            raise LinregError(f"{self.path}, near byte {window:,}: {TOO_LONG}")
+        return window + cut
+
+
+Piece = Span | bytes | pa.Table
+
+
+def spans(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[Span]:
+    count = max(1, round((size - first_row) / block))
+    for i in range(count):
+        start, end = (first_row + (size - first_row) * j // count for j in (i, i + 1))
+        yield Span(path, sep, start, end, first_row, size)
+
+
+def cut_stream(chunks: Iterable[bytes], sep: str) -> Iterator[bytes]:
+    """The same for text that can only be read from its start."""
+    held = b""
+    for chunk in chunks:
+        window = max(0, len(held) - MAX_LINE_BYTES)
+        cut = last_record_end(held[window:], sep)
+        if window and not cut:
+            raise ValueError(TOO_LONG)
+        if cut:
+            yield held[: window + cut]
+            held = held[window + cut :]
+        held += chunk
+    yield held

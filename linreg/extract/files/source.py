@@ -1,0 +1,60 @@
+"""A table's source, whatever its format."""
+
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pyarrow as pa
+
+from linreg.cells.names import fold
+from linreg.errors import LinregError
+from linreg.extract.files.layout import Layout
+from linreg.extract.files.pieces import Piece
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    names: tuple[str, ...]
+    contents: Callable[[int], Iterator[Piece]]  # in pieces of about so many bytes
+    size: int | None  # in bytes, where that is known
+    units: dict[int, str] = field(default_factory=dict)  # that it declares for whole columns
+    layout: Layout | None = None  # None where the format has columns of its own
+    encoding: str = "utf_8"
+    sheet: str | None = None
+    path: str | None = None  # None for what cannot be read again later
+    categorical: Collection[str] = ()  # the keys of columns that it types as categories
+    decimals: Collection[str] = ()  # and of those whose decimal point is beyond doubt
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What each column is matched by. Those with no name go by their place."""
+        return [fold(name) or f"(column {i})" for i, name in enumerate(self.names, start=1)]
+
+    @property
+    def notes(self) -> int:
+        """How many fields, after the named ones, may hold side notes."""
+        return self.layout.notes if self.layout else 0
+
+    def place(self, lines: Sequence[int]) -> str:
+        word = "line" if self.layout and not self.sheet else "row"
+        return f"{word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Whatever a format's library raises about a file becomes one line that names the file."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise LinregError(f"there is no file {name}: give its path with -f") from None
+    except (
+        OSError, EOFError, ValueError, RuntimeError,
+        zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException,
+    ) as error:  # fmt: skip
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise LinregError(f"cannot read {name}: {cause}") from None

@@ -1,0 +1,125 @@
+"""Open whatever holds a table: text, compressed text, a workbook, Parquet or a DataFrame."""
+
+import io
+import os
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from linreg.cells.names import fold
+from linreg.errors import MAX_COLUMNS, LinregError, listing
+from linreg.extract.files.columnar import from_folder, from_frame, from_parquet, parts_in
+from linreg.extract.files.layout import find_layout
+from linreg.extract.files.pieces import cut_stream, spans
+from linreg.extract.files.source import Source, naming
+from linreg.extract.files.streams import Opener, first_lines, spooled, unpacked, utf8_chunks
+from linreg.extract.files.workbook import is_workbook, sheet_as_csv
+from linreg.options import Path, Reading
+
+Data = Path | Sequence[Path] | pd.DataFrame
+CHECKSUMMED_BYTES = 16_000_000
+
+
+def open_sources(data: Data, reading: Reading, expected: Sequence[str]) -> list[Source]:
+    """`expected` names columns that the header is likely to have."""
+    if isinstance(data, pd.DataFrame):
+        sources = [from_frame(data)]
+    else:
+        names, sources = locate(data), []
+        if not names or len(set(map(os.path.realpath, names))) < len(names):
+            raise LinregError(f"give each file once, not [{listing(names)}]")
+        for name in names:
+            with naming(name):
+                sources.append(_from_file(name, reading, set(map(fold, expected))))
+    for source in sources:
+        if len(source.names) > MAX_COLUMNS:
+            raise LinregError(f"{source.name} has over {MAX_COLUMNS:,} columns, which is the limit")
+        for key, count in Counter(source.keys).items():
+            if count > 1:
+                name = source.names[source.keys.index(key)]
+                raise LinregError(f"{source.name} has {count} columns named {name}: rename one")
+    return sources
+
+
+def header_of(sources: list[Source]) -> dict[str, str]:
+    """Each column's name by its key, as the first file that has it spells it."""
+    names: dict[str, str] = {}
+    for source in sources:
+        for key, name in zip(source.keys, source.names, strict=True):
+            names.setdefault(key, name)
+    return names
+
+
+def locate(data: Data) -> list[str]:
+    """The paths to read. A bare name that is not here may be in ./data."""
+    if isinstance(data, pd.DataFrame):
+        return []
+    paths = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise LinregError(f"data must be a DataFrame, a path or paths, not {type(data).__name__}")
+    found = []
+    for name in map(str, paths):
+        other = os.path.join("data", name)
+        elsewhere = not (os.path.dirname(name) or os.path.exists(name)) and os.path.isfile(other)
+        found.append(other if elsewhere else name)
+    return found
+
+
+def fingerprint(path: str) -> str:
+    """Changes when the file does. A large file is not worth reading again for it."""
+    if os.path.isdir(path):
+        return f"crc32 {zlib.crc32(str([*map(fingerprint, parts_in(path))]).encode()):08x}"
+    status = os.stat(path)
+    if status.st_size > CHECKSUMMED_BYTES:
+        return f"{status.st_size} bytes, modified {status.st_mtime_ns}"
+    with open(path, "rb") as file:
+        return f"{status.st_size} bytes, crc32 {zlib.crc32(file.read()):08x}"
+
+
+def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
+    if name != "-" and os.path.isdir(name):
+        return replace(from_folder(name), path=os.path.abspath(name))
+    path = os.path.abspath(name) if name != "-" and os.path.isfile(name) else None
+    raw: Opener = partial(open, path, "rb") if path else spooled(name)
+    name = "standard input" if name == "-" else name
+    with raw() as file:
+        parquet, workbook = file.read(4) == b"PAR1", is_workbook(file)
+    if parquet:
+        source = from_parquet(name, [(raw, {})])
+    elif workbook:
+        source = _from_workbook(name, raw, reading, expected)
+    else:
+        opener = unpacked(raw, name)
+        source = _from_text(name, opener, reading, expected, path if opener is raw else None)
+    return replace(source, path=path)
+
+
+def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str]) -> Source:
+    with raw() as file:
+        sheet, csv, decimals = sheet_as_csv(file, name, reading.sheet, reading.decimal or ".")
+    as_written = reading._replace(sep=",", encoding="utf_8")
+    source = _from_text(name, partial(io.BytesIO, csv), as_written, expected)
+    layout = source.layout and replace(source.layout, exact=True)
+    keys = [key for i, key in enumerate(source.keys) if i in decimals]
+    return replace(source, size=len(csv), sheet=sheet, layout=layout, decimals=keys)
+
+
+def _from_text(
+    name: str, opener: Opener, reading: Reading, expected: set[str], plain_path: str | None = None
+) -> Source:
+    head, encoding, size = first_lines(opener, reading.encoding, name)
+    layout = find_layout(head, reading, expected, name)
+    if plain_path and encoding == "utf_8":
+        size = os.path.getsize(plain_path)
+        in_place = partial(spans, plain_path, layout.sep, layout.bytes_above, size)
+        marked = "utf_8_sig" if head.startswith("\ufeff") else encoding
+        return Source(name, layout.names, in_place, size, layout.units, layout, marked)
+
+    def streamed(block: int) -> Iterator[bytes]:
+        return cut_stream(utf8_chunks(opener, encoding, layout.bytes_above, block), layout.sep)
+
+    return Source(name, layout.names, streamed, size, layout.units, layout, encoding)

@@ -1,0 +1,184 @@
+"""Choose the target and the features, from the columns' names and tallies."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.errors import MAX_TERMS, LinregError, listing, quoted
+from linreg.extract.cells.tally import MOST_CATEGORIES, Tally
+from linreg.extract.files.source import Source
+from linreg.extract.files.sources import header_of
+from linreg.extract.table.usable import (
+    DATES,
+    ID,
+    ROW_NUMBERS,
+    as_numbers,
+    column_for,
+    is_free_text,
+    is_id,
+    why_skipped,
+)
+from linreg.options import Options
+
+
+@dataclass(frozen=True)
+class Choice:
+    used: list[Column]  # the features, then any weights, then any target
+    watched: list[Column] = field(default_factory=list)  # skipped, unless later rows differ
+    skipped: dict[str, str] = field(default_factory=dict)  # each with its reason
+    most_values: dict[str, int] = field(default_factory=dict)  # for the text columns to tally
+    target: str | None = None
+    weights: str | None = None
+    positive: Collection[str] = ()
+    optional: Collection[str] = ()  # a fault in these does not cost the row
+    beyond_plain: Collection[str] = ()  # what --best can use, and a plain model skips
+    for_model: bool = False
+    refusal: str | None = None  # which more rows could still overturn
+
+
+class _Undecided(Exception):
+    pass
+
+
+def for_training(
+    sources: list[Source],
+    tallies: dict[str, Tally],
+    wishes: Options,
+    logged: Collection[str],
+    idle: Mapping[str, str],
+) -> Choice:
+    """`logged` features must be above 0; `idle` ones were found to add nothing."""
+    names = {key: name or key for key, name in header_of(sources).items()}
+    weights = [_find(sources, name) for name in [wishes.weights] if name is not None]
+    exclude = [_find(sources, name, everywhere=False) for name in wishes.exclude]
+    asked = [_find(sources, name) for name in (*wishes.features, *wishes.categorical)]
+    try:
+        target = _target(sources, names, tallies, wishes.target, exclude + weights)
+    except _Undecided as undecided:
+        watched = [Column(names[key]) for key, tally in tallies.items() if not is_free_text(tally)]
+        return Choice([], watched, refusal=str(undecided))
+    if target in asked + exclude + weights:
+        raise LinregError(
+            f"{names[target]} is the target, so it cannot be given to -x, --exclude, --weights "
+            "or --categorical: choose another target with -t"
+        )
+    if set(weights) & set(asked):
+        raise LinregError(f"{wishes.weights} holds the weights, so it cannot be a feature too")
+    keys = [k for k in map(fold, wishes.features or names) if k not in (target, *weights)]
+    choice = _features(sources, {key: names[key] for key in keys}, tallies, wishes, idle, target)
+    last = [as_numbers(names[key], tallies[key]) for key in (*weights, target)]
+    if not choice.used:
+        reasons = listing([f"{name} ({why})" for name, why in choice.skipped.items()], most=6)
+        hint = ": --best may use them" * bool(choice.beyond_plain)
+        refusal = f"no column to learn {names[target]} from. Skipped: {reasons}{hint}"
+        if not reasons:
+            refusal = f"{sources[0].name} has one column, {quoted(names[target])}: is --sep needed?"
+        return replace(choice, watched=choice.watched + last, target=names[target], refusal=refusal)
+    return replace(
+        choice,
+        used=choice.used + last,
+        target=names[target],
+        weights=names[weights[0]] if weights else None,
+        positive=[*logged, *(names[key] for key in weights + [target] * wishes.log_target)],
+        optional=[column.name for column in choice.used if wishes.best],
+    )
+
+
+def for_model(
+    sources: list[Source], tallies: dict[str, Tally], wanted: Choice, dates: str | None
+) -> Choice:
+    """The columns that a trained model needs, in the units that it was trained in."""
+    used = []
+    for column in wanted.used:
+        order = tallies[_find(sources, column.name)].order or dates or column.dates
+        if column.name == wanted.weights:  # only their proportions matter
+            column = as_numbers(column.name, tallies[fold(column.name)])
+        used.append(column._replace(dates=order) if column.dates else column)
+    return replace(wanted, used=used, for_model=True)
+
+
+def _features(
+    sources: list[Source],
+    names: dict[str, str],
+    tallies: dict[str, Tally],
+    wishes: Options,
+    idle: Mapping[str, str],
+    target: str,
+) -> Choice:
+    exclude, asked = set(map(fold, wishes.exclude)), set(map(fold, wishes.features))
+    categorical = set(map(fold, wishes.categorical))
+    typed = categorical.union(*(source.categorical for source in sources))
+    everywhere = set(names).intersection(*(source.keys for source in sources))
+    columns, reasons, most_values = {}, dict[str, str | None](), {}
+    for key, name in names.items():
+        tally, wanted = tallies[key], key in asked or key in categorical
+        if key in exclude or name in idle:
+            reasons[name] = idle.get(name, "excluded")
+        elif key not in everywhere:
+            reasons[name] = f"not in {next(s.name for s in sources if key not in s.keys)}"
+        elif not wanted and is_id(name):
+            reasons[name] = "no name" if name.startswith("(column ") else ID
+        else:
+            column = columns[name] = column_for(name, tally, key in typed, wishes.reading.dates)
+            first = key == sources[0].keys[0] and target != "y"  # beside y, a first x is meant
+            reasons[name] = None if wanted else why_skipped(column, tally, first)
+            most = MAX_TERMS if wanted and not wishes.best else MOST_CATEGORIES
+            if len(tally.values) <= most:
+                most_values[name] = most
+            elif most == MAX_TERMS and column.levels is not None:
+                raise LinregError(
+                    f"{name} has over {MAX_TERMS:,} categories, the limit: leave it out"
+                )
+    beyond = [name for name in columns if reasons[name] not in (None, ID, ROW_NUMBERS)]
+    reasons |= dict.fromkeys(beyond if wishes.best else [])
+    for last_resort in (DATES, ROW_NUMBERS):
+        if None not in reasons.values():
+            able = [n for n, c in columns.items() if reasons[n] == last_resort and c.levels is None]
+            reasons |= dict.fromkeys(able)
+    skipped = {name: why for name, why in reasons.items() if why}
+    used = [column for name, column in columns.items() if name not in skipped]
+    hopeful = [c for n, c in columns.items() if c.levels is None or n in most_values]
+    watched = [c for c in hopeful if skipped.get(c.name, DATES) != DATES]
+    return Choice(used, watched, skipped, most_values, beyond_plain=beyond)
+
+
+def _find(sources: list[Source], name: str, everywhere: bool = True) -> str:
+    lacking = [source for source in sources if fold(name) not in source.keys]
+    if lacking and (everywhere or len(lacking) == len(sources)):
+        known = listing([name for name in lacking[0].names if name], most=30)
+        raise LinregError(f"{lacking[0].name} has no column {quoted(name)}; it has {known}")
+    return fold(name)
+
+
+def _target(
+    sources: list[Source],
+    names: dict[str, str],
+    tallies: dict[str, Tally],
+    asked: str | None,
+    exclude: list[str],
+) -> str:
+    if not any(tally.forms for tally in tallies.values()):
+        raise _Undecided(f"{sources[0].name} has no rows of data that match its header")
+    numeric = [key for key, t in tallies.items() if t.mostly_numbers and t.count("number")]
+    candidates = [key for key in numeric if not is_id(names[key])]
+    way_out = f"choose one with -t/--target: {listing([names[key] for key in candidates])}"
+    if not candidates:
+        way_out = f"{sources[0].name} has no column of numbers (is it a table, or is --sep needed?)"
+    keys = [key for key in names if key not in exclude] or list(names)
+    prices = [key for key in keys if re.search(r"price( ?[(\[].*)?$", key)]
+    if asked is not None:
+        key = _find(sources, asked)
+    elif "price" in keys or len(prices) == 1:
+        key = _find(sources, "price" if "price" in keys else prices[0])
+    else:
+        key = next((key for key in reversed(keys) if key in sources[0].keys), keys[-1])
+    if key not in (numeric if asked or key in prices else candidates) and not tallies[key].count(
+        "formula"
+    ):
+        why = f"the target {names[key]} is not mostly numbers"
+        raise _Undecided(
+            f"{why if asked or key in prices else 'no column is the obvious target'}; {way_out}"
+        )
+    return _find(sources, key)

@@ -1,0 +1,194 @@
+"""A table whose columns are chosen: run any work over its blocks, as often as needed."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import union_categoricals
+
+from linreg.cells.names import fold
+from linreg.extract.cells.tally import Tally, pooled
+from linreg.extract.files.records import LineError
+from linreg.extract.files.source import Source, naming
+from linreg.extract.files.sources import header_of
+from linreg.extract.table.account import Account, Survey
+from linreg.extract.table.blocks import Block, Plan, read_block
+from linreg.extract.table.choose import Choice
+from linreg.extract.table.totals import Label, Place
+from linreg.options import Reading
+from linreg.support.progress import progress
+from linreg.support.workers import Workers
+
+T = TypeVar("T")
+Work = Callable[..., Any]
+BLOCK_BYTES = 2 << 20
+SHORT = 8  # blocks, up to which a table is kept in memory
+
+
+@dataclass(frozen=True)
+class Table:
+    sources: list[Source]
+    choice: Choice
+    tallies: list[dict[str, Tally]]  # for each source, by column key
+    reading: Reading
+    workers: Workers
+    totals: dict[int, frozenset[Label | Place]] = field(default_factory=dict)  # by source
+    account: Account = field(default_factory=lambda: Account([]))  # of the pass that settled it
+
+    @property
+    def rows(self) -> pd.DataFrame | None:
+        """Every usable row, if the table is short."""
+        return self.account.rows
+
+    def scan(
+        self, work: Work | None, combine: Callable[[Iterable[Any]], T], with_cells: bool = False
+    ) -> tuple[T, Account]:
+        """One pass that also surveys the table.
+
+        `combine` gets each block's `work(frame)`, and the position that its lines count from.
+        """
+        account = Account(self.sources, [Survey(source) for source in self.sources])
+        size = sum(source.size or np.inf for source in self.sources)
+        short = work and not with_cells and size <= SHORT * BLOCK_BYTES
+        blocks = self._blocks(_same if short else work, account, with_cells, surveying=True)
+        results = ((block.result, account.add(i, block, plan)) for i, block, plan in blocks)
+        if not (work and short):
+            return combine(results), account
+        if not (frames := list(results)):
+            return combine([]), account
+        account.rows = joined(*zip(*frames, strict=True))
+        return combine([(work(account.rows), 0)]), account
+
+    def map(self, work: Callable[..., T], with_cells: bool = False) -> Iterator[T]:
+        """The result of `work(frame)` for each block, in order. Rows are indexed by position."""
+        if self.rows is not None and not with_cells:
+            return iter([work(self.rows)])
+        blocks = self._blocks(work, self.account, with_cells, surveying=False)
+        return (block.result for _, block, _ in blocks)
+
+    def first_block(self) -> pd.DataFrame:
+        return next(frame for frame in self.map(_same) if len(frame))
+
+    def sample(self, rows: int, seed: int = 0) -> pd.DataFrame:
+        """About so many rows from all over the table."""
+        return joined(list(self.map(partial(some, seed=seed, share=rows / self.account.used))))
+
+    def tally(self, name: str) -> Tally:
+        """Over all the files."""
+        return pooled([{name: tallies[fold(name)]} for tallies in self.tallies])[name]
+
+    def mark(self, source: int, key: str) -> str | None:
+        own = self.sources[source]
+        if self.reading.decimal or key in own.decimals or key not in own.keys:
+            return self.reading.decimal or "."
+        return self.tallies[source][key].mark(own.layout.sep if own.layout else ",")
+
+    def _blocks(
+        self, work: Work | None, account: Account, with_cells: bool, surveying: bool
+    ) -> Iterator[tuple[int, Block, Plan]]:
+        under_way: deque[tuple[int, Plan]] = deque()
+
+        def tasks() -> Iterator[Callable[[], Block]]:
+            numbers, header = count(), header_of(self.sources) if with_cells else {}
+            notes = max(source.notes for source in self.sources)
+            for i, source in enumerate(self.sources):
+                plan = self._plan(i, surveying)
+                if with_cells:  # in the whole table's order, and then any side notes
+                    own = {key: place for place, key in enumerate(source.keys)}
+                    side = [len(own) + k if k < source.notes else None for k in range(notes)]
+                    plan = replace(plan, cells=(*map(own.get, header), *side))
+                with naming(source.name):
+                    for piece in source.contents(_block_bytes(source)):
+                        under_way.append((i, plan))
+                        n = next(numbers)
+                        yield partial(
+                            read_block, piece, plan, work, n, 0 if surveying else account.starts[n]
+                        )
+
+        sizes = [max(1, round(s.size / _block_bytes(s))) for s in self.sources if s.size]
+        total = sum(sizes) if len(sizes) == len(self.sources) else None
+        try:
+            for block in progress(self.workers.run(tasks()), "reading", total, "blocks"):
+                i, plan = under_way.popleft()
+                yield i, block, plan
+        except LineError as error:
+            raise account.surveys[under_way[0][0]].located(error) from None
+
+    def _plan(self, i: int, surveying: bool) -> Plan:
+        source, choice = self.sources[i], self.choice
+        place = {key: place for place, key in enumerate(source.keys)}
+        columns, types, marks = {}, [pa.string()] * len(place), Counter[str]()
+        for column in choice.used + choice.watched * surveying:
+            if (key := fold(column.name)) in place:
+                mark, at = self.mark(i, key) or ".", place[key]
+                columns[at] = column._replace(decimal=mark)
+                if column.levels is not None:
+                    types[at] = pa.dictionary(pa.int32(), pa.string())
+                elif not column.dates:
+                    types[at] = _parser_type(self.tallies[i][key], mark, self.reading.decimal)
+                marks[mark] += types[at] == pa.float64()
+        mark = max(marks, key=marks.__getitem__, default=".")  # the parser takes only one
+        for at, column in columns.items():
+            if types[at] == pa.float64() and column.decimal != mark:
+                types[at] = pa.string()
+        at_name = {column.name: at for at, column in columns.items()}
+        text = {name: at for name, at in at_name.items() if columns[at].levels is not None}
+        return Plan(
+            source.layout,
+            columns,
+            types,
+            mark,
+            used=tuple(at_name[column.name] for column in choice.used),
+            target=at_name.get(choice.target or ""),
+            positive=frozenset(map(at_name.__getitem__, choice.positive)),
+            optional=frozenset(map(at_name.__getitem__, choice.optional)),
+            most_values={text[name]: n for name, n in choice.most_values.items() if name in text},
+            totals=self.totals.get(i, frozenset()),
+            surveying=surveying,
+        )
+
+
+def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
+    """Blocks as one. Each has categories of its own."""
+    parts = [frame for frame in frames if frame is not None]
+    shifts = list(starts) or [0] * len(parts)
+    index = np.concatenate([f.index.to_numpy() + s for f, s in zip(parts, shifts, strict=True)])
+    if len(parts) == 1:
+        return parts[0].set_axis(index)
+    text = [name for name, kind in parts[0].dtypes.items() if kind.kind != "f"]
+    numbers = np.hstack([frame.iloc[:, len(text) :].to_numpy().T for frame in parts])
+    frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
+    categories = {name: union_categoricals([frame[name].array for frame in parts]) for name in text}
+    return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
+
+
+def some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
+    if share >= 1 or frame.empty:
+        return frame
+    part = frame[np.random.default_rng([seed, frame.index[0]]).random(len(frame)) < share]
+    text = [name for name, kind in part.dtypes.items() if kind.kind != "f"]
+    return part.assign(**{str(name): part[name].cat.remove_unused_categories() for name in text})
+
+
+def _same(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame
+
+
+def _block_bytes(source: Source) -> int:
+    """Larger for wide tables, where each column costs a little."""
+    return BLOCK_BYTES * min(4, 1 + len(source.names) // 40)
+
+
+def _parser_type(tally: Tally, mark: str, decimal: str | None) -> pa.DataType:
+    """Let the parser read numbers itself only where the grammar would learn nothing more."""
+    forms = [form for form in tally.forms if form.kind != "empty"]
+    says = {form.says for form in forms} - {"small", "whole"}
+    if not all(form.plain for form in forms) or not says <= {mark, "?" + mark}:
+        return pa.string()
+    return pa.int64() if not says else pa.float64() if mark in says or decimal else pa.string()

@@ -1,0 +1,20 @@
+"""Short names for the arrays that the modules pass around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Exact = NDArray[np.object_]  # of Fractions
+
+EPSILON = float(np.finfo(float).eps)
+
+
+def buffers(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Of a pyarrow array of text: where each cell starts, and the bytes of all the cells."""
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]

@@ -1,0 +1,66 @@
+"""Terms: what the thetas multiply. Each kind is one small class, in a file of its own.
+
+A term has a fixed list of thetas, most of which are 0 in any row. So it gives a row as a few
+(code, value) pairs: theta number `code` is multiplied by `value`, and the code one past the last
+means none. The same lines serve one row, in plain Python, and a block of rows, in arrays.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from linreg.errors import MAX_TERMS, LinregError
+
+Pair = tuple[Any, Any]
+
+
+class Rows(Protocol):
+    """One row (`row.Row`), or a block of them (`design.Block`)."""
+
+    math: Any  # numpy, or the same few functions for single numbers
+
+    def number(self, column: str) -> Any: ...
+
+    def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
+        """The function of each cell, worked out once for each distinct one."""
+
+
+class Term(Protocol):
+    @property
+    def label(self) -> str:
+        """The whole term's name: `km^2`, `fuel`, `fuel*km`."""
+
+    def columns(self) -> list[str]: ...
+
+    def names(self) -> list[str]:
+        """One for each theta: `km^2`, `fuel=Petrol`."""
+
+    def pairs(self, rows: Rows) -> list[Pair]: ...
+
+
+def names_of(terms: Iterable[Term]) -> list[str]:
+    names: list[str] = []
+    for term in terms:
+        names += term.names()
+        check_count(len(names))
+    if len(set(names)) < len(names):
+        clash = Counter(names).most_common(1)[0][0]
+        raise LinregError(f"two terms would be named {clash}: rename that column")
+    return names
+
+
+def placed(terms: Iterable[Term], names: Sequence[str]) -> Iterator[tuple[Term, list[int]]]:
+    """Each term, and where each of its codes is among `names`: past the end if it has no theta."""
+    place = {name: i for i, name in enumerate(names)}
+    for term in terms:
+        yield term, [*(place.pop(name, len(names)) for name in term.names()), len(names)]
+    if place:
+        raise LinregError(f"no term gives values for the theta {min(place)}")
+
+
+def check_count(thetas: int) -> None:
+    if thetas > MAX_TERMS:
+        raise LinregError(
+            f"the model would have over {MAX_TERMS:,} terms, which is the limit: "
+            "choose fewer columns with -x or --exclude"
+        )

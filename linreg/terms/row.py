@@ -1,0 +1,39 @@
+"""One row, for terms. It stands in for numpy, so that the prompt starts at once."""
+
+import math
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+
+def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
+    i = bisect(xs, x)
+    if not 0 < i < len(xs):
+        return ys[min(i, len(xs) - 1)]
+    return ys[i - 1] + (ys[i] - ys[i - 1]) * (x - xs[i - 1]) / (xs[i] - xs[i - 1])
+
+
+class Row:
+    math: Any = SimpleNamespace(
+        log=math.log,
+        exp=math.exp,
+        expm1=math.expm1,
+        sqrt=math.sqrt,
+        floor=lambda x: x // 1,
+        intp=int,
+        minimum=min,
+        maximum=max,
+        interp=_interp,
+        take=lambda items, i: items[i],
+        where=lambda condition, yes, no: yes if condition else no,
+    )
+
+    def __init__(self, values: Mapping[str, float | str]) -> None:
+        self.values = values
+
+    def number(self, column: str) -> Any:
+        return self.values[column]
+
+    def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
+        return function(self.values[column])

@@ -1,0 +1,68 @@
+"""Training, in five steps: extract, normalise, descend, denormalise, score."""
+
+from typing import Any
+
+from linreg.denormalise import exact
+from linreg.export import check_destination, write_thetas
+from linreg.extract.files.sources import Data, locate
+from linreg.fit.descent import checked, followed, planned
+from linreg.fit.inference import fitted
+from linreg.fit.refinement import optimum
+from linreg.fit.shuffle import descend_by_rows, weighted
+from linreg.gradient_descent import Rows, descend
+from linreg.normalise import normalise, stand_in
+from linreg.options import Options, training_options
+from linreg.support.workers import workers
+from linreg.terms.design import design
+from linreg.validate.outcome import Diverged, Training, scored
+from linreg.validate.reading import Study, read
+
+SHORT = 5_000  # cells, up to which descent runs on the table's own rows
+
+
+def train(data: Data, **keywords: Any) -> Training:
+    """Fit a DataFrame, a path or paths. The keywords are the fields of Options and Reading."""
+    options = training_options(keywords)
+    if options.output:
+        check_destination(options.output, locate(data))
+    with workers(options.jobs, options.scheduler) as pool:
+        training = _five_steps(read(data, options, pool), options)  # 1. Extract.
+    if options.output:
+        write_thetas(training.coefficients, options.output)
+    return training
+
+
+def _five_steps(study: Study, options: Options) -> Training:
+    table, model, problem = study.table, study.model, study.problem
+
+    descent = planned(problem, options)
+    if descent.solver == "batch":
+        X, y = _normalised(study)  # 2. Normalise.
+        epochs = descend(  # 3. Descend.
+            X, y, descent.rate, problem.penalty, descent.epochs, until_settled=not options.epochs
+        )
+        descent = followed(descent, epochs)
+    elif descent.solver != "normal":
+        descent = descend_by_rows(descent, problem, model, table.map, options)
+
+    # The exact solution is the check on descent, and the fallback where it fell short.
+    best = optimum(problem, model, table.map)
+    descent = checked(descent, best, problem, model, options)
+    if descent.diverged:
+        raise Diverged(study, descent, best, options)
+    theta = best.theta if descent.solver == "normal" else exact(descent.path[-1][1])
+
+    model = fitted(model, problem, theta)  # 4. Denormalise.
+    return scored(model, theta, study, descent, best, options)  # 5. Score.
+
+
+def _normalised(study: Study) -> Rows:
+    """X and y: the rows as z-scores or, for a long table, the few that stand in for them."""
+    model, problem, rows = study.model, study.problem, study.table.rows
+    if rows is None or problem.rows * len(problem.moments) > SHORT:
+        return stand_in(problem.moments)
+    terms = design(rows, [*model.terms, model.goal], problem.scale.names)
+    X, y = normalise(terms.matrix(), problem.scale)
+    if model.weights:
+        return weighted(X, y, (rows[model.weights] / rows[model.weights].mean()).to_numpy())
+    return X, y
