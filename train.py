@@ -13,7 +13,7 @@ def options() -> cli.Parser:
         "[-f PATH ...] [-l RATE] [-e N] [-p [PATH]] [more options]",
         [
             "-f data.csv -l 0.1 -e 1000 -p",
-            "-f cars.csv --log-target",
+            "-f cars.csv --best",
             "-f cars.csv -x km 'km^2' 'fuel*year' --robust -o thetas.xlsx",
         ],
     )
@@ -23,6 +23,7 @@ def options() -> cli.Parser:
     add("-l", "--learning-rate", type=float, metavar="RATE", help="default: a stable one")
     add("-e", "--epochs", type=int, metavar="N", help="default: until converged")
     add("-o", "--output", metavar="PATH", help="the thetas as a table: .csv, .xlsx or .parquet")
+    add("--best", action="store_true", help="choose the terms for the best estimates")
     add("-p", "--plot", **cli.plot_option("the learning"))
 
     add = parser.add_argument_group("columns").add_argument
@@ -66,7 +67,7 @@ def command() -> None:
     others = [*locate(files), *filter(None, [keywords["output"]])]
     check_model_path(path, others)
     if plot is not None:
-        from linreg.cli.plot import canvas_for, learning
+        from linreg.cli.plot import canvas_for, effects, learning
 
         canvas = canvas_for(plot, "train.png", [path, *others])
     try:
@@ -78,7 +79,7 @@ def command() -> None:
     save(training.model, path)
     report(training, path, as_json, all_thetas)
     if plot is not None:
-        canvas.show(learning.draw, training)
+        canvas.show(effects.draw if training.model.best else learning.draw, training)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """To z-scores, z = (x - mean) / sd, so that one learning rate suits every column."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]
     The moments are [X y]ᵀ[X y] / m for the X and y that `normalise` would give:
     moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
     """
-    check_sizes(summary)
+    check_sizes(summary.names, summary.sizes)
     mean, moments = summary.mean, np.eye(len(summary.names) + 1)
     products = moments[1:, 1:]  # z-scores sum to zero, so the ones are unrelated to the rest
     np.divide(summary.cross, summary.weight, out=products)
@@ -58,9 +59,8 @@ def stand_in(moments: Floats) -> tuple[Floats, Floats]:
     return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy()
 
 
-def check_sizes(summary: Summary) -> None:
-    sizes = np.maximum(abs(summary.low), abs(summary.high))
-    for name, size in zip(summary.names, sizes, strict=True):
+def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
+    for name, size in zip(names, sizes, strict=True):
         if size and not SMALLEST < size < LARGEST:
             raise LinregError(
                 f"{name} has values too {'small' if size < 1 else 'large'} to square "

@@ -26,7 +26,12 @@ def train(data: Data, **keywords: Any) -> Training:
     if options.output:
         check_destination(options.output, locate(data))
     with workers(options.jobs, options.scheduler) as pool:
-        training = _five_steps(read(data, options, pool), options)  # 1. Extract.
+        if options.best:
+            from linreg.validate.best.training import train_best
+
+            training: Training = train_best(data, options, pool)
+        else:
+            training = _five_steps(read(data, options, pool), options)  # 1. Extract.
     if options.output:
         write_thetas(training.coefficients, options.output)
     return training

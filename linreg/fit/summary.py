@@ -26,6 +26,10 @@ class Summary:
     low: Floats  # (p,)
     high: Floats  # (p,)
 
+    @property
+    def sizes(self) -> Floats:
+        return np.maximum(-self.low, self.high)
+
     def of(self, names: Sequence[str]) -> "Summary":
         """The summary of just these terms."""
         if tuple(names) == self.names:

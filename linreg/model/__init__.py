@@ -51,9 +51,10 @@ class Best(NamedTuple):
     low: float  # estimates are held between these
     high: float
     drifts: dict[str, float]  # the change for each day past a column's first or last date
-    averages: list[float]  # what each term adds to an average row
+    means: list[float]  # of the terms, for the estimate of an average row
     freedom: float  # how many thetas the model is worth, once shrunk
     seed: int
+    log_asked: bool  # by --log-target, rather than chosen
     misses: Misses
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -10,7 +11,10 @@ from linreg.errors import LinregError
 from linreg.model import Model, Spread
 from linreg.model.ranges import drifts, in_target_units, with_range
 from linreg.terms import Rows, Term, placed
+from linreg.terms.category import Category
+from linreg.terms.effects import Interactions
 from linreg.terms.row import Row
+from linreg.terms.words import Words
 
 
 class Estimate(NamedTuple):
@@ -72,9 +76,8 @@ def unfamiliar(model: Model, rows: Rows) -> dict[str, Any]:
     """For each text column of a --best model, whether neither its text nor a word has a theta."""
     found: dict[str, Any] = {c.name: True for c in model.features if model.best and c.levels}
     for term in model.terms:
-        name, *others = term.columns()
-        if name in found and not others:
-            found[name] &= term.pairs(rows)[0][0] == len(term.names())
+        if isinstance(term, Category | Words) and term.column in found:
+            found[term.column] &= term.pairs(rows)[0][0] == len(term.names())
     return found
 
 
@@ -92,15 +95,13 @@ def terms_in(row: Row, terms: Sequence[Term], model: Model) -> list[float]:
 def _effects(model: Model, x: Sequence[float]) -> tuple[dict[str, float], float]:
     """Each feature's effect against an average row, and that row's total."""
     (start, *thetas), added = model.multipliers, {column.name: 0.0 for column in model.features}
-    means = model.spread.means if model.spread else [0.0] * len(thetas)
-    for i, (term, places) in enumerate(placed(model.terms, list(model.thetas))):
-        own = [place for place in places if place < len(thetas)]
-        average = model.best.averages[i] if model.best else sum(thetas[j] * means[j] for j in own)
-        effect = sum(thetas[j] * x[j] for j in own) - average
-        start += average
-        for name in term.columns():  # a product's effect is shared equally
-            added[name] += effect / len(term.columns())
-    return added, start
+    means = known.means if (known := model.spread or model.best) else [0.0] * len(thetas)
+    for term, places in placed(model.terms, list(model.thetas)):
+        owners = term.owners() if isinstance(term, Interactions) else repeat(term.columns())
+        for j, names in zip(places, owners, strict=False):
+            for name in names if j < len(thetas) else ():  # a product's effect is shared equally
+                added[name] += thetas[j] * (x[j] - means[j]) / len(names)
+    return added, start + sum(map(mul, thetas, means))
 
 
 def _leverage(spread: Spread, x: Sequence[float]) -> float:

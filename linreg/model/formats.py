@@ -7,13 +7,20 @@ from linreg.errors import MAX_DEGREE
 from linreg.model import Model
 from linreg.options import Reading
 from linreg.terms.category import Category
+from linreg.terms.curve import Curve
+from linreg.terms.effects import Effect, Interactions
 from linreg.terms.formula import Factor, terms_of
 from linreg.terms.log import Log
 from linreg.terms.power import Power
 from linreg.terms.product import Product
+from linreg.terms.season import Season
+from linreg.terms.words import Words
 
 FORMAT = 2
-KINDS: dict[str, Any] = {kind.__name__.lower(): kind for kind in (Power, Log, Category, Product)}
+KINDS: dict[str, Any] = {
+    kind.__name__.lower(): kind
+    for kind in (Power, Log, Category, Product, Curve, Words, Season, Effect, Interactions)
+}
 _FIRST = {
     Model: "target theta0 thetas solver epochs converged rows_used rows_dropped std_errors "
     "learning_rate ridge intercept log_target target_unit target_mean features dependent "

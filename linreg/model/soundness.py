@@ -79,7 +79,7 @@ def _best(model: Model, best: Best) -> Conditions:
     yield "best.shift", best.shift is None or best.shift > 0
     yield "best.low or high", best.low <= best.high
     yield "best.drifts", best.drifts.keys() <= {c.name for c in model.features if c.dates}
-    yield "best.averages", len(best.averages) == len(model.terms)
+    yield "best.means", len(best.means) == len(model.thetas)
     for name, rising in (("estimates", misses.estimates), ("scores", misses.scores)):
         yield f"best.misses.{name}", bool(rising) and all(a < b for a, b in pairwise(rising))
     yield "best.misses.sizes", len(misses.sizes) == len(misses.estimates)

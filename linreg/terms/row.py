@@ -20,7 +20,7 @@ class Row:
         exp=math.exp,
         expm1=math.expm1,
         sqrt=math.sqrt,
-        floor=lambda x: x // 1,
+        any=bool,
         intp=int,
         minimum=min,
         maximum=max,

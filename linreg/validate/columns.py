@@ -18,7 +18,7 @@ LARGEST_EXPONENT = 900  # of two, that a power may reach
 
 def described(table: Table, raw: Summary, options: Options) -> list[Column]:
     """The features and, last, the target, as the first pass found them."""
-    check_sizes(raw)
+    check_sizes(raw.names, raw.sizes)
     place, columns = {name: i for i, name in enumerate(raw.names)}, []
     for column in table.choice.used:
         name = column.name

@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from linreg.errors import LinregError
+from linreg.extract.cells.tally import Span
 from linreg.extract.table.passes import Table
 from linreg.fit.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.fit.inference import refit
@@ -14,7 +16,7 @@ from linreg.fit.summary import Summary
 from linreg.model import Model
 from linreg.model.predict import Predictor
 from linreg.support.arrays import Floats, Ints
-from linreg.support.workers import all_cores
+from linreg.support.workers import all_cores, cores, workers
 from linreg.terms import names_of
 from linreg.validate.scoring import Performance, performance
 
@@ -41,6 +43,8 @@ class HeldOut:
 
 def held_out(table: Table, model: Model, split: Split, count: int, try_log: bool) -> list[HeldOut]:
     """For the model, then for its log if asked; none if a fold cannot be fitted."""
+    if model.best:
+        return _best_folds(table, model, split, count)
     fits = []
     for fold, models in enumerate(_plain_folds(table, model, split, count, try_log)):
         if not models:
@@ -66,6 +70,27 @@ def latest_split(table: Table, column: str) -> Split:
     days = table.sample(100_000)[column].dropna()
     cut = days.quantile(1 - LATEST, interpolation="higher")
     return partial(_is_earlier, column=column, cut=cut)
+
+
+def _best_folds(table: Table, model: Model, split: Split, count: int) -> list[HeldOut]:
+    """Every choice is made again, on a sample of the rows outside each fold."""
+    from linreg.validate.best.fitting import SAMPLE_ROWS, fit_best, narrowed
+
+    assert model.best
+    seed, sample = model.best.seed, table.sample(SAMPLE_ROWS, model.best.seed)
+    low = (table.tally(model.target).span or Span()).low
+    draft, folds = model._replace(log_target=model.best.log_asked, target_low=low), split(sample)
+
+    def fit(fold: int) -> Estimator:
+        rows = sample[folds != fold]
+        chosen = fit_best(narrowed(draft, rows), rows, lambda work: iter([work(rows)]), seed)[0]
+        return Predictor(chosen.model, 0.95)
+
+    try:
+        with workers(min(2, cores())) as threads:
+            return [HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))]
+    except LinregError:
+        return []
 
 
 def _plain_folds(

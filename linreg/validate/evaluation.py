@@ -21,12 +21,14 @@ from linreg.model.predict import Predictor
 from linreg.options import Reading, checked
 from linreg.support.output import replacing
 from linreg.support.workers import workers
+from linreg.validate.best.advice import Comparison, compared
 from linreg.validate.cross_validation import Estimator, held_out, latest_split, tested
 from linreg.validate.questions import changed_files, training_paths
 from linreg.validate.scoring import Miss, Performance, performance
 from linreg.validate.tables import ADDED, columns_out, read_for, rendered, style_of
 
-FOLDS = 10
+FOLDS, BEST_FOLDS = 10, 5
+FEWEST_TO_ADVISE = 50  # rows
 LONG = 1_000_000  # rows, past which folds must be asked for
 CLEARLY_BETTER = 0.9  # times the MAE
 
@@ -46,6 +48,7 @@ class Evaluation:
     coverage: float | None = None  # of the 95% range, on held-out rows
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
     with_log_target: Scores | None = None  # cross-validated, where that is clearly better
+    with_best: Comparison | None = None  # likewise
 
 
 def evaluate(
@@ -81,7 +84,7 @@ def evaluate(
             table.sample(2000) if given.get("plot") else None,
         )
         estimator: Estimator | None = None
-        if cv is None and same and table.account.used > LONG and not output:
+        if cv is None and same and table.account.used > LONG and not (output or model.best):
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif cv or (cv is None and same):
             result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
@@ -93,10 +96,10 @@ def evaluate(
 def _cross_validated(
     result: Evaluation, table: Table, model: Model, cv: int | None, seed: int
 ) -> tuple[Evaluation, Estimator | None]:
-    count = min(cv or FOLDS, table.account.used)
+    count = min(cv or BEST_FOLDS, FOLDS) if model.best else min(cv or FOLDS, table.account.used)
     split = folds_of(table.first_block(), table.rows is not None, count, seed)
     span = table.tally(model.target).span
-    try_log = not model.log_target and span is not None and span.low > 0
+    try_log = not (model.log_target or model.best) and span is not None and span.low > 0
     estimators = held_out(table, model, split, split.count, try_log)
     if not estimators:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
@@ -116,6 +119,12 @@ def _cross_validated(
         forecasts = held_out(table, model, latest_split(table, dates[0]), 1, try_log=False)
         for latest in tested(table, model.target, forecasts):
             result = replace(result, latest=_scores(latest, model))
+    if (
+        not model.best
+        and result.on_training_file
+        and FEWEST_TO_ADVISE <= table.account.used <= LONG
+    ):
+        result = replace(result, with_best=compared(table, model, seed, CLEARLY_BETTER))
     return result, estimators[0]
 
 

@@ -92,6 +92,10 @@ def training_keywords(model: Model) -> dict[str, Any]:
     """What would train this model again."""
     text = [column for column in model.features if column.levels]
     keywords = {"target": model.target, "categorical": [column.name for column in text]}
+    if best := model.best:
+        names = [column.name for column in model.features]
+        own = {"best": True, "features": names, "seed": best.seed, "log_target": best.log_asked}
+        return model.reading._asdict() | keywords | own
     return (
         model.reading._asdict()
         | keywords

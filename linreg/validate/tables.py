@@ -116,7 +116,8 @@ def read_for(
     if scored:
         columns += [Column(weights)] if weights else []
         columns.append(model.target_column)
-        positive += [name for name in (weights, model.log_target and model.target) if name]
+        logged = model.best.log_asked if model.best else model.log_target
+        positive += [name for name in (weights, model.target * logged) if name]
     target, optional = model.target if scored else None, names if model.best else []
     wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
     return extract(

@@ -86,6 +86,12 @@ def span(column: Column) -> str:
     return text.replace(",", " ").replace(".", ",") if column.decimal == "," else text
 
 
+def value_of(column: Column, value: float | str, digits: int) -> str:
+    if isinstance(value, str):
+        return value
+    return written(value // 1) if column.dates else plain(value, digits)
+
+
 def signed(text: str) -> str:
     return text if text.startswith("-") else "+" + text
 

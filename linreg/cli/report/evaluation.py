@@ -10,6 +10,7 @@ from linreg.cli.report.reading import relative, what_was_read
 from linreg.metrics import SCORES, Scores
 from linreg.model import Model
 from linreg.options import Options, Reading, flag
+from linreg.validate.best.fitting import SAMPLE_ROWS
 from linreg.validate.evaluation import Evaluation
 from linreg.validate.questions import training_keywords
 
@@ -96,6 +97,11 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
         lines.append(f"All scores, R^2 too, are on {model.target} itself, not on its log.")
     if result.why_no_folds:
         lines.append(f"Cross-validation is undefined: {result.why_no_folds}.")
+    if model.best and result.folds:
+        sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
+        lines.append(
+            f"Every choice of --best was made again in each of {result.folds} folds{sample}."
+        )
     if result.latest:
         lines.append("The latest fifth of the rows, by date, is estimated from the earlier ones.")
     exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae
@@ -128,6 +134,13 @@ def _advice(model: Model, result: Evaluation) -> list[tuple[str, dict[str, Any]]
         )
         finding = f"--log-target cross-validates clearly better: {', '.join(both)}. Run:"
         advice.append((finding, again | {"robust": model.robust, "log_target": True}))
+    if found := result.with_best:
+        finding = (
+            f"--best does clearly better on {found.rows:,} held-out rows: "
+            f"MAE {amount(found.best)} against {amount(found.plain)}. Run:"
+        )
+        kept = {name: again[name] for name in ("target", "categorical", *Reading._fields)}
+        advice.append((finding, kept | {"exclude": found.exclude, "best": True}))
     return advice
 
 

@@ -47,9 +47,9 @@ def what_was_used(training: Training) -> list[str]:
     return [*lines, f"Skipped {'; '.join(skipped)}."] if skipped else lines
 
 
-def causes(lines: list[str]) -> list[str]:
-    rest = len(lines) - MOST_CAUSES
-    shown = lines if rest < 2 else [*lines[:MOST_CAUSES], f"and {rest:,} rarer causes"]
+def causes(lines: list[str], most: int = MOST_CAUSES) -> list[str]:
+    rest = len(lines) - most
+    shown = lines if rest < 2 else [*lines[:most], f"and {rest:,} rarer causes"]
     return [f"  {line}" for line in shown]
 
 

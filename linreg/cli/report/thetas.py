@@ -4,8 +4,7 @@ import math
 from collections import Counter
 
 from linreg.cells.column import Column
-from linreg.cells.dates import written
-from linreg.cli.report import WIDTH, aligned, figure, plain, shortened, signed
+from linreg.cli.report import WIDTH, aligned, figure, shortened, signed, value_of
 from linreg.fit.inference import Coefficient
 from linreg.model import Model
 from linreg.model.estimate import terms_in
@@ -108,20 +107,10 @@ def _effect(training: PlainTraining, term: Term, theta: float) -> str:
         for c in (column, *partners)
         if c in partners or len(own) > len(partners) + 1 or term.label != name
     ]
-    at = (f"{c.name} {_value(c, row[c.name])}" for c in {c.name: c for c in places}.values())
+    at = (f"{c.name} {value_of(c, row[c.name], 3)}" for c in {c.name: c for c in places}.values())
     return f"{words}, at {', '.join(at)}"
 
 
 def _step(column: Column) -> float:
     step = 10.0 ** math.floor(math.log10((column.high - column.low) / 4 or abs(column.high)))
     return max(step, 1) if column.low.is_integer() and column.high.is_integer() else step
-
-
-def _value(column: Column, value: float | str) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else written(value // 1)
-        if column.dates
-        else plain(value, 3)
-    )

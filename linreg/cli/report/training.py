@@ -1,6 +1,7 @@
 """The report that ends a training."""
 
 import json
+from typing import Any
 
 from linreg.cli.report import aligned, figure, note, shortened, teller, thetas, wrapped
 from linreg.cli.report.reading import what_was_read, what_was_used
@@ -9,14 +10,14 @@ from linreg.fit.refinement import in_units
 from linreg.gradient_descent import cost
 from linreg.model.thetas_file import dumps
 from linreg.normalise import stand_in
-from linreg.validate.outcome import PlainTraining, Training
+from linreg.validate.outcome import PlainTraining
 
 MOST_EPOCHS = 7
 MANY_ROWS_LOST = 0.1
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 
 
-def report(training: Training, path: str, as_json: bool, all_thetas: bool) -> None:
+def report(training: Any, path: str, as_json: bool, all_thetas: bool) -> None:
     model, output = training.model, training.options.output
     tell = teller(as_json, output)
     tell(wrapped(*what_was_read(training.account), *what_was_used(training)))
@@ -24,12 +25,17 @@ def report(training: Training, path: str, as_json: bool, all_thetas: bool) -> No
         text = dumps(model)
         print(text if text.isascii() else json.dumps(json.loads(text), indent=2))
     saved = f"Saved {path}{f' and {output}' if output else ''}."
-    assert isinstance(training, PlainTraining)
-    if not as_json:
-        parts = [thetas.equation(model), thetas.table(training, all_thetas), *_epochs(training)]
-        tell("\n" + "\n\n".join(parts) + "\n")
-    tell(wrapped(_fit(training), f"{_solved(training)} {saved}", *_pointer(training)))
-    warnings = _warnings(training)
+    warnings = []
+    if not isinstance(training, PlainTraining):
+        from linreg.cli.report import best
+
+        tell("\n".join([*best.lines(training), saved]))
+    else:
+        if not as_json:
+            parts = [thetas.equation(model), thetas.table(training, all_thetas), *_epochs(training)]
+            tell("\n" + "\n\n".join(parts) + "\n")
+        tell(wrapped(_fit(training), f"{_solved(training)} {saved}", *_pointer(training)))
+        warnings = _warnings(training)
     if training.perfect:
         warnings.append(
             f"{listing(training.perfect)} alone gives a perfect fit. If it is worked out from "

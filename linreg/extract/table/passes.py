@@ -22,6 +22,7 @@ from linreg.extract.table.blocks import Block, Plan, read_block
 from linreg.extract.table.choose import Choice
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
+from linreg.support.arrays import Mask
 from linreg.support.progress import progress
 from linreg.support.workers import Workers
 
@@ -77,7 +78,7 @@ class Table:
 
     def sample(self, rows: int, seed: int = 0) -> pd.DataFrame:
         """About so many rows from all over the table."""
-        return joined(list(self.map(partial(some, seed=seed, share=rows / self.account.used))))
+        return joined(list(self.map(partial(_some, seed=seed, share=rows / self.account.used))))
 
     def tally(self, name: str) -> Tally:
         """Over all the files."""
@@ -168,12 +169,17 @@ def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) ->
     return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
 
 
-def some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
-    if share >= 1 or frame.empty:
-        return frame
-    part = frame[np.random.default_rng([seed, frame.index[0]]).random(len(frame)) < share]
+def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
+    """These rows, with only their own categories."""
+    part = frame[rows]
     text = [name for name, kind in part.dtypes.items() if kind.kind != "f"]
     return part.assign(**{str(name): part[name].cat.remove_unused_categories() for name in text})
+
+
+def _some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
+    if share >= 1 or frame.empty:
+        return frame
+    return taken(frame, np.random.default_rng([seed, frame.index[0]]).random(len(frame)) < share)
 
 
 def _same(frame: pd.DataFrame) -> pd.DataFrame:

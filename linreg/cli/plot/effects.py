@@ -1,0 +1,34 @@
+"""train.py --best -p: a small picture of each column's effect."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
+from linreg.validate.best.effects import profile
+from linreg.validate.best.training import BestTraining
+
+MOST_PANELS = 12
+MOST_BARS = 12
+
+
+def draw(figure: Figure, training: BestTraining) -> None:
+    model, shares = training.model, training.chosen.shares
+    assert training.sample is not None
+    columns = model.features[:MOST_PANELS]
+    unit = f"{'% ' * model.log_target}change in {model.target}"
+    for axes, column in zip(panels(figure, len(columns)), columns, strict=True):
+        places, changes, of_words = profile(model, training.sample, column)
+        changes = 100 * np.expm1(changes) if model.log_target else changes
+        title = f"{label(column.name, 24)}: {shares.get(column.name, 0):.0%} of the effect"
+        if column.levels is None:
+            axes.axhline(0, color="silver", linewidth=1)
+            axes.plot(places, changes, color=DATA, marker="." if len(places) < 20 else None)
+            dated(axes, column)
+            titled(axes, title, column.name, unit)
+            continue
+        shown = np.sort(np.argsort(-abs(changes))[:MOST_BARS])
+        axes.barh(
+            range(len(shown)), changes[shown], color=np.where(changes[shown] < 0, ACCENT, DATA)
+        )
+        axes.set_yticks(range(len(shown)), [label(str(places[i]) or "(blank)", 22) for i in shown])
+        titled(axes, title, unit, "words" * of_words)

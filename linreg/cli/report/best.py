@@ -1,0 +1,90 @@
+"""The report of a --best training: what was chosen, what each column does, and how well."""
+
+from linreg.cells.column import Column
+from linreg.cli.report import WIDTH, aligned, amount, shortened, value_of, wrapped
+from linreg.cli.report.reading import causes
+from linreg.cli.report.thetas import change
+from linreg.errors import listing
+from linreg.model import Model
+from linreg.terms.product import Product
+from linreg.validate.best.effects import Profile, profile
+from linreg.validate.best.training import BestTraining
+
+MOST_COLUMNS = 10
+FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
+
+
+def lines(training: BestTraining) -> list[str]:
+    model, account, gaps = training.model, training.account, training.account.explained(gaps=True)
+    assert model.best
+    text = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
+    pairs = [" by ".join(term.columns()) for term in model.terms if isinstance(term, Product)]
+    pairs = list(dict.fromkeys(pairs))
+    text += [
+        _scale(training),
+        f"Its {len(model.thetas):,} terms are shrunk to the worth of {model.best.freedom:,.0f}."
+        + f" Pairs that count: {listing(pairs, most=3)}." * bool(pairs),
+    ]
+    after = []
+    if rows := training.suspect_rows:
+        after.append(f"Far off, and so given almost no weight: {account.places(rows)}.")
+    if trial := training.trial:
+        miss = abs(trial.estimates - trial.held[model.target]).mean()
+        after.append(f"On {len(trial.held):,} held-out rows, the average miss is {amount(miss)}.")
+        if (both := trial.misses()).size:
+            ours, plain = map(amount, both.mean(axis=1))
+            some = f" on the {both.shape[1]:,} that it can answer, against {ours}"
+            after[-1] += f" The plain model's is {plain}{some * (both.shape[1] < len(trial.held))}."
+    return [wrapped(*text), "", _effects(training), "", *[wrapped(*after)] * bool(after)]
+
+
+def _scale(training: BestTraining) -> str:
+    target, errors = training.model.target, training.chosen.scale_errors
+
+    def named(shift: float | None) -> str:
+        return (
+            f"{target} itself"
+            if shift is None
+            else f"ln({target}{f' + {shift:,.6g}' * bool(shift)})"
+        )
+
+    line = f"Learning {named(shift := training.chosen.shift)}"
+    if (rival := max(errors, key=errors.__getitem__)) != shift and errors[rival]:
+        line += f", which misses {1 - errors[shift] / errors[rival]:.0%} less than {named(rival)}"
+    return line + "."
+
+
+def _effects(training: BestTraining) -> str:
+    model, shares = training.model, training.chosen.shares
+    assert training.sample is not None
+    shown = [column for column in model.features if shares.get(column.name, 0) >= 0.005][
+        :MOST_COLUMNS
+    ]
+    room = WIDTH - 11 - max((len(shortened(column.name, 20)) for column in shown), default=0)
+    rows = [["column", "share", f"effect on {model.target}"]]
+    for column in shown:
+        words = _in_words(model, column, profile(model, training.sample, column), room)
+        rows.append([shortened(column.name, 20), f"{shares[column.name]:.0%}", words])
+    table = aligned(rows, left=(0, 2)) if shown else "  No column has a clear effect."
+    if shown and (rest := [column.name for column in model.features if column not in shown]):
+        share = sum(shares.get(name, 0) for name in rest)
+        table += "\n" + wrapped(f"  The other {share:.0%}: {listing(rest, most=5)}.")
+    return table
+
+
+def _in_words(model: Model, column: Column, found: Profile, room: int) -> str:
+    places, changes = found.places, found.changes
+    if column.levels is not None:
+        ends = [(str(places[i]) or "blank", change(model, changes[i])) for i in (-1, 0)]
+        most = (room - 20 - 6 * found.of_words) // 2
+        return "words " * found.of_words + ", ".join(
+            f"{shortened(text, most)} {by}" for text, by in ends
+        )
+    low, high = (value_of(column, float(places[i]), 3) for i in (0, -1))
+    rise = changes[-1] - changes[0]
+    if changes.max() - changes.min() <= (1 + FLAT) * abs(rise):
+        return f"{change(model, rise)} from {low} to {high}"
+    top, bottom = (
+        value_of(column, float(places[i]), 3) for i in (changes.argmax(), changes.argmin())
+    )
+    return f"{change(model, changes.max() - changes.min())} at {top}, against {bottom}"

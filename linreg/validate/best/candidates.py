@@ -1,0 +1,159 @@
+"""The terms that --best tries. Shrinkage, not selection, decides how much each one counts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.column import Column
+from linreg.cells.names import level_key
+from linreg.fit.shrinkage import Group
+from linreg.support.arrays import Floats
+from linreg.terms import Term
+from linreg.terms.category import Category
+from linreg.terms.curve import Curve, first_number
+from linreg.terms.design import Block
+from linreg.terms.effects import Effect, Interactions
+from linreg.terms.product import Product
+from linreg.terms.season import Season
+from linreg.terms.words import Words, words_in
+
+# Room for thetas: the time to solve grows with their cube.
+NUMBER_ROOM, TEXT_ROOM, SURFACE_ROOM = 1000, 1200, 600
+MOST_KNOTS, MOST_LEVELS, MOST_WORDS = 32, 300, 400
+FEW_VALUES = 30  # up to which even a value that occurs once gets a theta
+LONGEST_LEVEL = 80
+CROSSED, MOST_SURFACES, FINEST_GRID = 12, 16, 12
+DAYS_TO_REPEAT = {"month": 365, "weekday": 14, "hour": 2}
+
+
+def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
+    """Each column on its own."""
+    block, groups = Block(rows), list[Group]()
+    knots = int(max(2, min(1.6 * len(rows) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))))
+    text = [column for column in columns if column.levels is not None]
+    for column in columns:
+        x = block.mapped(column.name, first_number) if column in text else block.number(column.name)
+        if column not in text or (np.isfinite(x).mean() > 0.5 and len(np.unique(x)) > 5):
+            groups += _curve(column.name, x, knots, of_text=column in text)
+        if column.dates:
+            groups += [_shrunk(term, 3) for term in _seasons(column.name, x[np.isfinite(x)])]
+    return groups + [_shrunk(term, 10) for term in _levels_and_words(rows, text)]
+
+
+def crossed(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> Iterator[Group]:
+    """Columns in pairs, from their effects in the additive fit, the largest first."""
+    if len(effects) > 1:
+        yield _shrunk(Interactions(effects[:CROSSED]), 100)
+        room = SURFACE_ROOM
+        for surface in _surfaces(rows, effects[:CROSSED], residuals)[:MOST_SURFACES]:
+            if room > 0:
+                yield (group := _shrunk(surface, 20))
+                room -= group.size
+
+
+def _shrunk(term: Term, first_guess: float) -> Group:
+    return Group(term, np.array([first_guess], float))
+
+
+def _curve(name: str, x: Floats, count: int, of_text: bool) -> list[Group]:
+    """With penalties on its steps, its bends and its blank. A straight line has no bends."""
+    filled = x[np.isfinite(x)]
+    if len(knots := _knots(filled, count)) < 2:
+        return []
+    curve = Curve(name, knots.tolist(), float(np.median(filled)), len(filled) < len(x), of_text)
+    heights, blank = np.vsplit(np.eye(len(curve.names())), [len(knots)])
+    steps, gaps = np.diff(heights, axis=0), np.diff(knots)[:, None]
+    bends = np.diff(steps / gaps, axis=0) * 2 / (1 / gaps[:-1] + 1 / gaps[1:])
+    parts = [
+        p for p in [(steps, 0.5 * len(gaps)), (bends, 5.0 * len(gaps)), (blank, 3.0)] if len(p[0])
+    ]
+    lambdas, penalties = (
+        np.array([guess for _, guess in parts]),
+        [part.T @ part for part, _ in parts],
+    )
+    level = heights.sum(axis=0)  # the intercept already gives the curve's average height
+    return [Group(curve, lambdas, penalties, fixed=np.outer(level, level))]
+
+
+def _knots(x: Floats, count: int) -> Floats:
+    """At quantiles; and where most rows share a value, at quantiles of the distinct values too."""
+    distinct, levels = np.unique(x), np.linspace(0, 1, count)
+    if len(distinct) <= count:
+        return distinct
+    knots = np.unique(np.quantile(x, levels, method="nearest"))
+    more = np.quantile(distinct, levels[::2], method="nearest")
+    return np.union1d(knots, more) if len(knots) < count / 2 else knots
+
+
+def _seasons(name: str, days: Floats) -> Iterator[Season]:
+    """Those that the dates go round, and fall in different parts of."""
+    distinct = np.unique(days)
+    for period, length in DAYS_TO_REPEAT.items():
+        season = Season(name, period)
+        spanned = len(distinct) > 1 and np.median(np.diff(distinct)) < length < np.ptp(distinct)
+        if spanned and len(set(map(season.code, distinct[:: 1 + len(distinct) // 999]))) > 1:
+            yield season
+
+
+def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Term]:
+    """The commonest of all the text columns' values and words."""
+    found = []
+    for column in columns:
+        values: Counter[Any] = +Counter(rows[column.name].value_counts().to_dict())
+        words = Counter[str]()
+        for text, count in values.items():
+            for word in words_in(text):
+                words[word] += count
+        worded = len(values) > 8 and words.total() > 1.3 * (len(rows) - values[""])
+        least = 1 + (len(values) > FEW_VALUES)
+        levels = {
+            v: n
+            for v, n in values.most_common(MOST_LEVELS)
+            if n >= least and len(v) <= LONGEST_LEVEL
+        }
+        found.append(
+            (column, levels, {w: n for w, n in words.most_common(MOST_WORDS * worded) if n > 1})
+        )
+    counts = sorted(
+        (n for _, *parts in found for part in parts for n in part.values()), reverse=True
+    )
+    rare = counts[TEXT_ROOM] if len(counts) > TEXT_ROOM else 0
+    for column, *parts in found:
+        keys, kept = ([text for text, n in part.items() if rare < n < len(rows)] for part in parts)
+        spelt = {level_key(level): level for level in column.levels or []}
+        if keys:
+            yield Category(column.name, [spelt.get(key, key) for key in keys])
+        if kept:
+            yield Words(column.name, kept)
+
+
+def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> list[Product]:
+    """A coarse grid for each pair of columns whose cells explain what is left, the best first."""
+    block, size = Block(rows), int(np.clip(len(rows) ** 0.3, 3, FINEST_GRID))
+    coarse: list[Term] = []
+    for term in (term for effect in effects for term in effect.terms):
+        if isinstance(term, Curve):
+            x = term.number(block)
+            coarse.append(
+                term._replace(knots=_knots(x[np.isfinite(x)], size).tolist(), blanks=False)
+            )
+        elif isinstance(term, Category):
+            coarse.append(term._replace(levels=term.levels[: 2 * size]))
+    nearest = [
+        code + (np.asarray(share) < 0.5) for code, share in (t.pairs(block)[0] for t in coarse)
+    ]
+    found, variance = [], residuals.var() or 1
+    for (a, i), (b, j) in combinations(zip(coarse, nearest, strict=True), 2):
+        cells = i * (2 * size + 1) + j
+        counts, sums = np.bincount(cells), np.bincount(cells, residuals)
+        # Noise would explain one variance in each cell, less what the fit has already taken.
+        explained = (
+            (sums**2 / counts.clip(1)).sum() / variance / (filled := np.count_nonzero(counts))
+        )
+        if explained > 0.6 and a.columns() != b.columns():
+            found.append(((explained - 0.6) * filled**0.2, Product(a, b)))
+    return [surface for _, surface in sorted(found, key=lambda item: -item[0])]

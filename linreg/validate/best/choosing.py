@@ -1,0 +1,202 @@
+"""Choose a model on rows in memory: its scale, its terms, their λs, and its range."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from linreg.errors import LinregError
+from linreg.fit.shrinkage import Group, Matrix, inverse_root, learn_lambdas, places
+from linreg.model import Best, Misses, Model, student
+from linreg.model.ranges import NORMAL
+from linreg.support.arrays import Floats
+from linreg.terms import names_of
+from linreg.terms.curve import Curve
+from linreg.terms.effects import Effect
+from linreg.validate.best.candidates import additive, crossed
+
+HUBER = 2.0  # robust standard deviations, past which a row counts for less
+WILD = 6.0  # and past which it counts for almost nothing
+LEFT_OUT_ROWS = 3000  # enough to compare scales and to size ranges
+SMALL = 300  # thetas, up to which more rounds cost nothing
+SLIGHT = 0.05  # of the noise: a column's effect under this is not crossed with others
+TREND_DAYS = 5 * 365
+
+
+@dataclass
+class Chosen:
+    model: Model
+    groups: list[Group]
+    shift: float | None  # the scale: ln(target + shift), or else the target itself
+    left_out: "pd.Series[float]"  # some rows' residuals, each from the fit without it
+    spread: float  # the residuals' robust standard deviation
+    shares: dict[str, float]  # of the effect, by column
+    scale_errors: dict[float | None, float]  # the leave-one-out MAE of each scale tried
+
+
+class Fit:
+    """A fit in progress. Rounds alternate between solving, and learning λs and row weights."""
+
+    def __init__(self, rows: pd.DataFrame, y: Floats) -> None:
+        self.X, self.y, self.weights = Matrix(rows), y, np.ones(len(y))
+        self.groups: list[Group] = []
+
+    def add(self, groups: list[Group]) -> None:
+        self.groups += groups
+        self.gram = self.X.extend([group.term for group in groups]).gram(np.ones(len(self.y)))
+
+    def rounds(self, count: int) -> None:
+        for _ in range(count * (3 if self.X.size < SMALL else 1)):
+            light = np.flatnonzero(self.weights < 1)  # few, so cheaper than the whole again
+            self.root = inverse_root(
+                self.gram - self.X.gram(1 - self.weights[light], light), self.groups
+            )
+            self.solved_with = self.weights
+            self.theta = self.solve(self.y)
+            self.residuals = self.y - self.X.times(self.theta)
+            squares = float(self.weights @ self.residuals**2)
+            self.freedom = learn_lambdas(self.groups, self.root, self.theta, squares, len(self.y))
+            spare = max(1 - self.freedom / len(self.y), 0.1)
+            self.spread = max(
+                1.4826 * np.median(abs(self.residuals)) / spare**0.5,
+                0.3 * abs(self.residuals).mean(),
+                1e-9 * self.y.std(),
+            )
+            self.weights = row_weights(self.residuals, self.spread)
+
+    def solve(self, y: Floats) -> Floats:
+        mean = y.mean()
+        theta = self.root.T @ (self.root @ self.X.against(self.solved_with * (y - mean)))
+        theta[0] += mean
+        return theta
+
+    def left_out(self, *ys: Floats) -> tuple[slice, list[Floats]]:
+        """Some rows, and each y's estimates there, from the fit without that row."""
+        rows = slice(None, None, 1 + len(self.y) // LEFT_OUT_ROWS)
+        whitened = self.X.times(self.root.T, rows)
+        spare = (1 - self.solved_with[rows] * np.vecdot(whitened, whitened)).clip(1e-3)
+        return rows, [y[rows] - (y[rows] - self.X.times(self.solve(y), rows)) / spare for y in ys]
+
+
+def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
+    """`draft` has the columns. Nothing is learnt but from `rows`."""
+    actual = rows[draft.target].to_numpy()
+    shifts = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
+    fit = Fit(rows, on_scale(actual, shifts[0]))
+    if (
+        len(rows) < 3
+        or actual.min() == actual.max()
+        or not (groups := additive(rows, draft.features))
+    ):
+        raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
+    fit.add(groups)
+    fit.rounds(2)
+
+    some, estimates = fit.left_out(*(on_scale(actual, shift) for shift in shifts))
+    errors = {}
+    for shift, found in zip(shifts, estimates, strict=True):
+        found = found.clip(*on_scale([actual.min(), actual.max()], shift))
+        errors[shift] = float(
+            abs(actual[some] - (found if shift is None else np.exp(found) - shift)).mean()
+        )
+    shift = min(errors, key=errors.__getitem__)
+    fit.y = on_scale(actual, shift)
+    fit.rounds(1)
+
+    effects = _effects(fit)
+    if more := list(crossed(rows, [effect for _, effect in effects], fit.weights * fit.residuals)):
+        fit.add(more)
+        fit.rounds(3)
+    total = sum(size for size, _ in effects) or 1
+    shares = {effect.columns()[0]: size / total for size, effect in effects}
+    some, (found,) = fit.left_out(fit.y)
+    low, high = float(fit.y.min()), float(fit.y.max())
+    found = found.clip(low, high)
+    misses, left_out = _misses(fit.y[some], found), pd.Series(fit.y[some] - found, rows.index[some])
+    best = Best(shift or None, low, high, {}, [], fit.freedom, seed, draft.log_target, misses)
+    model = draft._replace(
+        terms=[group.term for group in fit.groups], log_target=shift == 0, best=best
+    )
+    model = with_thetas(model, fit.theta, fit.gram[0] / len(rows))
+    return Chosen(model, fit.groups, shift, left_out, fit.spread, shares, errors)
+
+
+def on_scale(actual: ArrayLike, shift: float | None) -> Floats:
+    values = np.asarray(actual, float)
+    return values if shift is None else np.log(values + shift)
+
+
+def row_weights(residuals: Floats, spread: float) -> Floats:
+    """Huber's, and falling faster still for a wild row."""
+    far = (abs(residuals) / spread).clip(1e-9)
+    return np.asarray((HUBER / far).clip(max=1) * (WILD / far).clip(max=1) ** 2)
+
+
+def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
+    """`means` are those of X's columns."""
+    assert model.best
+    names, drifts, start = names_of(model.terms), {}, 1
+    for term in model.terms:
+        at = slice(start, start := start + len(term.names()))
+        if isinstance(term, Curve) and model.feature(term.column).dates:
+            days = np.linspace(max(term.knots[0], term.knots[-1] - TREND_DAYS), term.knots[-1], 50)
+            heights = np.interp(days, term.knots, theta[at][: len(term.knots)])
+            drifts[term.column] = float(np.polyfit(days - days[0], heights, 1)[0])
+    best = model.best._replace(drifts=drifts, means=means[1:].tolist())
+    thetas = dict(zip(names, theta[1:].tolist(), strict=True))
+    return model._replace(theta0=float(theta[0]), thetas=thetas, best=best)
+
+
+def _shifts(actual: Floats, low: float) -> list[float | None]:
+    """The scales to try: ln(target + shift), from the log itself to None, the target itself."""
+    if low < 0 or not (middle := float(np.median(actual))):
+        return [None]
+    return [0.0 if low > 0 else middle / 20, middle, None]
+
+
+def _effects(fit: Fit) -> list[tuple[float, Effect]]:
+    """Each column's effect, after its standard deviation: the largest first."""
+    by_column: dict[str, list[tuple[Group, slice]]] = {}
+    for group, at in zip(fit.groups, places(fit.groups), strict=True):
+        by_column.setdefault(group.term.columns()[0], []).append((group, at))
+    found, rows = [], len(fit.y)
+    for parts in by_column.values():
+        own = np.concatenate([np.arange(at.start, at.stop) for _, at in parts])
+        theta = fit.theta[own]
+        mean = float(fit.gram[0, own] @ theta) / rows
+        sd = max(0.0, float(theta @ fit.gram[np.ix_(own, own)] @ theta) / rows - mean**2) ** 0.5
+        if sd > SLIGHT * fit.spread:
+            thetas = [(fit.theta[at] / sd).round(6).tolist() for _, at in parts]
+            found.append((sd, Effect([group.term for group, _ in parts], thetas, -mean / sd)))
+    return sorted(found, key=lambda item: -item[0])
+
+
+def _misses(y: Floats, estimates: Floats) -> Misses:
+    """The usual miss, as it varies with the estimate; and how many of those a range must span."""
+    misses, order = y - estimates, np.argsort(estimates)
+    usual = max(abs(misses).mean(), 1e-300)
+    parts = np.array_split(order, np.clip(len(y) // 40, 1, 10))
+    at, first = np.unique([np.median(estimates[part]) for part in parts], return_index=True)
+    # Each part's size leans towards the overall one, as if by ten more rows.
+    capped = abs(misses).clip(max=np.quantile(abs(misses), 0.98))
+    sizes = np.array([(capped[part].sum() + 10 * usual) / (len(part) + 10) for part in parts])[
+        first
+    ]
+    ratios, scores = (
+        np.sort(misses / np.interp(estimates, at, sizes)),
+        np.arange(0, 8.1, 0.2).round(1),
+    )
+    tails = np.array([student.f_tail(score**2, 1, NORMAL) / 2 for score in scores])
+    seen = tails * (len(y) + 1) >= 1
+    ends = []
+    for side in (-ratios, ratios):
+        reach = np.quantile(side, 1 - tails[seen], method="weibull").clip(min=0)
+        # Past the furthest miss seen, go on as a bell would.
+        ends.append(
+            [
+                *reach.tolist(),
+                *(scores[~seen] * max(1.25, reach[-1] / max(0.2, scores[seen][-1]))).tolist(),
+            ]
+        )
+    return Misses(at.tolist(), sizes.tolist(), scores.tolist(), *ends)

@@ -1,0 +1,64 @@
+"""What each column does in a --best model, in a form that can be said or drawn."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.column import Column
+from linreg.extract.table.passes import taken
+from linreg.model import Model
+from linreg.model.predict import Predictor
+from linreg.support.arrays import Floats
+from linreg.terms import Term
+from linreg.terms.category import Category
+from linreg.terms.words import Words
+
+ROWS = 40  # that an effect is averaged over
+PLACES = 41
+FEW_VALUES = 30
+
+
+class Profile(NamedTuple):
+    places: list[float] | list[str]  # numbers from low to high, or texts by rising effect
+    changes: Floats  # from the usual estimate: in the target's units or, for a log, in logs
+    of_words: bool = False
+
+
+def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
+    """Set the column to each value in turn, in some real rows, and average their estimates."""
+    assert model.best
+    means = dict(zip(model.thetas, model.best.means, strict=True))
+
+    def sizes(term: Term) -> Floats:
+        return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
+
+    own = [term for term in model.terms if term.columns() == [column.name]]
+    levels = next((term.levels for term in own if isinstance(term, Category)), [])
+    main = max(own, key=lambda term: sizes(term).sum())
+    if isinstance(main, Words) and not model.best.shift and not 0 < len(levels) < FEW_VALUES:
+        thetas = np.array([model.thetas[name] for name in main.names()])
+        order = sorted(np.argsort(-sizes(main))[:FEW_VALUES], key=thetas.__getitem__)
+        return Profile([main.words[i] for i in order], thetas[order], of_words=True)
+    if column.levels is None:
+        places = (
+            sample[column.name]
+            .quantile(np.linspace(0.01, 0.99, PLACES), interpolation="nearest")
+            .unique()
+            .tolist()
+        )
+    else:
+        common = sample[column.name].value_counts().index.tolist()
+        places = (levels or common)[:FEW_VALUES]
+    rows = taken(sample, np.arange(len(sample)) % (1 + len(sample) // ROWS) == 0)
+    cells = np.repeat(places, len(rows))
+    tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
+    varied = tiled.assign(
+        **{column.name: cells if column.levels is None else pd.Categorical(cells)}
+    )
+    predict, scale = Predictor(model), np.log if model.log_target else np.asarray
+    changes = (
+        scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - scale(predict(rows)).mean()
+    )
+    order = list(range(len(places))) if column.levels is None else np.argsort(changes).tolist()
+    return Profile([places[i] for i in order], changes[order])
