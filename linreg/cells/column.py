@@ -72,14 +72,12 @@ class Column(NamedTuple):
         raise LinregError(f"{self.name} was never {quoted(text)} in training.{hint} Known: {known}")
 
 
+def codes_of(levels: Sequence[str]) -> dict[str, int]:
+    """Each level's place, under its folded spelling and its looser key. The exact one wins."""
+    return {key(level): code for key in (level_key, fold) for code, level in enumerate(levels)}
+
+
 def coder(levels: Sequence[str]) -> Callable[[str], int]:
-    """From a text to its place among the levels, or to one past the last."""
-    codes = dict.fromkeys(_UNTICKED, levels.index("")) if "" in levels else {}
-    for key in (level_key, fold):  # so that the exact spelling wins
-        codes |= {key(level): code for code, level in enumerate(levels)}
-
-    def code(text: str) -> int:
-        key = text if text in codes else fold(text)
-        return codes[key] if key in codes else codes.get(level_key(key), len(levels))
-
-    return code
+    """From any spelling to its place among the levels, or to one past the last."""
+    codes = (dict.fromkeys(_UNTICKED, levels.index("")) if "" in levels else {}) | codes_of(levels)
+    return lambda text: codes.get(fold(text), codes.get(level_key(text), len(levels)))

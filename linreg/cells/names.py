@@ -13,13 +13,15 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """The key under which names match in any letter case, Unicode form and padding."""
+    if text.isascii():
+        return " ".join(text.lower().split())
     return tidy(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
 
 
 def level_key(text: str) -> str:
     """The same for a category. Spreadsheets turn the postcode 02134 into 2134, or 2134.0."""
     key = fold(text)
-    code = key[-1:].isdigit() and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
+    code = key[:1].isdigit() and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
     return code[1] if code else key
 
 

@@ -27,7 +27,7 @@ from linreg.support.workers import Workers
 
 T = TypeVar("T")
 SAMPLE_BYTES = 64 << 10
-SAMPLED_FILES = 5  # of the small ones; the pass itself tallies the rest
+SAMPLED_FILES = 5
 
 
 def extract(
@@ -38,7 +38,8 @@ def extract(
     workers: Workers,
 ) -> tuple[Table, T]:
     """Choose the columns and `read` the table, which must be one `Table.scan`."""
-    tallies = [_sample(source, skip=i >= SAMPLED_FILES) for i, source in enumerate(sources)]
+    tallies = [_sample(source) for source in sources[:SAMPLED_FILES]]
+    tallies += [_like(tallies[0], source) or _sample(source) for source in sources[SAMPLED_FILES:]]
     table = Table(sources, choose(sources, pooled(tallies)), tallies, reading, workers)
     result: Any = None
     for _ in range(8 + 2 * len(sources[0].names)):
@@ -77,11 +78,20 @@ def _reading(table: Table, latest: Table) -> object:
     )
 
 
-def _sample(source: Source, skip: bool) -> dict[str, Tally]:
+def _like(first: dict[str, Tally], source: Source) -> dict[str, Tally] | None:
+    """Sampling one of many small files would cost as much as reading it. So guess."""
+    if (
+        source.layout
+        and not source.layout.doubtful
+        and (source.size or SAMPLE_BYTES) < SAMPLE_BYTES
+    ):
+        return {key: Tally(first.get(key, Tally()).forms) for key in source.keys}
+    return None
+
+
+def _sample(source: Source) -> dict[str, Tally]:
     """Tallies of the first rows: of every column as numbers, then of the others as text."""
     tallies = {key: Tally() for key in source.keys}
-    if skip and (source.size or SAMPLE_BYTES) < SAMPLE_BYTES:
-        return tallies
     with naming(source.name):
         piece = next(source.contents(max(SAMPLE_BYTES, 100 * len(source.names))), None)
     columns = dict(enumerate(map(Column, source.names)))

@@ -65,7 +65,7 @@ class Matrix:
             values = np.column_stack(
                 [np.ones(block.rows) if v is None else v for *_, v in block.sparse]
             )
-            kept = columns < len(block.names)
+            kept = (columns < len(block.names)) & (values != 0)
             starts = np.append(0, kept.sum(axis=1).cumsum())
             new = sparse.csr_array(
                 (values[kept], columns[kept], starts), (block.rows, len(block.names))
@@ -87,16 +87,22 @@ class Matrix:
         product[self.sparse_at] = [] if self.sparse is None else y @ self.sparse
         return product
 
-    def gram(self, weights: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        """XᵀWX, over these rows."""
-        d, s, gram = self.dense_at, self.sparse_at, np.empty((self.size, self.size))
+    def products(self, weights: Floats, rows: Ints | slice = slice(None)) -> list[Any]:
+        """XᵀWX over these rows, in parts: dense by dense, sparse by dense, sparse by sparse."""
         roots = np.sqrt(weights)[:, None]
         dense = self.dense[rows] * roots
-        gram[np.ix_(d, d)] = dense.T @ dense
-        if self.sparse is not None:
-            sparse = self.sparse[rows].multiply(roots).tocsr()
-            gram[np.ix_(s, d)] = across = sparse.T @ dense
-            gram[np.ix_(d, s)], gram[np.ix_(s, s)] = across.T, (sparse.T @ sparse).toarray()
+        if self.sparse is None:
+            return [dense.T @ dense]
+        sparse = self.sparse[rows].multiply(roots).tocsr()
+        return [dense.T @ dense, sparse.T @ dense, sparse.T @ sparse]
+
+    def gram(self, products: list[Any]) -> Floats:
+        """Those parts as one matrix."""
+        d, s, gram = self.dense_at, self.sparse_at, np.empty((self.size, self.size))
+        gram[np.ix_(d, d)] = products[0]
+        if s:
+            gram[np.ix_(s, d)], gram[np.ix_(d, s)] = products[1], products[1].T
+            gram[np.ix_(s, s)] = products[2].toarray()
         return gram
 
     def _design(self, terms: list[Term]) -> Any:

@@ -22,7 +22,7 @@ class Rows(Protocol):
     def number(self, column: str) -> Any: ...
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
-        """The function of each cell, worked out once for each distinct one."""
+        """The function of each cell, worked out once for each distinct one. Text is folded."""
 
 
 class Term(Protocol):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from linreg.cells.column import coder
+from linreg.cells.column import codes_of
 from linreg.terms import Pair, Rows
 
 
@@ -22,6 +22,6 @@ class Category(NamedTuple):
         return [f"{self.column}={level}" for level in self.levels]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        known = self.levels if self.baseline is None else [*self.levels, self.baseline]
-        code = coder(known)
-        return [(rows.mapped(self.column, lambda text: min(code(text), len(self.levels))), 1.0)]
+        none = len(self.levels)
+        codes = codes_of(self.levels if self.baseline is None else [*self.levels, self.baseline])
+        return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]

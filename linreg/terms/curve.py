@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from linreg.terms import Pair, Rows
@@ -36,7 +37,8 @@ class Curve(NamedTuple):
         return [*pairs, (xp.where(x != x, count, count + 1), 1.0)] if self.blanks else pairs
 
 
+@lru_cache(maxsize=1 << 14)
 def first_number(text: str) -> float:
     """22:45 and 22h 45m are 22.75."""
-    found = re.search(r"(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?", text)
+    found = re.search(r"\b(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?", text)
     return float(found[1].replace(",", "")) + int(found[2] or 0) / 60 if found else math.nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ class Block:
         kinds = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
         names = [name for name, kind in kinds if kind.kind == "f"]
         numeric = frame if len(names) == frame.shape[1] else frame[names]
-        self.numbers = dict(zip(names, numeric.to_numpy().T, strict=True))
+        self.matrix = numeric.to_numpy(float).T
+        self.numbers = dict(zip(names, self.matrix, strict=True))
 
     def number(self, column: str) -> Any:
         return self.numbers[column]
@@ -33,7 +35,9 @@ class Block:
         else:
             text: Any = self.frame[column].array
             codes, cells = text.codes, text.categories
-        results = np.array([function(cell) for cell in cells.tolist() or [""]])
+        results = np.array(
+            list(map(function, cells.tolist() or [np.nan if column in self.numbers else ""]))
+        )
         return results.T.take(codes, axis=-1)
 
 
@@ -82,14 +86,15 @@ class Design:
 @np.errstate(all="ignore")  # what overflows is refused later, by name
 def design(frame: pd.DataFrame, terms: Sequence[Term], names: Sequence[str]) -> Design:
     """The columns of X for the thetas with these names."""
-    dense, numbers, sparse = [], [], []
-    for places, codes, values in pairs_of(Block(frame), terms, names):
+    dense, numbers, sparse, rows = [], [], [], Block(frame)
+    for places, codes, values in pairs_of(rows, terms, names):
         if codes is None:
             dense.append(places)
             numbers.append(values)
         else:
             sparse.append(Sparse(places, codes, values if np.ndim(values) else None))
-    stacked = np.array(numbers, float).reshape(len(dense), len(frame))
+    as_they_are = sum(map(is_, numbers, rows.numbers.values())) == len(numbers)  # then no copy
+    stacked = rows.matrix[: len(numbers)] if as_they_are else np.array(numbers, float)
     return Design(tuple(names), np.array(dense, np.intp), stacked, tuple(sparse))
 
 

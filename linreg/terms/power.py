@@ -1,7 +1,6 @@
 """A number, or a power of it."""
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from math import comb
 from typing import Any, NamedTuple
 
@@ -43,7 +42,7 @@ def centred_powers(terms: Iterable[Term]) -> list[Power]:
 
 def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
     """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first."""
-    number: Any = Fraction if beta.dtype == object else float
+    number = type(beta.flat[0])  # a float, or an exact fraction
     place = {name: i for i, name in enumerate(names, start=1)}
     raw = beta.copy()
     for term in centred_powers(terms):  # in rising powers, so each is set before it is added to

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from linreg.cells.names import fold
+
 
 def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
     i = bisect(xs, x)
@@ -20,7 +22,6 @@ class Row:
         exp=math.exp,
         expm1=math.expm1,
         sqrt=math.sqrt,
-        any=bool,
         intp=int,
         minimum=min,
         maximum=max,
@@ -36,4 +37,5 @@ class Row:
         return self.values[column]
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
-        return function(self.values[column])
+        value = self.values[column]
+        return function(fold(value) if isinstance(value, str) else value)

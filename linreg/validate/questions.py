@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from linreg.cells.column import Column
+from linreg.cells.column import Column, coder
 from linreg.errors import LinregError, listing
 from linreg.model import Model
 from linreg.model.estimate import Estimate, estimate_row
@@ -44,7 +44,10 @@ def read_value(model: Model, column: Column, value: Any) -> float | str:
     blank = not str(value).strip() or value != value
     if not model.best or (column.levels is None and not blank):
         return column.read(value)
-    return math.nan if column.levels is None else "" if blank else str(value).strip()
+    if column.levels is None:
+        return math.nan
+    text = "" if blank else str(value).strip()
+    return [*column.levels, text][coder(column.levels)(text)]
 
 
 def without(model: Model, unknown: Collection[str]) -> Model:

@@ -83,7 +83,8 @@ def _along(
 ) -> Floats:
     frame = pd.DataFrame(row | {column.name: values})
     text = [column.name for column in model.features if column.levels is not None]
-    return Predictor(model, level)(frame.astype(dict.fromkeys(text, "category")))
+    frame[text] = frame[text].map(fold).astype("category")
+    return Predictor(model, level)(frame)
 
 
 def _line(axes: Axes, column: Column, x: Floats, found: Floats, level: float) -> None:

@@ -17,6 +17,7 @@ MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
 )
+_ONES = str.maketrans("23456789", "11111111")
 _MISSING = re.compile(MISSING)
 _DATE = re.compile(
     r"(\w{3,9},? )?("  # a weekday
@@ -39,8 +40,13 @@ class Form(NamedTuple):
     band: bool = False  # like 50-, which is a ledger's minus, or "50 and over"
 
 
-@lru_cache(maxsize=1 << 14)
 def form(cell: str) -> Form:
+    plain = cell.replace(".", "", 1).isdigit()  # most cells, and there are few shapes of them
+    return _form(cell.translate(_ONES) if plain else cell)
+
+
+@lru_cache(maxsize=1 << 14)
+def _form(cell: str) -> Form:
     key = fold(cell[:200])
     if not key:
         return Form("empty")

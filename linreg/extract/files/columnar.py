@@ -54,7 +54,9 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
     def contents(block: int) -> Iterator[pa.Table]:
         for opener, cells in parts:
             with opener() as file:
-                parquet = ParquetFile(file, buffer_size=1 << 16, page_checksum_verification=True)
+                parquet = ParquetFile(
+                    file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+                )
                 if {*parquet.schema_arrow.names, *cells} != set(order):
                     raise LinregError(f"the files of {name} differ in their columns")
                 for batch in parquet.iter_batches(_rows_in(block, order), use_threads=False):

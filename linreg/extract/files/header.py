@@ -85,7 +85,10 @@ def is_row(row: Row) -> bool:
 
 
 def filled_width(row: Row) -> int:
-    return next((i for i in range(len(row), 0, -1) if tidy(row[i - 1])), 0)
+    width = len(row)
+    while width and not tidy(row[width - 1]):
+        width -= 1
+    return width
 
 
 def _later_columns(rows: list[Row], width: int) -> list[tuple[str, ...]]:

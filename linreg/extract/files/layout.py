@@ -33,6 +33,7 @@ class Layout:
     bytes_above: int
     numeric: tuple[int, ...]  # the columns whose first rows are mostly numbers
     units: dict[int, str]  # from a row of them under the header
+    doubtful: bool  # it starts with a number like 1.500, which only the whole file can settle
     exact: bool = False  # cells cannot have shifted, so any after the last column are notes
 
     @property
@@ -49,7 +50,8 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
     raw = _first_records(text, sep)
     if any(len(record) > MAX_LINE_BYTES for record in raw):
         raise LinregError(f"{file}: {TOO_LONG}")
-    rows = [fields(unpadded(record, sep), sep) for record in raw]
+    clean = [unpadded(record, sep) for record in raw]
+    rows = [fields(record, sep) for record in clean]
     if not any(map(filled_width, rows)):
         raise LinregError(f"{file} is empty")
     width = 1 if sep == ONE_COLUMN else _usual_width(rows)
@@ -76,7 +78,7 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
                 f"{filled}. If numbers hold the separator, quote them; or name every column"
             )
         names = names[: max(filled_width(names), filled)]
-    padded = sep == " " or any(unpadded(record, sep) != record for record in raw[start:])
+    padded = sep == " " or clean[start:] != raw[start:]
     width = max(width, len(names))
     units = {} if header is None else units_in(rows[header + 1 : start], numeric)
     preamble = above(start)
@@ -90,6 +92,7 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
         len(preamble),
         (*numeric,),
         units,
+        doubtful=bool(re.search(r"[.,]\d{3}\b" if sep != "," else r"\.\d{3}\b", text[:70_000])),
     )
 
 
@@ -118,8 +121,11 @@ def _separator(text: str, expected: set[str]) -> str:
         named = any(expected & set(map(fold, row)) for row in fitting[:20])
         return (len(fitting) + sum(map(_numbers, fitting))) * (1 + named) / max(len(rows), 1)
 
-    scores = {sep: score(sep) for sep in "\t;|," if sep in text[:MAX_LINE_BYTES]}
+    present = [sep for sep in "\t;|, " if sep in text[:MAX_LINE_BYTES]]
     lines = [line.strip('" ') for line in text[:10_000].splitlines()[:20]]
+    if len(present) == 1 and present != [" "] and present[0] in lines[0] and '"' not in text[:999]:
+        return present[0]
+    scores = {sep: score(sep) for sep in present if sep != " "}
     if len(expected) == 1 and expected & set(map(fold, lines)):
         return ONE_COLUMN if scores.get(",") else ","  # any commas there are may be quoted
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)

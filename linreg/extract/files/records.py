@@ -39,7 +39,8 @@ def unpadded(text: str, sep: str) -> str:
     if sep == " ":
         spaces = r'("[^"\r\n]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|( )[ \t]*'
         return re.sub(spaces, r"\1\2", text)
-    return re.sub(rf'(^|[{re.escape(sep)}\r\n]) *("{_INSIDE}")', r"\1\2", text)
+    hidden = rf'(^|[{re.escape(sep)}\r\n]) *("{_INSIDE}")'
+    return re.sub(hidden, r"\1\2", text) if ' "' in text else text
 
 
 def line_ends(data: bytes) -> int:

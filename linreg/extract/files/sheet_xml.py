@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from linreg.errors import MAX_WORKBOOK_CELLS
 
 Cell = tuple[int, int]  # row and column, from 0
+_MERGED = rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"'
 _BUILT_IN_PERCENT = ("9", "10")
 
 
@@ -74,12 +75,13 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
 
     def cells(pattern: str) -> set[Cell]:
         found = re.findall(rb'<c r="([A-Z]+)(\d+)"' + pattern.encode(), xml)
-        return {(int(row) - 1, _column(letters) - 1) for letters, row in found}
+        return {_cell(*cell) for cell in found}
 
     formula = r'(?![^>]* t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)' + no_value
     return Markup(
         cells(rf'[^>]* s="(?:{percent})"') if percent else set(),
         cells(formula) if b"</f>" in xml else set(),
+        [(_cell(*ends[:2]), _cell(*ends[2:])) for ends in re.findall(_MERGED, xml)],
     )
 
 
@@ -111,6 +113,10 @@ def _repeated(
 
 def _attribute(element: ElementTree.Element, name: str) -> str:
     return next((value for key, value in element.items() if key.endswith("}" + name)), "")
+
+
+def _cell(letters: bytes, row: bytes) -> Cell:
+    return int(row) - 1, _column(letters) - 1
 
 
 def _column(letters: bytes) -> int:

@@ -12,6 +12,7 @@ from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, l
 from linreg.extract.cells.forms import NOT_CALCULATED
 from linreg.extract.files.streams import zip_members
 
+_XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
 
 
@@ -35,9 +36,7 @@ def sheet_as_csv(
     sheets = (m for m in members if m.filename.startswith("xl/worksheets/"))
     if any(too_large(zipfile.ZipFile(file), member) for member in sheets):
         raise LinregError(f"{name} {_TOO_MANY}")
-    sheet, merged = _sheet(
-        file, name, wanted, merges=all(m.filename != "content.xml" for m in members)
-    )
+    sheet, merged = _sheet(file, name, wanted, merges=all(m.filename not in _XML for m in members))
     if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:
         raise LinregError(f"{name} {_TOO_MANY}")
     markup = markup_of(zipfile.ZipFile(file), sheet.name) if members else Markup()

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import union_categoricals
 
 from linreg.cells.names import fold
 from linreg.extract.cells.tally import Tally, pooled
@@ -163,17 +162,31 @@ def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) ->
     if len(parts) == 1:
         return parts[0].set_axis(index)
     text = [name for name, kind in parts[0].dtypes.items() if kind.kind != "f"]
-    numbers = np.hstack([frame.iloc[:, len(text) :].to_numpy().T for frame in parts])
+    numbers = np.hstack(
+        [(frame.iloc[:, len(text) :] if text else frame).to_numpy().T for frame in parts]
+    )
     frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
-    categories = {name: union_categoricals([frame[name].array for frame in parts]) for name in text}
+    categories = {name: _united([frame[name].array for frame in parts]) for name in text}
     return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
+
+
+def _united(parts: list[Any]) -> Any:
+    recodes, levels = pd.factorize(
+        np.concatenate([part.categories.to_numpy(object) for part in parts])
+    )
+    starts = np.cumsum([0, *(len(part.categories) for part in parts)])
+    codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
+    return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, object), validate=False)
 
 
 def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
     """These rows, with only their own categories."""
     part = frame[rows]
-    text = [name for name, kind in part.dtypes.items() if kind.kind != "f"]
-    return part.assign(**{str(name): part[name].cat.remove_unused_categories() for name in text})
+    for name in (name for name, kind in frame.dtypes.items() if kind.kind != "f"):
+        column: Any = part[name].array
+        present, codes = np.unique(column.codes, return_inverse=True)
+        part[name] = pd.Categorical.from_codes(codes, column.categories[present], validate=False)
+    return part
 
 
 def _some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:

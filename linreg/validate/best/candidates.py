@@ -25,7 +25,7 @@ from linreg.terms.words import Words, words_in
 NUMBER_ROOM, TEXT_ROOM, SURFACE_ROOM = 1000, 1200, 600
 MOST_KNOTS, MOST_LEVELS, MOST_WORDS = 32, 300, 400
 FEW_VALUES = 30  # up to which even a value that occurs once gets a theta
-LONGEST_LEVEL = 80
+LONGEST_LEVEL, MOST_IN_A_CELL = 80, 16  # characters; words
 CROSSED, MOST_SURFACES, FINEST_GRID = 12, 16, 12
 DAYS_TO_REPEAT = {"month": 365, "weekday": 14, "hour": 2}
 
@@ -128,7 +128,9 @@ def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Ter
         if keys:
             yield Category(column.name, [spelt.get(key, key) for key in keys])
         if kept:
-            yield Words(column.name, kept)
+            known = set(kept)
+            most = max(len(known.intersection(words_in(t))) for t in rows[column.name].unique())
+            yield Words(column.name, kept, min(most, MOST_IN_A_CELL))
 
 
 def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> list[Product]:

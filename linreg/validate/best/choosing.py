@@ -1,6 +1,7 @@
 """Choose a model on rows in memory: its scale, its terms, their λs, and its range."""
 
 from dataclasses import dataclass
+from operator import sub
 
 import numpy as np
 import pandas as pd
@@ -44,14 +45,15 @@ class Fit:
 
     def add(self, groups: list[Group]) -> None:
         self.groups += groups
-        self.gram = self.X.extend([group.term for group in groups]).gram(np.ones(len(self.y)))
+        self.products = self.X.extend([group.term for group in groups]).products(
+            np.ones(len(self.y))
+        )
 
     def rounds(self, count: int) -> None:
         for _ in range(count * (3 if self.X.size < SMALL else 1)):
             light = np.flatnonzero(self.weights < 1)  # few, so cheaper than the whole again
-            self.root = inverse_root(
-                self.gram - self.X.gram(1 - self.weights[light], light), self.groups
-            )
+            less = self.X.products(1 - self.weights[light], light)
+            self.root = inverse_root(self.X.gram(list(map(sub, self.products, less))), self.groups)
             self.solved_with = self.weights
             self.theta = self.solve(self.y)
             self.residuals = self.y - self.X.times(self.theta)
@@ -118,7 +120,7 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     model = draft._replace(
         terms=[group.term for group in fit.groups], log_target=shift == 0, best=best
     )
-    model = with_thetas(model, fit.theta, fit.gram[0] / len(rows))
+    model = with_thetas(model, fit.theta, fit.X.against(np.full(len(rows), 1 / len(rows))))
     return Chosen(model, fit.groups, shift, left_out, fit.spread, shares, errors)
 
 
@@ -160,15 +162,17 @@ def _effects(fit: Fit) -> list[tuple[float, Effect]]:
     by_column: dict[str, list[tuple[Group, slice]]] = {}
     for group, at in zip(fit.groups, places(fit.groups), strict=True):
         by_column.setdefault(group.term.columns()[0], []).append((group, at))
-    found, rows = [], len(fit.y)
-    for parts in by_column.values():
-        own = np.concatenate([np.arange(at.start, at.stop) for _, at in parts])
-        theta = fit.theta[own]
-        mean = float(fit.gram[0, own] @ theta) / rows
-        sd = max(0.0, float(theta @ fit.gram[np.ix_(own, own)] @ theta) / rows - mean**2) ** 0.5
-        if sd > SLIGHT * fit.spread:
+    masks = np.zeros((fit.X.size, len(by_column)))
+    for i, parts in enumerate(by_column.values()):
+        for _, at in parts:
+            masks[at, i] = fit.theta[at]
+    found = []
+    for parts, effect in zip(by_column.values(), fit.X.times(masks).T, strict=True):
+        if (sd := float(effect.std())) > SLIGHT * fit.spread:
             thetas = [(fit.theta[at] / sd).round(6).tolist() for _, at in parts]
-            found.append((sd, Effect([group.term for group, _ in parts], thetas, -mean / sd)))
+            found.append(
+                (sd, Effect([g.term for g, _ in parts], thetas, -float(effect.mean()) / sd))
+            )
     return sorted(found, key=lambda item: -item[0])
 
 

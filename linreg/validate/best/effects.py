@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.column import Column
+from linreg.cells.names import fold
 from linreg.extract.table.passes import taken
 from linreg.model import Model
 from linreg.model.predict import Predictor
@@ -54,7 +55,7 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     cells = np.repeat(places, len(rows))
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
     varied = tiled.assign(
-        **{column.name: cells if column.levels is None else pd.Categorical(cells)}
+        **{column.name: cells if column.levels is None else pd.Categorical(list(map(fold, cells)))}
     )
     predict, scale = Predictor(model), np.log if model.log_target else np.asarray
     changes = (

@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from heapq import nlargest
+from operator import add
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
+from linreg.extract.table.passes import taken
 from linreg.fit.folds import folds_of
 from linreg.fit.inference import refit
 from linreg.fit.shrinkage import Matrix, inverse_root
@@ -28,7 +31,7 @@ TRIAL_FOLDS, TRIAL_ROWS = 5, 400  # folds are tried until so many rows have been
 PLENTY = 10_000  # rows, past which a choice made on four fifths of them is good enough
 ROWS_AT_ONCE = 8000
 MOST_WILD = 5
-Sums = tuple[Floats, Floats, list[tuple[float, int]]]  # XᵀWX, XᵀWy, and the wildest rows
+Sums = tuple[list[Any], Floats, list[tuple[float, int]]]  # XᵀWX, XᵀWy, and the wildest rows
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def fit_best(
     chosen = whole.result() if whole else trial.chosen if trial else choose(draft, sample, seed)
     if not whole:  # the trial's columns have the ranges of its own rows
         chosen.model = chosen.model._replace(features=draft.features)
-    model, wild = _solved(chosen, blocks)
+    model, wild = _solved(chosen, sample, blocks)
     if trial and model.best:
         model = model._replace(best=model.best._replace(misses=_calibrated(chosen, trial)))
     return replace(chosen, model=model), trial, wild
@@ -120,9 +123,12 @@ def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
     return misses._replace(sizes=[ratio * size for size in misses.sizes])
 
 
-def _solved(chosen: Chosen, blocks: Blocks) -> tuple[Model, list[int]]:
+def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[Model, list[int]]:
     """With the chosen terms and λs, on every row."""
-    gram, moment, wild = reduce(_added, blocks(partial(_sums, chosen=replace(chosen, groups=[]))))
+    products, moment, wild = reduce(
+        _added, blocks(partial(_sums, chosen=replace(chosen, groups=[])))
+    )
+    gram = Matrix(sample[:1]).extend(chosen.model.terms).gram(products)
     means = gram[0] / gram[0, 0]
     root = inverse_root(gram, chosen.groups)
     theta = root.T @ (root @ moment)
@@ -132,15 +138,16 @@ def _solved(chosen: Chosen, blocks: Blocks) -> tuple[Model, list[int]]:
 
 def _sums(frame: pd.DataFrame, chosen: Chosen) -> Sums:
     if len(frame) > ROWS_AT_ONCE:
-        parts = (frame.iloc[i : i + ROWS_AT_ONCE] for i in range(0, len(frame), ROWS_AT_ONCE))
+        chunks = np.arange(len(frame)) // ROWS_AT_ONCE
+        parts = (taken(frame, chunks == i) for i in range(chunks[-1] + 1))
         return reduce(_added, (_sums(part, chosen) for part in parts))
     model = chosen.model
     X, y = Matrix(frame).extend(model.terms), on_scale(frame[model.target], chosen.shift)
     residuals = y - X.times(np.array(model.multipliers))
     weights, far = row_weights(residuals, chosen.spread), abs(residuals) / chosen.spread
     wild = zip(far[far > WILD].tolist(), frame.index[far > WILD].tolist(), strict=True)
-    return X.gram(weights), X.against(weights * (y - model.theta0)), nlargest(MOST_WILD, wild)
+    return X.products(weights), X.against(weights * (y - model.theta0)), nlargest(MOST_WILD, wild)
 
 
 def _added(a: Sums, b: Sums) -> Sums:
-    return np.add(a[0], b[0], out=a[0]), a[1] + b[1], nlargest(MOST_WILD, a[2] + b[2])
+    return list(map(add, a[0], b[0])), a[1] + b[1], nlargest(MOST_WILD, a[2] + b[2])
