@@ -12,7 +12,9 @@ from typing import Any
 def _read(path: str) -> tuple[Any, Any]:
     import pandas as pd
 
-    if path.endswith(".parquet"):
+    if os.path.isdir(path):
+        table = pd.concat(pd.read_csv(entry.path) for entry in os.scandir(path))
+    elif path.endswith(".parquet"):
         table = pd.read_parquet(path)
     elif path.endswith(".xlsx"):
         table = pd.read_excel(path, engine="calamine")
@@ -58,6 +60,23 @@ def scikit_learn_sparse(path: str) -> float:
     X[text] = X[text].apply(lambda column: column.factorize()[0])
     terms = make_column_transformer((StandardScaler(), ["km", "age"]), (OneHotEncoder(), text))
     return LinearRegression(tol=1e-8).fit(terms.fit_transform(X), y).coef_[0] / X.km.std(ddof=0)
+
+
+def skrub(path: str) -> None:
+    from skrub import tabular_pipeline
+
+    tabular_pipeline("regressor").fit(*_read(path))
+
+
+def boosting(target: str) -> None:
+    """For estimates.py: learn from known.csv, and save the estimates for new.csv."""
+    import numpy as np
+    import pandas as pd
+    from skrub import tabular_pipeline
+
+    X = pd.read_csv("known.csv")
+    model = tabular_pipeline("regressor").fit(X.drop(columns=target), X[target])
+    np.save("boosting.npy", model.predict(pd.read_csv("new.csv")))
 
 
 def statsmodels(path: str) -> float:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Case(NamedTuple):
     command: str
     peers: str = ""
     tolerance: float = 1e-6
+    trained: str = ""  # the options of the model that is asked or scored
 
 
 TOOLS = "scikit_learn scikit_learn_cholesky statsmodels R"
@@ -49,6 +51,27 @@ CASES = {
     "Parquet": Case("10M.parquet", "train", "scikit_learn"),
     "Excel": Case("200k.xlsx", "train", "scikit_learn"),
     "1,000 columns": Case("1000-columns.csv", "train", "scikit_learn scikit_learn_cholesky"),
+    "--best, 1M rows": Case("adverts.csv", "train --best", "skrub"),
+    "2,000 files": Case("files", "train", "scikit_learn"),
+    "a fifth words": Case("words.csv", "train"),
+    "no words": Case("no-words.csv", "train"),
+    "2,400 categories": Case("240-categories.csv", "train"),
+    "2,400 categories, evaluate": Case("240-categories.csv", "evaluate"),
+    "2,400 categories, estimate -f": Case("240-categories.csv", "estimate -f TABLE -o out.csv"),
+    "2,400 categories, one estimate": Case(
+        "240-categories.csv", "estimate a1 b2 c3 d4 e5 f6 g7 h8 i9 j10"
+    ),
+    "dates": Case("adverts.csv", "train -x listed km"),
+    "products": Case("categories.csv", "train -x fuel*km age"),
+    "--weights": Case("categories.csv", "train -x km fuel --weights age"),
+    "--robust": Case("10M.csv", "train --robust"),
+    "-o Parquet": Case("10M.csv", "estimate -f TABLE -o out.parquet"),
+    "-o workbook": Case("200k.xlsx", "estimate -f TABLE -o out.xlsx"),
+    "evaluate -o": Case("1M.csv", "evaluate -o out.csv"),
+    "unknown features": Case("wide.csv", "estimate x0=1"),
+    "--best, evaluate": Case("adverts.csv", "evaluate", trained="--best"),
+    "--best, estimate -f": Case("adverts.csv", "estimate -f TABLE -o out.csv", trained="--best"),
+    "--best, unknown features": Case("adverts.csv", "estimate km=9000 age=3", trained="--best"),
 }
 for size, table in (("24 rows", "24.csv"), ("10M rows", "10M.csv")):
     large = table != "24.csv"  # on 24 rows the peers' folds and steps give other answers
@@ -66,8 +89,8 @@ CASES["sgd, 100M rows"] = Case("100M.csv", "train --solver sgd")
 CASES["--cv 10, 50 features"] = Case("wide.csv", "evaluate", "cross_validate", 1e-4)
 
 
-def ours(script: str, *arguments: str) -> list[str]:
-    return [sys.executable, str(HERE.parent / f"{script}.py"), *arguments]
+def ours(script: str, *arguments: str, root: Path = HERE.parent) -> list[str]:
+    return [sys.executable, str(root / f"{script}.py"), *arguments]
 
 
 def peer(name: str, table: str) -> list[str]:
@@ -92,7 +115,7 @@ def timed(command: list[str]) -> tuple[float, float, str | None]:
 
 
 def our_answer(script: str, arguments: list[str]) -> float:
-    if "-o" in arguments:
+    if "out.csv" in arguments:
         subprocess.run(ours(script, *arguments), check=True, capture_output=True)
         with open("out.csv", encoding="utf-8") as file:
             return float([next(file), next(file)][1].split(",")[2])
@@ -104,21 +127,27 @@ def our_answer(script: str, arguments: list[str]) -> float:
     return found["estimate"] if script == "estimate" else next(iter(found["thetas"].values()))
 
 
-def measure(name: str, case: Case, runs: int, scale: float) -> bool:
+def measure(name: str, case: Case, runs: int, scale: float, before: Path | None) -> bool:
     """Print a row for each tool. Returns whether all that finished agreed with us."""
     if not os.path.exists(case.table):
         subprocess.run(
             [sys.executable, HERE / "tables.py", f"draft-{case.table}", str(scale)], check=True
         )
         os.rename(f"draft-{case.table}", case.table)
-    script, *arguments = case.command.split()
-    if script == "train":
-        arguments += ["-f", case.table]
-    else:
-        our_answer("train", ["-f", case.table])
-    answer, agreed = our_answer(script, arguments), True  # which also warms the caches
+    script, *arguments = case.command.replace("TABLE", case.table).split()
+    files = ["-f", *(sorted(glob(f"{case.table}/*")) or [case.table])]
+    commands = {}
+    for tool, root in {"linreg": HERE.parent, "before": before}.items():
+        model = ["-m", "thetas.json" if tool == "linreg" else "before.json"]
+        if root and script != "train":
+            timed(ours("train", *files, *case.trained.split(), *model, root=root))
+        if root:
+            commands[tool] = ours(
+                script, *arguments, *files * (script == "train"), *model, root=root
+            )
     names = [name for name in case.peers.split() if name != "R" or shutil.which("Rscript")]
-    commands = {"linreg": ours(script, *arguments)} | {n: peer(n, case.table) for n in names}
+    answer, agreed = our_answer(script, commands["linreg"][2:]) if names else 0, True
+    commands |= {name: peer(name, case.table) for name in names}
     results: dict[str, list[tuple[float, float, str | None]]] = {tool: [] for tool in commands}
     for _ in range(runs):  # in turns, so that a busy moment falls on all alike
         for tool, command in commands.items():
@@ -129,7 +158,7 @@ def measure(name: str, case: Case, runs: int, scale: float) -> bool:
         output, verdict = done[-1][2], ""
         if output is None:
             verdict = "failed"
-        elif tool != "linreg" and output.strip():
+        elif tool in names and output.strip():
             close = abs(float(output) - answer) <= case.tolerance * abs(answer)
             verdict, agreed = (
                 "agrees" if close else f"{float(output)}, not {answer}",
@@ -149,13 +178,17 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5, help="fewer once a tool has taken 30 s")
     parser.add_argument("--scale", type=float, default=1, help="of the tables' rows")
     parser.add_argument("--folder", default=tempfile.gettempdir(), help="for 3 GB of tables")
+    parser.add_argument("--before", type=Path, help="time this other checkout of linreg too")
     args = parser.parse_args()
     folder = Path(args.folder) / f"linreg-benchmark-{args.scale:g}"
     folder.mkdir(exist_ok=True)
     os.chdir(folder)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Work | Tool | Seconds | Times ours | Peak MB | Answer |\n" + "|---" * 6 + "|")
-    agreed = [measure(name, CASES[name], args.runs, args.scale) for name in args.only or CASES]
+    agreed = [
+        measure(name, CASES[name], args.runs, args.scale, args.before)
+        for name in args.only or CASES
+    ]
     sys.exit(not all(agreed))
 
 

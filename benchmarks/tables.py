@@ -38,6 +38,36 @@ def with_units(rows: int) -> pl.DataFrame:
     return pl.DataFrame({"km": [f"{k:,} mi." for k in km], "price": [f"${p:,.0f}" for p in price]})
 
 
+def many_categories(rows: int) -> pl.DataFrame:
+    table, price = {}, random.normal(0, 50, rows)
+    for name in "abcdefghij":
+        codes = random.integers(0, 240, rows)
+        table[name] = pl.Series([f"{name}{i}" for i in range(240)]).gather(codes)
+        price += random.normal(0, 30, 240)[codes]
+    return pl.DataFrame(table | {"price": (5000 + price).round(2)})
+
+
+def adverts(rows: int) -> pl.DataFrame:
+    """Names of four words, a town, a date, and a price that multiplies their effects."""
+    km, age, day = (random.integers(0, top, rows) for top in (300_000, 20, 1500))
+    log, words = 10 - km / 4e5 - 0.4 * np.sqrt(age) + day / 9000 + random.normal(0, 0.12, rows), {}
+    for kind, count in (("make", 40), ("model", 300), ("trim", 25), ("v", 12), ("town", 800)):
+        codes = (count * random.random(rows) ** 2).astype(int)
+        words[kind] = pl.Series([f"{kind}{i}" for i in range(count)]).gather(codes)
+        log += random.normal(0, 0.15, count)[codes]
+    town, listed = words.pop("town"), np.datetime64("2021-01-01") + day
+    name = pl.DataFrame(words).select(pl.concat_str(pl.all(), separator=" ")).to_series()
+    columns = {"name": name, "town": town, "km": km, "age": age, "listed": listed}
+    return pl.DataFrame(columns | {"price": np.exp(log).round()})
+
+
+def with_words(rows: int, share: float) -> pl.DataFrame:
+    """Cars with a third column, in which this share of the cells are words that all differ."""
+    words = random.integers(97, 123, (rows, 9), np.uint8).view("S9").ravel().astype(str)
+    power = np.where(random.random(rows) < share, words, random.integers(50, 400, rows).astype(str))
+    return cars(rows).insert_column(1, pl.Series("power", power))
+
+
 def make(path: Path, scale: float) -> None:
     million = int(1_000_000 * scale)
     match path.name.removeprefix("draft-"):
@@ -55,6 +85,16 @@ def make(path: Path, scale: float) -> None:
             listings(2 * million).write_csv(path)
         case "units.csv":
             with_units(2 * million).rename({"km": "mileage"}).write_csv(path)
+        case "240-categories.csv":
+            many_categories(million // 10).write_csv(path)
+        case "adverts.csv":
+            adverts(million).write_csv(path)
+        case "words.csv" | "no-words.csv" as name:
+            with_words(2 * million, 0.2 * (name == "words.csv")).write_csv(path)
+        case "files":
+            path.mkdir()
+            for i in range(2000):
+                cars(10).write_csv(path / f"{i:04}.csv")
         case "quoted.csv":
             cars(10 * million).write_csv(path, quote_style="always")
         case "10M.csv.gz":
