@@ -50,7 +50,7 @@ def prompt(model: Model) -> Iterator[dict[str, str]]:
     note(wrapped(f"Estimating {model.target}.{skips} An empty line ends."))
     while True:
         values = {}
-        for column in model.features:
+        for column in model.asking_order:
             if not (value := _ask(model, column)):
                 return
             if value == SKIP_THE_REST:

@@ -51,6 +51,7 @@ class Best(NamedTuple):
     low: float  # estimates are held between these
     high: float
     drifts: dict[str, float]  # the change for each day past a column's first or last date
+    shares: dict[str, float]  # of the effect, by column
     means: list[float]  # of the terms, for the estimate of an average row
     freedom: float  # how many thetas the model is worth, once shrunk
     seed: int
@@ -103,6 +104,12 @@ class Model(NamedTuple):
     def multipliers(self) -> list[float]:
         """The intercept, then what each term with a theta is multiplied by."""
         return self.centred or [self.theta0, *self.thetas.values()]
+
+    @property
+    def asking_order(self) -> list[Column]:
+        """In a --best model, the most telling features come first."""
+        shares = self.best.shares if self.best else {}
+        return sorted(self.features, key=lambda column: -shares.get(column.name, 0))
 
     @property
     def why_no_range(self) -> str | None:

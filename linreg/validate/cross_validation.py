@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract.cells.tally import Span
 from linreg.extract.table.passes import Table
 from linreg.fit.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.fit.inference import refit
@@ -78,12 +77,12 @@ def _best_folds(table: Table, model: Model, split: Split, count: int) -> list[He
 
     assert model.best
     seed, sample = model.best.seed, table.sample(SAMPLE_ROWS, model.best.seed)
-    low = (table.tally(model.target).span or Span()).low
-    draft, folds = model._replace(log_target=model.best.log_asked, target_low=low), split(sample)
+    draft, folds = model._replace(log_target=model.best.log_asked), split(sample)
 
     def fit(fold: int) -> Estimator:
         rows = sample[folds != fold]
-        chosen = fit_best(narrowed(draft, rows), rows, lambda work: iter([work(rows)]), seed)[0]
+        own = narrowed(draft, rows)._replace(target_low=float(rows[model.target].min()))
+        chosen = fit_best(own, rows, lambda work: iter([work(rows)]), seed)[0]
         return Predictor(chosen.model, 0.95)
 
     try:

@@ -12,9 +12,9 @@ MOST_BARS = 12
 
 
 def draw(figure: Figure, training: BestTraining) -> None:
-    model, shares = training.model, training.chosen.shares
-    assert training.sample is not None
-    columns = model.features[:MOST_PANELS]
+    model = training.model
+    assert model.best and training.sample is not None
+    columns, shares = model.asking_order[:MOST_PANELS], model.best.shares
     unit = f"{'% ' * model.log_target}change in {model.target}"
     for axes, column in zip(panels(figure, len(columns)), columns, strict=True):
         places, changes, of_words = profile(model, training.sample, column)

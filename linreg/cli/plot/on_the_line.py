@@ -29,7 +29,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
         else result.values[c.name]
         for c in model.features
     }
-    features = [column for column in model.features if row[column.name] == row[column.name]][
+    features = [column for column in model.asking_order if row[column.name] == row[column.name]][
         :MOST_PANELS
     ]
     for axes, column in zip(panels(figure, len(features)), features, strict=True):

@@ -113,6 +113,10 @@ def aligned(rows: list[list[str]], left: tuple[int, ...] = (0,)) -> str:
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
+def fits(text: str) -> bool:
+    return max(map(len, text.splitlines())) <= WIDTH
+
+
 def command(script: str) -> str:
     """How the user would run one of the scripts, given how they ran this one."""
     return f"python {script}.py" if sys.argv[0].endswith(".py") else f"linreg-{script}"

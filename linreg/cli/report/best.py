@@ -7,10 +7,11 @@ from linreg.cli.report.thetas import change
 from linreg.errors import listing
 from linreg.model import Model
 from linreg.terms.product import Product
-from linreg.validate.best.effects import Profile, profile
+from linreg.validate.best.effects import Profile, profile, weights_of
 from linreg.validate.best.training import BestTraining
 
 MOST_COLUMNS = 10
+CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
 FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 
@@ -18,8 +19,11 @@ def lines(training: BestTraining) -> list[str]:
     model, account, gaps = training.model, training.account, training.account.explained(gaps=True)
     assert model.best
     text = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
-    pairs = [" by ".join(term.columns()) for term in model.terms if isinstance(term, Product)]
-    pairs = list(dict.fromkeys(pairs))
+    sizes = {
+        t.label: weights_of(model, t).sum() ** 0.5 for t in model.terms if isinstance(t, Product)
+    }
+    strong = [t for t in model.terms if sizes.get(t.label, 0) > CLEAR * training.chosen.spread]
+    pairs = list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
     text += [
         _scale(training),
         f"Its {len(model.thetas):,} terms are shrunk to the worth of {model.best.freedom:,.0f}."
@@ -55,9 +59,10 @@ def _scale(training: BestTraining) -> str:
 
 
 def _effects(training: BestTraining) -> str:
-    model, shares = training.model, training.chosen.shares
-    assert training.sample is not None
-    shown = [column for column in model.features if shares.get(column.name, 0) >= 0.005][
+    model = training.model
+    assert model.best and training.sample is not None
+    shares = model.best.shares
+    shown = [column for column in model.asking_order if shares.get(column.name, 0) >= 0.005][
         :MOST_COLUMNS
     ]
     room = WIDTH - 11 - max((len(shortened(column.name, 20)) for column in shown), default=0)
@@ -66,7 +71,7 @@ def _effects(training: BestTraining) -> str:
         words = _in_words(model, column, profile(model, training.sample, column), room)
         rows.append([shortened(column.name, 20), f"{shares[column.name]:.0%}", words])
     table = aligned(rows, left=(0, 2)) if shown else "  No column has a clear effect."
-    if shown and (rest := [column.name for column in model.features if column not in shown]):
+    if shown and (rest := [column.name for column in model.asking_order if column not in shown]):
         share = sum(shares.get(name, 0) for name in rest)
         table += "\n" + wrapped(f"  The other {share:.0%}: {listing(rest, most=5)}.")
     return table

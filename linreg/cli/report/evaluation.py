@@ -5,7 +5,7 @@ from typing import Any
 
 from linreg.cells.names import fold
 from linreg.cells.numbers import find_number
-from linreg.cli.report import aligned, amount, command, note, say_json, teller, wrapped
+from linreg.cli.report import aligned, amount, command, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import relative, what_was_read
 from linreg.metrics import SCORES, Scores
 from linreg.model import Model
@@ -17,11 +17,11 @@ from linreg.validate.questions import training_keywords
 MOST_FILES = 6
 _MEANINGS = {
     "r2": ("R^2", "share explained"),
-    "adjusted_r2": ("adjusted R^2", "less a toll per theta"),
+    "adjusted_r2": ("adjusted R^2", "charged per theta"),
     "mae": ("MAE", "average miss"),
     "mse": ("MSE", "average squared miss"),
     "rmse": ("RMSE", "root of that"),
-    "mape": ("MAPE", "average relative miss"),
+    "mape": ("MAPE", "average miss in %"),
 }
 
 
@@ -76,8 +76,9 @@ def _table(result: Evaluation) -> str:
     rows = [["", *columns, ""]]
     for name, (label, meaning) in _MEANINGS.items():
         cells = (_score(scores, name) for scores in columns.values())
-        rows.append([label, *cells, meaning * (not result.latest)])
-    return aligned(rows, left=(0, len(columns) + 1))
+        rows.append([label, *cells, meaning])
+    text = aligned(rows, left=(0, len(columns) + 1))
+    return text if fits(text) else aligned([row[:-1] for row in rows])
 
 
 def _score(scores: Scores, name: str) -> str:

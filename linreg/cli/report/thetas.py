@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from linreg.cells.column import Column
-from linreg.cli.report import WIDTH, aligned, figure, shortened, signed, value_of
+from linreg.cli.report import WIDTH, aligned, figure, fits, shortened, signed, value_of
 from linreg.fit.inference import Coefficient
 from linreg.model import Model
 from linreg.model.estimate import terms_in
@@ -47,10 +48,11 @@ def table(training: PlainTraining, everything: bool) -> str:
     rows = [["term", "theta", error, "95% interval", "p-value", f"effect on {model.target}"]]
     rows += [[*_figures(row), ""] for row in training.coefficients[: model.intercept]]
     rows += [[*_figures(row), _effect(training, terms[row.name], row.theta)] for row in listed]
-    text = _filled(rows)
-    if max(map(len, text.splitlines())) > WIDTH and any(row[-1] for row in rows[1:]):
-        effects = [[row[0], row[-1]] for row in rows if row[-1]]  # so, a table of their own
-        text = f"{_filled([row[:-1] for row in rows])}\n\n{aligned(effects, left=(0, 1))}"
+    tables = [_filled(rows, range(6))]
+    for first, second in (((0, 1, 2, 3, 4), (0, 5)), ((0, 1, 2, 4), (0, 3, 5))):
+        if not fits(tables[0]):  # so, some columns get a table of their own
+            tables = [_filled(rows, first), _filled(rows, second)]
+    text = "\n\n".join(filter(None, tables))
     hidden = len(rest) - len(shown)
     return text + f"\n  ... and {hidden:,} less clear-cut: --all-thetas lists them" * bool(hidden)
 
@@ -66,10 +68,12 @@ def change(model: Model, difference: float) -> str:
     return signed(figure(difference, 3))
 
 
-def _filled(rows: list[list[str]]) -> str:
-    filled = [i for i in range(len(rows[0])) if any(row[i] for row in rows[1:])]
-    left = (0, len(filled) - 1) if filled[-1] == 5 else (0,)
-    return aligned([[row[i] for i in filled] for row in rows], left)
+def _filled(rows: list[list[str]], columns: Sequence[int]) -> str:
+    """These columns, less those and the rows that have nothing to show."""
+    rows = [row for row in rows if any(row[i] for i in columns[1:])]
+    filled = [i for i in columns if any(row[i] for row in rows[1:])]
+    left = (0, len(filled) - 1) if 5 in filled else (0,)
+    return aligned([[row[i] for i in filled] for row in rows], left) if filled else ""
 
 
 def _figures(row: Coefficient) -> list[str]:

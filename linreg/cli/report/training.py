@@ -34,7 +34,7 @@ def report(training: Any, path: str, as_json: bool, all_thetas: bool) -> None:
         if not as_json:
             parts = [thetas.equation(model), thetas.table(training, all_thetas), *_epochs(training)]
             tell("\n" + "\n\n".join(parts) + "\n")
-        tell(wrapped(_fit(training), f"{_solved(training)} {saved}", *_pointer(training)))
+        tell(wrapped(_fit(training), _solved(training), *_pointer(training), saved))
         warnings = _warnings(training)
     if training.perfect:
         warnings.append(

@@ -81,7 +81,10 @@ def for_training(
         used=choice.used + last,
         target=names[target],
         weights=names[weights[0]] if weights else None,
-        positive=[*logged, *(names[key] for key in weights + [target] * wishes.log_target)],
+        positive=[
+            *(c.name for c in choice.used if c.name in logged and c.levels is None),
+            *(names[key] for key in weights + [target] * wishes.log_target),
+        ],
         optional=[column.name for column in choice.used if wishes.best],
     )
 

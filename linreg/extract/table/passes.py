@@ -176,7 +176,7 @@ def _united(parts: list[Any]) -> Any:
     )
     starts = np.cumsum([0, *(len(part.categories) for part in parts)])
     codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-    return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, object), validate=False)
+    return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, dtype=object), validate=False)
 
 
 def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:

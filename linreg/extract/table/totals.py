@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.names import fold
+from linreg.cells.names import tidy
 from linreg.support.arrays import Floats
 
 _SUM = r"(grand.?|sub.?)?(tota(l[set]?|al|ux)|sum(me|m?a)?|somme|gesamt\w*|razem|итого|合計|合计)"
@@ -103,9 +103,11 @@ class Suspects:
 
 
 def label_of(text: str) -> Label:
-    text = fold(text).strip("*:. ")
-    kind = next((kind for kind, words in _KINDS.items() if re.fullmatch(words, text)), "other")
-    return kind, text[:3] if kind == "total of" else "" if kind == "of total" else text
+    text = tidy(text).strip("*:. ")
+    kind = next(
+        (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.I)), "other"
+    )
+    return kind, text[:3].lower() if kind == "total of" else "" if kind == "of total" else text
 
 
 @np.errstate(all="ignore")
@@ -131,7 +133,9 @@ def judge(found: Suspects) -> set[Label | Place]:
         times = (_share(_near(k * sums.total, rest.total, ROUNDED), sums) for k in (2, 3))
         if "total" in label[0] and sums.rows == 1 and rest.rows > 3 and max(times) > 0.5:
             raise Subtotals
-    return {label for label in labels if label[0] == "total" and label[1].startswith("grand")}
+    return {
+        label for label in labels if label[0] == "total" and label[1].lower().startswith("grand")
+    }
 
 
 def _unlabelled(found: Suspects) -> Iterator[dict[Place, Sums]]:

@@ -32,7 +32,6 @@ class Chosen:
     shift: float | None  # the scale: ln(target + shift), or else the target itself
     left_out: "pd.Series[float]"  # some rows' residuals, each from the fit without it
     spread: float  # the residuals' robust standard deviation
-    shares: dict[str, float]  # of the effect, by column
     scale_errors: dict[float | None, float]  # the leave-one-out MAE of each scale tried
 
 
@@ -116,12 +115,14 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     low, high = float(fit.y.min()), float(fit.y.max())
     found = found.clip(low, high)
     misses, left_out = _misses(fit.y[some], found), pd.Series(fit.y[some] - found, rows.index[some])
-    best = Best(shift or None, low, high, {}, [], fit.freedom, seed, draft.log_target, misses)
+    best = Best(
+        shift or None, low, high, {}, shares, [], fit.freedom, seed, draft.log_target, misses
+    )
     model = draft._replace(
         terms=[group.term for group in fit.groups], log_target=shift == 0, best=best
     )
     model = with_thetas(model, fit.theta, fit.X.against(np.full(len(rows), 1 / len(rows))))
-    return Chosen(model, fit.groups, shift, left_out, fit.spread, shares, errors)
+    return Chosen(model, fit.groups, shift, left_out, fit.spread, errors)
 
 
 def on_scale(actual: ArrayLike, shift: float | None) -> Floats:
@@ -151,10 +152,10 @@ def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
 
 
 def _shifts(actual: Floats, low: float) -> list[float | None]:
-    """The scales to try: ln(target + shift), from the log itself to None, the target itself."""
+    """The scales to try: ln(target + shift), which is shifted only for zeros, and no log at all."""
     if low < 0 or not (middle := float(np.median(actual))):
         return [None]
-    return [0.0 if low > 0 else middle / 20, middle, None]
+    return [0.0 if low > 0 else middle / 20, None]
 
 
 def _effects(fit: Fit) -> list[tuple[float, Effect]]:

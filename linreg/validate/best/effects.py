@@ -26,20 +26,22 @@ class Profile(NamedTuple):
     of_words: bool = False
 
 
+def weights_of(model: Model, term: Term) -> Floats:
+    """How much each of a term's thetas moves the estimates, as a mean square."""
+    assert model.best
+    means = dict(zip(model.thetas, model.best.means, strict=True))
+    return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
+
+
 def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     """Set the column to each value in turn, in some real rows, and average their estimates."""
     assert model.best
-    means = dict(zip(model.thetas, model.best.means, strict=True))
-
-    def sizes(term: Term) -> Floats:
-        return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
-
     own = [term for term in model.terms if term.columns() == [column.name]]
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
-    main = max(own, key=lambda term: sizes(term).sum())
+    main = max(own, key=lambda term: weights_of(model, term).sum())
     if isinstance(main, Words) and not model.best.shift and not 0 < len(levels) < FEW_VALUES:
         thetas = np.array([model.thetas[name] for name in main.names()])
-        order = sorted(np.argsort(-sizes(main))[:FEW_VALUES], key=thetas.__getitem__)
+        order = sorted(np.argsort(-weights_of(model, main))[:FEW_VALUES], key=thetas.__getitem__)
         return Profile([main.words[i] for i in order], thetas[order], of_words=True)
     if column.levels is None:
         places = (

@@ -59,7 +59,7 @@ def train_best(data: Data, options: Options, pool: Workers) -> BestTraining:
     known = {term.column: term.levels for term in model.terms if isinstance(term, Category)}
     features = [
         c if c.levels is None else c._replace(levels=known.get(c.name, [""]))
-        for c in sorted(draft.features, key=lambda c: -chosen.shares.get(c.name, 0))
+        for c in draft.features
         if c.name in needed
     ]
     idle = {
