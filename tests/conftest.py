@@ -1,6 +1,10 @@
+import io
 import os
+import re
+import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +39,34 @@ def block_size(monkeypatch):
         monkeypatch.setattr(linreg.extract, "SAMPLE_BYTES", size)
 
     return shrink
+
+
+@pytest.fixture
+def shell(monkeypatch, capfd):
+    """Run a command line in this process, and return all that it printed."""
+
+    def run_here(line, stdin=""):
+        script, *arguments = shlex.split(line)
+        monkeypatch.setattr(sys, "argv", [f"{script}.py", *arguments])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
+        capfd.readouterr()
+        import_module(script).command()
+        return "".join(capfd.readouterr())
+
+    return run_here
+
+
+def numbers_in(text):
+    found = re.findall(r"(?<![\w^.])[-+]?\d[\d,]*\.?\d*(?:e[-+]\d+)?", text)
+    return [float(number.replace(",", "")) for number in found]
+
+
+def line_of(text, start):
+    return next(line.strip() for line in text.splitlines() if line.strip().startswith(start))
+
+
+def flat(text):
+    return " ".join(text.split())
 
 
 def write(content, name="t.csv"):

@@ -4,6 +4,7 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import fit
 from hypothesis import given
@@ -24,6 +25,7 @@ GRID = st.builds(
     st.lists(st.lists(CELL, min_size=4, max_size=4), max_size=14),
     st.integers(1, 4),
 )
+STRAYS = ["", "?", "ask", "n/a", "#DIV/0!", "inf", "1-2", "é"]
 OPTIONS = st.sampled_from(
     [{}, {"degree": 3}, {"ridge": "auto"}, {"ridge": 1}, {"log_target": True}, {"intercept": False},
      {"no_header": True}, {"solver": "minibatch", "epochs": 2}]
@@ -52,6 +54,30 @@ def test_any_file_trains_or_is_refused(block_size, start, rest, size, options):
         write_estimates(model, "t.csv", io.BytesIO(), jobs=1)
     except linreg.LinregError:
         return
+
+
+@given(st.data(), st.sampled_from([64, 10**6]), OPTIONS | st.just({"best": True}))
+def test_fuzz_a_sound_table_with_stray_cells_always_trains(block_size, data, size, options):
+    """Unlike random bytes, every one of these reaches the assertions."""
+    block_size(size)
+    random = np.random.default_rng(data.draw(st.integers(0, 10**6)))
+    rows = [[*map(str, random.integers(1, 9000, 3))] for _ in range(30)]
+    strays = st.tuples(st.integers(0, 29), st.integers(0, 2), st.sampled_from(STRAYS))
+    for row, column, cell in data.draw(st.lists(strays, max_size=4)):
+        rows[row][column] = cell
+    text = "a;b;price\n" * ("no_header" not in options) + "\n".join(map(";".join, rows))
+    trained = fit(text, jobs=1, **options)
+    needed = slice(2, 3) if "best" in options else slice(3)
+    whole = sum(all(map(str.isdigit, row[needed])) for row in rows)
+    assert (trained.model.rows_used, trained.model.rows_dropped) == (whole, 30 - whole)
+    training.report(trained, "thetas.json", as_json=False, all_thetas=False)
+    linreg.save(trained.model)
+    assert linreg.load() == trained.model
+    table = linreg.estimate_table(trained.model, "t.csv", no_header="no_header" in options)
+    table = table.rename(columns={"col3": "price"})
+    assert table.iloc[:, :3].to_numpy().tolist() == rows
+    misses = (table.estimate - pd.to_numeric(table.price.where(table.price.str.isdigit()))).dropna()
+    assert linreg.evaluate(trained.model, cv=0).scores.mae == pytest.approx(misses.abs().mean())
 
 
 @given(st.lists(st.sampled_from([*',,"""\n\ra', "\r\n"]), max_size=30).map("".join))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from conftest import listings
 
+from linreg.cells.names import fold
 from linreg.fit.summary import merge_all, summarise
 from linreg.terms import names_of
 from linreg.terms.category import Category
@@ -22,6 +23,7 @@ def summary_of(frame):
 @pytest.mark.parametrize("seed", range(10))
 def test_merged_blocks_equal_one_pass_over_one_hot_columns(seed):
     cars = listings(200, seed).sort_values("make")  # so that categories first appear late
+    cars[["fuel", "make"]] = cars[["fuel", "make"]].map(fold)
     cars["km"] += 1_700_000_000
     cuts = [0, *sorted(np.random.default_rng(seed).integers(0, 200, 8)), 200]
     merged = merge_all(summary_of(cars[a:b]) for a, b in pairwise(cuts))

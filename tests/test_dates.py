@@ -1,0 +1,71 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import fit, write
+
+import linreg
+from linreg import LinregError
+from linreg.cells.dates import read_date
+
+DAYS = [date(2023, 11, 2) + timedelta(3 * i) for i in range(40)]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y%m%d",
+     "%Y%m%dT000000", "%Y-%m-%dT00:00:00+02:00", "%a, %d %b %Y 12:00 AM"],
+)  # fmt: skip
+@pytest.mark.parametrize("size", [50, 10**6])
+def test_a_date_is_a_number_of_days(spelling, size, block_size):
+    block_size(size)
+    model = fit(
+        "date;y\n" + "".join(f"{day:{spelling}};{6 * i}\n" for i, day in enumerate(DAYS))
+    ).model
+    assert model.thetas == {"date": pytest.approx(2)}
+    for typed in ("2024-03-14", f"{date(2024, 3, 14):{spelling}}"):
+        found = linreg.estimate(model, {"date": typed})
+        assert (found.estimate, found.values) == (pytest.approx(266), {"date": "2024-03-14"})
+
+
+@pytest.mark.parametrize("text", ["2019-10", "Oct 2019", "10.2019", "10/2019"])
+def test_a_month_is_its_first_day(text):
+    assert read_date(text, "ymd") == (date(2019, 10, 1) - date(1970, 1, 1)).days
+
+
+def test_times_of_day_and_typed_timestamps():
+    frame = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=9, freq="6h"), "y": range(9)})
+    assert linreg.train(frame).model.thetas == {"at": pytest.approx(4)}
+    assert read_date("1970-01-02 6:00 pm", "ymd") == 1.75
+    assert read_date("2023-02-30", "ymd") is None
+
+
+def test_the_order_is_decided_once_for_a_column():
+    text = "d,y\n01/02/2024,1\n01/03/2024,2\n01/05/2024,4\n"
+    with pytest.raises(LinregError, match=r"line 2.*--dates"):
+        fit(text)
+    assert fit(text + "01/13/2024,12\n").model.thetas == {"d": pytest.approx(1)}
+    with pytest.raises(LinregError, match="--dates"):
+        fit(text + "01/13/2024,12\n13/01/2024,12\n")
+    model = fit(text, dates="mdy").model
+    assert linreg.estimate_table(model, write("d\n01/04/2024\n", "b.csv")).estimate[
+        0
+    ] == pytest.approx(3)
+
+
+def test_a_plain_model_uses_a_date_only_if_asked_or_alone():
+    table = pd.DataFrame({"day": DAYS, "x": np.arange(40) % 7, "y": np.arange(40.0)})
+    assert linreg.train(table).skipped == {"day": "dates"}
+    assert list(linreg.train(table, features=["day", "x"]).model.thetas) == ["day", "x"]
+    assert list(linreg.train(table.assign(x=1)).model.thetas) == ["day"]
+    assert len(linreg.train(table, features="day", categorical="day").model.thetas) == 39
+
+
+def test_the_latest_fifth_is_scored_from_the_earlier_rows():
+    x = np.arange(40)
+    table = pd.DataFrame({"day": DAYS, "y": x**2}).sample(frac=1, random_state=0)
+    latest = linreg.evaluate(fit(table.to_csv(index=False)).model).latest
+    assert latest.mae == pytest.approx(
+        abs(np.polyval(np.polyfit(x[:32], x[:32] ** 2, 1), x[32:]) - x[32:] ** 2).mean()
+    )
