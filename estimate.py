@@ -76,7 +76,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
 
     from linreg.cli.report.rows import report_rows
     from linreg.export import check_destination
-    from linreg.extract.files.sources import locate
+    from linreg.extract import locate
     from linreg.support.output import replacing
     from linreg.validate.tables import write_estimates
 

@@ -27,7 +27,7 @@ def command() -> None:
     model = load(args.model)
 
     from linreg.cli.report.evaluation import report
-    from linreg.extract.files.sources import locate
+    from linreg.extract import locate
     from linreg.support.output import check_output
     from linreg.validate.evaluation import evaluate
     from linreg.validate.questions import training_paths

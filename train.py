@@ -58,7 +58,7 @@ def command() -> None:
 
     # Imported late, so that --help and Ctrl-C need not wait for pandas.
     from linreg.cli.report.training import report
-    from linreg.extract.files.sources import locate
+    from linreg.extract import locate
     from linreg.model.thetas_file import save
     from linreg.support.output import check_model_path
     from linreg.training import train

@@ -4,7 +4,7 @@ from typing import Any
 
 from linreg.denormalise import exact
 from linreg.export import check_destination, write_thetas
-from linreg.extract.files.sources import Data, locate
+from linreg.extract import Data, locate
 from linreg.fit.descent import checked, followed, planned
 from linreg.fit.inference import fitted
 from linreg.fit.refinement import optimum
@@ -43,9 +43,8 @@ def _five_steps(study: Study, options: Options) -> Training:
     descent = planned(problem, options)
     if descent.solver == "batch":
         X, y = _normalised(study)  # 2. Normalise.
-        epochs = descend(  # 3. Descend.
-            X, y, descent.rate, problem.penalty, descent.epochs, until_settled=not options.epochs
-        )
+        rate, most = descent.rate, descent.epochs
+        epochs = descend(X, y, rate, problem.penalty, most, not options.epochs)  # 3. Descend.
         descent = followed(descent, epochs)
     elif descent.solver != "normal":
         descent = descend_by_rows(descent, problem, model, table.map, options)

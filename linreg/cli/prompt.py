@@ -44,9 +44,8 @@ def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
 
 def prompt(model: Model) -> Iterator[dict[str, str]]:
     """One row of values after another, until an empty line or the end of input."""
-    skips = f" Answer ? if unknown, or {SKIP_THE_REST} to skip the rest." * (
-        len(model.features) > 1
-    )
+    several = len(model.features) > 1
+    skips = f" Answer ? if unknown, or {SKIP_THE_REST} to skip the rest." if several else ""
     note(wrapped(f"Estimating {model.target}.{skips} An empty line ends."))
     while True:
         values = {}

@@ -67,9 +67,8 @@ def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) 
     else:
         from linreg.export.typed import write_parquet, write_workbook
 
-        (write_workbook if style.format == "xlsx" else write_parquet)(
-            out, names, blocks, style.mark
-        )
+        writer = write_workbook if style.format == "xlsx" else write_parquet
+        writer(out, names, blocks, style.mark)
 
 
 def write_thetas(coefficients: Sequence[Any], path: str) -> None:

@@ -34,9 +34,8 @@ def _safe(cells: pa.Array, sep: str) -> pa.Array:
     others = buffers(cells)[1].tobytes().translate(None, _PLAIN_NUMBER)
     signed = any(sign in others for sign in b"=+-@\t\r\xef")  # 0xEF starts the full-width signs
     if signed and not _all_numbers(cells, others):
-        runs = pc.and_not(
-            *(pc.match_substring_regex(cells, p) for p in (_STARTS_FORMULA, _SIGNED_NUMBER))
-        )
+        starts = pc.match_substring_regex(cells, _STARTS_FORMULA)
+        runs = pc.and_not(starts, pc.match_substring_regex(cells, _SIGNED_NUMBER))
         cells = pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)
         cells = pc.replace_substring_regex(cells, _HIDDEN_FORMULA, r"\1'\2")
     if not any(special.encode() in others for special in (sep, '"', "\r", "\n")):
@@ -65,7 +64,6 @@ def _written(values: Floats, mark: str, decimals: int | None) -> pa.Array:
         text = pc.ascii_lpad(text, decimals + 1, "0")
     text = pc.binary_replace_slice(text, -decimals, -decimals, mark)
     if (negative := scaled < 0).any():
-        text = pc.binary_join_element_wise(
-            pa.array(["", "-"]).take(negative.view(np.int8)), text, ""
-        )
+        signs = pa.array(["", "-"]).take(negative.view(np.int8))
+        text = pc.binary_join_element_wise(signs, text, "")
     return text

@@ -40,9 +40,8 @@ def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark: 
         schema = pa.schema(zip(unique, (kinds[0] for kinds in fitting), strict=True))
         with ParquetWriter(out, schema, use_dictionary=False) as writer:
             for batch in batches:
-                writer.write(
-                    pa.record_batch([*map(typed, batch.columns, schema.types)], schema=schema)
-                )
+                columns = list(map(typed, batch.columns, schema.types))
+                writer.write(pa.record_batch(columns, schema=schema))
 
 
 def write_workbook(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark: str) -> None:
@@ -62,7 +61,7 @@ def write_workbook(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark:
                 sheet.set_column(column, column, min(40, max(12, len(name) + 2)))
                 sheet.write_string(0, column, name)
             rows = (
-                r for b in batches for r in zip(*(c.to_pylist() for c in b.columns), strict=True)
+                row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True)
             )
             for row, cells in enumerate(rows, start=1):
                 for column, cell in enumerate(cells):

@@ -17,14 +17,20 @@ from linreg.errors import LinregError
 from linreg.extract.cells.tally import Tally, named_like_dates, pooled
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
-from linreg.extract.table.account import Account, Survey, TooManyValues
-from linreg.extract.table.blocks import Plan, read_block
-from linreg.extract.table.choose import Choice
+from linreg.extract.files.sources import Data, fingerprint, header_of, locate, open_sources
+from linreg.extract.table.account import LINES_IN_SOURCE, Account, Survey, TooManyValues
+from linreg.extract.table.blocks import read_block
+from linreg.extract.table.choose import Choice, for_model, for_training
+from linreg.extract.table.columns import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
-from linreg.extract.table.passes import Table
+from linreg.extract.table.passes import Table, joined, taken
 from linreg.options import Reading
 from linreg.support.workers import Workers
 
+__all__ = [
+    "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "extract", "fingerprint",
+    "for_model", "for_training", "header_of", "joined", "locate", "open_sources", "taken",
+]  # fmt: skip
 T = TypeVar("T")
 SAMPLE_BYTES = 64 << 10
 SAMPLED_FILES = 5
@@ -48,9 +54,7 @@ def extract(
             whole, totals = True, table.totals or account.totals()
         except TooManyValues as stop:
             account, whole, totals = stop.account, False, table.totals
-        tallies = [
-            survey.tallies(old) for survey, old in zip(account.surveys, tallies, strict=True)
-        ]
+        tallies = list(map(Survey.tallies, account.surveys, tallies))
         choice = choose(sources, pooled(tallies))
         before, table = table, replace(table, choice=choice, tallies=tallies, totals=totals)
         if whole and totals == before.totals and _reading(table, table) == _reading(before, table):
@@ -69,13 +73,7 @@ def _reading(table: Table, latest: Table) -> object:
     numeric = {fold(c.name): c for c in columns if c.levels is None}
     marks = [table.mark(i, key) or "." for i in range(len(table.sources)) for key in numeric]
     codes = [seen[key].codes.intersection(c.missing_codes) for key, c in numeric.items()]
-    return (
-        [column._replace(low=0) for column in columns],
-        choice.target,
-        not choice.used,
-        marks,
-        codes,
-    )
+    return [c._replace(low=0) for c in columns], choice.target, not choice.used, marks, codes
 
 
 def _like(first: dict[str, Tally], source: Source) -> dict[str, Tally] | None:

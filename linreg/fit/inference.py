@@ -59,9 +59,8 @@ def refit(model: Model, summary: Summary, *twins: Model) -> list[Model]:
 
     Each of the `twins` has the same terms and another goal. They get no ranges.
     """
-    problem = pose(
-        summary.of([*names_of(model.terms), model.goal.label]), model.intercept, model.ridge
-    )
+    names = [*names_of(model.terms), model.goal.label]
+    problem = pose(summary.of(names), model.intercept, model.ridge)
     plain, theta = without_ridge(problem, summary), solve(problem)
     models = [fitted(model, problem, theta)._replace(solver="normal", converged=True)]
     theta = theta if plain is problem else solve(plain)

@@ -52,9 +52,8 @@ class Matrix:
             size = len(term.names())
             is_wide = size > WIDE and term.label != "interactions"
             (wide if is_wide else narrow).append(term)
-            (self.sparse_at if is_wide else self.dense_at).extend(
-                range(self.size, self.size + size)
-            )
+            at = self.sparse_at if is_wide else self.dense_at
+            at += range(self.size, self.size + size)
             self.size += size
         self.dense = np.hstack([self.dense, self._design(narrow).matrix()])
         if wide:
@@ -62,23 +61,20 @@ class Matrix:
 
             block = self._design(wide)
             columns = np.column_stack([part.places[part.codes] for part in block.sparse])
-            values = np.column_stack(
-                [np.ones(block.rows) if v is None else v for *_, v in block.sparse]
-            )
+            values = np.column_stack([part.filled for part in block.sparse])
             kept = (columns < len(block.names)) & (values != 0)
             starts = np.append(0, kept.sum(axis=1).cumsum())
-            new = sparse.csr_array(
-                (values[kept], columns[kept], starts), (block.rows, len(block.names))
-            )
+            shape = block.rows, len(block.names)
+            new = sparse.csr_array((values[kept], columns[kept], starts), shape)
             self.sparse = new if self.sparse is None else sparse.hstack([self.sparse, new], "csr")
         return self
 
     def times(self, theta: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """X @ theta, for a vector or a matrix."""
         product = self.dense[rows] @ theta[self.dense_at]
-        return (
-            product if self.sparse is None else product + self.sparse[rows] @ theta[self.sparse_at]
-        )
+        if self.sparse is not None:
+            product += self.sparse[rows] @ theta[self.sparse_at]
+        return product
 
     def against(self, y: Floats) -> Floats:
         """Xᵀy"""

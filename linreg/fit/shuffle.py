@@ -94,17 +94,14 @@ def descend_by_rows(
     with SpooledTemporaryFile(PILE_BYTES) as file:
         deck = _filled(Deck(file, problem.scale, rows, bool(model.weights)), model, blocks)
         limit = plan.curvature.row_limit(size, rows, deck.longest + penalty[-1])
-        rate, chunks = (
-            options.learning_rate or min(plan.rate, limit / 3),
-            deck.chunks(size, options.seed),
-        )
+        rate = options.learning_rate or min(plan.rate, limit / 3)
+        chunks = deck.chunks(size, options.seed)
         if options.learning_rate:
             thetas = gradient_descent.minibatch(chunks, size, rate, penalty)
         else:
             thetas = gradient_descent.steadied(chunks, size, rate, penalty, whole)
-        steps = min(
-            20_000 + 3 * plan.curvature.steps(rate, 1e-6), budget(size * len(penalty), True)
-        )
+        allowed = budget(size * len(penalty), patient=True)
+        steps = min(20_000 + 3 * plan.curvature.steps(rate, 1e-6), allowed)
         most = rows * options.epochs if options.epochs else min(size * steps, rows * MOST_EPOCHS)
         most = min(most, EPOCHS_TO_DIVERGE * size) if plan.diverged else most
         settled = partial(_settled, problem, model, jacobian(problem, model), plan.curvature)
@@ -120,10 +117,8 @@ def descend_by_rows(
     # Between the rows' limit and the table's, only the run itself tells whether it diverges.
     with np.errstate(all="ignore"):
         first, last = (gradient_descent.cost(*whole, run.path[i][1], penalty) for i in (0, -1))
-    diverged, per_epoch = (
-        plan.diverged or (rate >= limit and not last <= first),
-        math.ceil(rows / size),
-    )
+    diverged = plan.diverged or (rate >= limit and not last <= first)
+    per_epoch = math.ceil(rows / size)
     return replace(run, rate=rate, limit=limit, diverged=diverged, steps_per_epoch=per_epoch)
 
 
@@ -151,19 +146,15 @@ def _packed(
     """Each row as its numbers, its other terms' places and values, and any weight."""
     block = design(frame, [*model.terms, model.goal], scale.names)
     places = [part.places[part.codes] for part in block.sparse]
-    values = [np.ones(len(frame)) if v is None else v for _, _, v in block.sparse]
+    values = [part.filled for part in block.sparse]
     weights = [frame[model.weights].to_numpy()] if model.weights else []
     x = block.dense[:-1]
     lengths = (((block.numbers[:-1].T - scale.mean[x]) / scale.sd[x]) ** 2).sum(axis=1)
     # A category's z² is (mean/sd)² in the rows outside it, and greater by this much inside.
     lengths += 1 + np.delete((scale.mean / scale.sd) ** 2, block.dense).sum()
     mean, sd = np.append(scale.mean, 0), np.append(scale.sd, np.inf)
-    lengths += sum(
-        v * (v - 2 * mean[at]) / sd[at] ** 2 for at, v in zip(places, values, strict=True)
-    )
+    for at, value in zip(places, values, strict=True):
+        lengths += value * (value - 2 * mean[at]) / sd[at] ** 2
     longest = float((lengths * weights[0] if weights else lengths).max(initial=0))
-    return (
-        np.column_stack([block.numbers.T, *places, *values, *weights]),
-        tuple(block.dense),
-        longest,
-    )
+    packed = np.column_stack([block.numbers.T, *places, *values, *weights])
+    return packed, tuple(block.dense), longest

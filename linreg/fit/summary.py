@@ -1,7 +1,7 @@
 """All that least squares needs from any number of rows. Two summaries merge into one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
 from typing import Any
@@ -109,15 +109,9 @@ def merge(a: Summary, b: Summary) -> Summary:
     cross = np.outer(shift, shift * (a.weight * b.weight / weight))
     cross += a.cross
     cross += b.cross
-    return replace(
-        a,
-        rows=a.rows + b.rows,
-        weight=weight,
-        mean=a.mean + shift * (b.weight / weight),
-        cross=cross,
-        low=np.minimum(a.low, b.low),
-        high=np.maximum(a.high, b.high),
-    )
+    mean = a.mean + shift * (b.weight / weight)
+    low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+    return Summary(a.names, a.rows + b.rows, weight, mean, cross, low, high)
 
 
 def merge_all(summaries: Iterable[Summary]) -> Summary:
@@ -138,6 +132,5 @@ def _bounds(part: Sparse, sums: Any) -> tuple[Floats, Floats]:
         np.minimum.at(low, part.codes, part.values)
         np.maximum.at(high, part.codes, part.values)
     if (part.codes == (only := part.codes[0])).all():
-        values = np.ones(1) if part.values is None else part.values
-        low[only], high[only] = values.min(), values.max()
+        low[only], high[only] = part.filled.min(), part.filled.max()
     return low, high

@@ -35,9 +35,8 @@ def estimate_row(model: Model, values: Mapping[str, Any], level: float) -> Estim
     x = terms_in(row, model.terms, model)
     added, start = _effects(model, x)
     total = intercept + sum(map(mul, thetas, x))
-    middle = (
-        sum(map(mul, spread.least_squares, [1, *x])) if spread and spread.least_squares else total
-    )
+    least_squares = spread and spread.least_squares
+    middle = sum(map(mul, least_squares, [1, *x])) if least_squares else total
     leverage = _leverage(spread, x) if spread else 0.0
 
     def in_units(value: float) -> float:

@@ -12,9 +12,8 @@ def f_tail(f: float, first: int, second: int) -> float:
     if b < 1000 * a:
         log_gammas = math.lgamma(a + b) - math.lgamma(b)
     else:  # that difference would cancel, so use Stirling's series
-        log_gammas = (
-            a * math.log(b) + (a + b - 0.5) * math.log1p(a / b) - a - a / (12 * b * (a + b))
-        )
+        log_gammas = a * math.log(b) + (a + b - 0.5) * math.log1p(a / b) - a
+        log_gammas -= a / (12 * b * (a + b))
     front = math.exp(log_gammas - math.lgamma(a) + a * math.log(odds) - (a + b) * math.log1p(odds))
     if odds < (a + 1) / (b + 1):  # the fraction converges quickly only from the nearer end
         return 1 - front * _beta_fraction(a, b, odds / (1 + odds)) / a

@@ -111,6 +111,4 @@ def _record(kind: Any, fields: dict[str, Any], prefix: str, version: int) -> Any
     saved, types = FIELDS[version].get(kind, kind._fields), kind.__annotations__
     if missing := [name for name in saved if name not in fields]:
         raise ValueError(f"{prefix}{missing[0]} is missing")
-    return kind(
-        **{name: _checked(types[name], fields[name], prefix + name, version) for name in saved}
-    )
+    return kind(**{key: _checked(types[key], fields[key], prefix + key, version) for key in saved})

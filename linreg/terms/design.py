@@ -35,9 +35,8 @@ class Block:
         else:
             text: Any = self.frame[column].array
             codes, cells = text.codes, text.categories
-        results = np.array(
-            list(map(function, cells.tolist() or [np.nan if column in self.numbers else ""]))
-        )
+        blank = np.nan if column in self.numbers else ""  # gives a block of no rows its shape
+        results = np.array(list(map(function, cells.tolist() or [blank])))
         return results.T.take(codes, axis=-1)
 
 
@@ -47,6 +46,10 @@ class Sparse(NamedTuple):
     places: Ints
     codes: Ints
     values: Floats | None  # None for ones
+
+    @property
+    def filled(self) -> Floats:
+        return np.ones(len(self.codes)) if self.values is None else self.values
 
 
 @dataclass(frozen=True)

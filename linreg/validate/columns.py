@@ -5,8 +5,7 @@ import math
 from linreg.cells.column import Column, coder
 from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
-from linreg.extract.files.sources import fingerprint
-from linreg.extract.table.passes import Table
+from linreg.extract import Table, fingerprint
 from linreg.fit.summary import Summary
 from linreg.model import Model, TrainingFile
 from linreg.normalise import check_sizes

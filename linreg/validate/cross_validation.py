@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract.table.passes import Table
+from linreg.extract import Table
 from linreg.fit.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.fit.inference import refit
 from linreg.fit.summary import Summary

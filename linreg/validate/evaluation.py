@@ -11,9 +11,7 @@ import pandas as pd
 
 from linreg.errors import LinregError, listing
 from linreg.export import Style, check_destination, write
-from linreg.extract.files.sources import Data, locate, open_sources
-from linreg.extract.table.account import LINES_IN_SOURCE, Account
-from linreg.extract.table.passes import Table
+from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
 from linreg.fit.folds import folds_of
 from linreg.metrics import Residuals, Scores, residuals_of, scores_of
 from linreg.model import Model

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract.table.account import Account
-from linreg.extract.table.passes import joined
+from linreg.extract import Account, joined
 from linreg.fit.descent import Descent
 from linreg.fit.inference import Coefficient, FTest, infer
 from linreg.fit.influence import decisive_rows

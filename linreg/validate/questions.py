@@ -29,9 +29,7 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
     row = {column.name: read_value(model, column, given[column.name]) for column in known}
     unknown = [column.name for column in model.features if column.name not in row]
     model = without(model, unknown)
-    result = estimate_row(
-        model, {column.name: row[column.name] for column in model.features}, level
-    )
+    result = estimate_row(model, {c.name: row[c.name] for c in model.features}, level)
     return model, result._replace(unknown=unknown)
 
 
@@ -85,7 +83,7 @@ def training_paths(model: Model) -> list[str]:
 
 
 def changed_files(model: Model) -> list[str]:
-    from linreg.extract.files.sources import fingerprint
+    from linreg.extract import fingerprint
 
     files = zip(model.files, training_paths(model), strict=True)
     return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
@@ -95,19 +93,12 @@ def training_keywords(model: Model) -> dict[str, Any]:
     """What would train this model again."""
     text = [column for column in model.features if column.levels]
     keywords = {"target": model.target, "categorical": [column.name for column in text]}
+    keywords |= model.reading._asdict()
     if best := model.best:
         names = [column.name for column in model.features]
-        own = {"best": True, "features": names, "seed": best.seed, "log_target": best.log_asked}
-        return model.reading._asdict() | keywords | own
-    return (
-        model.reading._asdict()
-        | keywords
-        | {
-            "features": [term.label for term in model.terms],
-            "baseline": [f"{c.name}={c.levels[0]}" for c in text if c.levels],
-            **{
-                name: getattr(model, name)
-                for name in ("log_target", "ridge", "intercept", "weights")
-            },
-        }
-    )
+        asked = {"best": True, "features": names, "seed": best.seed, "log_target": best.log_asked}
+        return keywords | asked
+    own = {name: getattr(model, name) for name in ("log_target", "ridge", "intercept", "weights")}
+    own["features"] = [term.label for term in model.terms]
+    own["baseline"] = [f"{column.name}={column.levels[0]}" for column in text if column.levels]
+    return keywords | own

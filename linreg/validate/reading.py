@@ -9,12 +9,16 @@ import pandas as pd
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.errors import LinregError, listing
-from linreg.extract import extract
-from linreg.extract.files.source import Source
-from linreg.extract.files.sources import Data, header_of, open_sources
-from linreg.extract.table.account import Account
-from linreg.extract.table.choose import for_training
-from linreg.extract.table.passes import Table
+from linreg.extract import (
+    Account,
+    Data,
+    Source,
+    Table,
+    extract,
+    for_training,
+    header_of,
+    open_sources,
+)
 from linreg.fit.folds import best_ridge, check_size, fold_summaries, folds_of, weights_in
 from linreg.fit.inference import without_ridge
 from linreg.fit.influence import far_rows, perfect_features
@@ -97,9 +101,8 @@ def _study(
     model = model._replace(features=[c for c in model.features if c.name in needed], terms=terms)
     perfect = [name for name in perfect_features(raw, target.name) if name in needed]
     far_out = [row for _, row in far]
-    return Study(
-        table, model, problem, plain, skipped, means, far_out, perfect, raw.weight / raw.rows
-    )
+    weight = raw.weight / raw.rows
+    return Study(table, model, problem, plain, skipped, means, far_out, perfect, weight)
 
 
 def _first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:

@@ -48,6 +48,5 @@ def performance(actual: "pd.Series[float]", found: Floats) -> Performance:
     if len(found) == 1:
         return Performance(residuals_of(values, estimates), tuple(worst))
     inside, ranged = (found[1] <= values) & (values <= found[2]), np.isfinite(found[1])
-    return Performance(
-        residuals_of(values, estimates), tuple(worst), int(inside.sum()), int(ranged.sum())
-    )
+    counts = int(inside.sum()), int(ranged.sum())
+    return Performance(residuals_of(values, estimates), tuple(worst), *counts)

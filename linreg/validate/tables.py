@@ -14,12 +14,17 @@ import pyarrow as pa
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.export import Style, render, style_for, write
-from linreg.extract import extract
-from linreg.extract.files.source import Source
-from linreg.extract.files.sources import Data, header_of, open_sources
-from linreg.extract.table.account import Account
-from linreg.extract.table.choose import Choice, for_model
-from linreg.extract.table.passes import Table
+from linreg.extract import (
+    Account,
+    Choice,
+    Data,
+    Source,
+    Table,
+    extract,
+    for_model,
+    header_of,
+    open_sources,
+)
 from linreg.model import Model
 from linreg.model.estimate import unfamiliar
 from linreg.model.predict import Predictor
@@ -63,9 +68,8 @@ def write_estimates(
     model: Model, data: Data, out: BinaryIO, as_json: bool = False, **keywords: Any
 ) -> Estimated:
     """In the format of the path `output`; or as the items of a JSON list."""
-    return estimate_rows(
-        model, data, partial(write, out), "json" if as_json else "text", **keywords
-    )
+    kind = "json" if as_json else "text"
+    return estimate_rows(model, data, partial(write, out), kind, **keywords)
 
 
 def estimate_rows(
@@ -120,9 +124,8 @@ def read_for(
         positive += [name for name in (weights, model.target * logged) if name]
     target, optional = model.target if scored else None, names if model.best else []
     wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
-    return extract(
-        sources, partial(for_model, wanted=wanted, dates=reading.dates), read, reading, pool
-    )
+    choose = partial(for_model, wanted=wanted, dates=reading.dates)
+    return extract(sources, choose, read, reading, pool)
 
 
 def columns_out(sources: list[Source], added: Iterable[str]) -> list[str]:
@@ -144,9 +147,8 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     if model.spread and not model.log_target:
         size = max(model.spread.residual_sd, size / 1e5)
     decimals = max(2, 4 - math.floor(math.log10(size))) if size > 1e-8 else None
-    return style_for(
-        path, Style(format, sep, "," if "," in marks and sep != "," else ".", from_excel, decimals)
-    )
+    mark = "," if "," in marks and sep != "," else "."
+    return style_for(path, Style(format, sep, mark, from_excel, decimals))
 
 
 def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> Any:

@@ -27,8 +27,7 @@ def draw(figure: Figure, training: BestTraining) -> None:
             titled(axes, title, column.name, unit)
             continue
         shown = np.sort(np.argsort(-abs(changes))[:MOST_BARS])
-        axes.barh(
-            range(len(shown)), changes[shown], color=np.where(changes[shown] < 0, ACCENT, DATA)
-        )
+        colours = np.where(changes[shown] < 0, ACCENT, DATA)
+        axes.barh(range(len(shown)), changes[shown], color=colours)
         axes.set_yticks(range(len(shown)), [label(str(places[i]) or "(blank)", 22) for i in shown])
         titled(axes, title, unit, "words" * of_words)

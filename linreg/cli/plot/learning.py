@@ -37,9 +37,7 @@ def draw(figure: Figure, training: PlainTraining) -> None:
         else:
             _paths(axes[2], training, epochs, thetas)
     if run.diverged:
-        figure.suptitle(
-            f"Diverging: a learning rate of {run.rate:g}, and a limit of {run.limit:.3g}"
-        )
+        figure.suptitle(f"Diverging: a rate of {run.rate:g}, and a limit of {run.limit:.3g}")
     elif path and run.solver == "normal":
         figure.suptitle("Descent as far as it went; the normal equation finished the fit")
 
@@ -67,15 +65,13 @@ def _lines(
         len(thetas) > 6 and not training.descent.diverged
     ):  # spread them over the way, not over the time
         left = np.linalg.norm(thetas - thetas[-1], axis=1)
-        shown = sorted(
-            {int(np.argmax(left <= share * left[0])) for share in (1, 0.8, 0.6, 0.4, 0.2, 0.07)}
-        )
+        shares = (1, 0.8, 0.6, 0.4, 0.2, 0.07)
+        shown = sorted({int(np.argmax(left <= share * left[0])) for share in shares})
     for i, colour in zip(
         shown, colormaps["viridis_r"](np.linspace(0.1, 0.8, len(shown))), strict=True
     ):
-        axes.plot(
-            x, _estimates(training, grid, thetas[i]), color=colour, lw=1, label=_epoch(epochs[i])
-        )
+        line = _estimates(training, grid, thetas[i])
+        axes.plot(x, line, color=colour, lw=1, label=_epoch(epochs[i]))
     if not training.descent.diverged:
         last = "normal equation" if training.descent.solver == "normal" else _epoch(epochs[-1])
         axes.plot(x, _estimates(training, grid, final), color=ACCENT, lw=2, label=last)
@@ -104,20 +100,13 @@ def _contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
     reach = 1.2 * max(abs(thetas - best).max(), 0.1)
     offsets = np.stack(np.meshgrid(*[np.linspace(-reach, reach, 80)] * 2), axis=-1)
     above_least = np.einsum("...i,ij,...j", offsets, problem.hessian, offsets)
-    axes.contour(
-        *np.moveaxis(best + offsets, -1, 0),
-        np.sqrt(above_least),
-        9,
-        colors="silver",
-        linewidths=0.8,
-    )
+    grid = np.moveaxis(best + offsets, -1, 0)
+    axes.contour(*grid, np.sqrt(above_least), 9, colors="silver", linewidths=0.8)
     axes.plot(*thetas.T, ".-", color=ACCENT, lw=1, label="descent, from (0, 0)")
     axes.plot(*best, "k+", markersize=12, label="the optimum")
     axes.legend()
     name = problem.names[0]
-    titled(
-        axes, "The path over the cost's contours", "θ0, on z-scores", f"θ1 ({name}), on z-scores"
-    )
+    titled(axes, "The path over the cost's contours", "θ0, on z-scores", f"θ1 ({name})")
 
 
 def _paths(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:

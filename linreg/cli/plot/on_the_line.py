@@ -29,9 +29,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
         else result.values[c.name]
         for c in model.features
     }
-    features = [column for column in model.asking_order if row[column.name] == row[column.name]][
-        :MOST_PANELS
-    ]
+    features = [c for c in model.asking_order if result.values[c.name] is not None][:MOST_PANELS]
     for axes, column in zip(panels(figure, len(features)), features, strict=True):
         value = row[column.name]
         if isinstance(value, str):
@@ -48,12 +46,8 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
         axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
         titled(axes, "", column.name, model.target)
         if isinstance(value, str):
-            axes.set_xticks(
-                range(len(levels)),
-                [label(name or "(blank)", 14) for name in levels],
-                rotation=30,
-                ha="right",
-            )
+            names = [label(name or "(blank)", 14) for name in levels]
+            axes.set_xticks(range(len(levels)), names, rotation=30, ha="right")
     figure.axes[0].legend()
     figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
 
@@ -70,9 +64,7 @@ def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) 
         titled(axes, "Estimates on the line", column.name, model.target)
     else:
         order, rank = np.argsort(best), np.arange(len(best))
-        axes.vlines(
-            rank, lower[order], upper[order], color=DATA, alpha=0.2, label=f"{100 * level:g}% range"
-        )
+        axes.vlines(rank, lower[order], upper[order], color=DATA, alpha=0.2, label="the range")
         dots(axes, rank, best[order])
         titled(axes, "Estimates", "rows drawn, in rising order", model.target)
     axes.legend()
@@ -90,9 +82,7 @@ def _along(
 def _line(axes: Axes, column: Column, x: Floats, found: Floats, level: float) -> None:
     best, lower, upper = found
     if np.isfinite(lower).any():
-        axes.fill_between(
-            x, lower, upper, color=DATA, alpha=0.15, lw=0, label=f"{100 * level:g}% range"
-        )
+        axes.fill_between(x, lower, upper, color=DATA, alpha=0.15, label=f"{100 * level:g}% range")
     dated(axes, column)
     seen = (column.low <= x) & (x <= column.high)
     axes.plot(x[seen], best[seen], color=DATA, label="the model")

@@ -18,15 +18,9 @@ def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
     against_actual(fit, actual, estimated, model.target)
     dots(scatter, estimated, residuals)
     scatter.axhline(0, color=ACCENT, linewidth=1)
-    titled(
-        scatter, "Residuals: a good fit leaves no pattern", f"estimated {model.target}", residual
-    )
+    titled(scatter, "A good fit leaves no pattern", f"estimated {model.target}", residual)
     reach = abs(residuals).max(initial=0) or 1
     bins = 2 * int(np.clip(np.sqrt(len(residuals)), 2, 25)) + 1
     histogram.hist(residuals, bins, range=(-reach, reach), color=DATA)
-    titled(
-        histogram,
-        "Residuals" + ": the range assumes a bell" * (not model.best),
-        residual,
-        "rows drawn",
-    )
+    title = "Residuals" if model.best else "Residuals: the range assumes a bell"
+    titled(histogram, title, residual, "rows drawn")

@@ -19,9 +19,8 @@ def lines(training: BestTraining) -> list[str]:
     model, account, gaps = training.model, training.account, training.account.explained(gaps=True)
     assert model.best
     text = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
-    sizes = {
-        t.label: weights_of(model, t).sum() ** 0.5 for t in model.terms if isinstance(t, Product)
-    }
+    products = [term for term in model.terms if isinstance(term, Product)]
+    sizes = {term.label: weights_of(model, term).sum() ** 0.5 for term in products}
     strong = [t for t in model.terms if sizes.get(t.label, 0) > CLEAR * training.chosen.spread]
     pairs = list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
     text += [
@@ -46,11 +45,8 @@ def _scale(training: BestTraining) -> str:
     target, errors = training.model.target, training.chosen.scale_errors
 
     def named(shift: float | None) -> str:
-        return (
-            f"{target} itself"
-            if shift is None
-            else f"ln({target}{f' + {shift:,.6g}' * bool(shift)})"
-        )
+        logged = f"{target} + {shift:,.6g}" if shift else target
+        return f"{target} itself" if shift is None else f"ln({logged})"
 
     line = f"Learning {named(shift := training.chosen.shift)}"
     if (rival := max(errors, key=errors.__getitem__)) != shift and errors[rival]:
@@ -62,9 +58,7 @@ def _effects(training: BestTraining) -> str:
     model = training.model
     assert model.best and training.sample is not None
     shares = model.best.shares
-    shown = [column for column in model.asking_order if shares.get(column.name, 0) >= 0.005][
-        :MOST_COLUMNS
-    ]
+    shown = [c for c in model.asking_order[:MOST_COLUMNS] if shares.get(c.name, 0) >= 0.005]
     room = WIDTH - 11 - max((len(shortened(column.name, 20)) for column in shown), default=0)
     rows = [["column", "share", f"effect on {model.target}"]]
     for column in shown:
@@ -82,14 +76,12 @@ def _in_words(model: Model, column: Column, found: Profile, room: int) -> str:
     if column.levels is not None:
         ends = [(str(places[i]) or "blank", change(model, changes[i])) for i in (-1, 0)]
         most = (room - 20 - 6 * found.of_words) // 2
-        return "words " * found.of_words + ", ".join(
-            f"{shortened(text, most)} {by}" for text, by in ends
-        )
+        both = ", ".join(f"{shortened(text, most)} {by}" for text, by in ends)
+        return f"words {both}" if found.of_words else both
     low, high = (value_of(column, float(places[i]), 3) for i in (0, -1))
     rise = changes[-1] - changes[0]
     if changes.max() - changes.min() <= (1 + FLAT) * abs(rise):
         return f"{change(model, rise)} from {low} to {high}"
-    top, bottom = (
-        value_of(column, float(places[i]), 3) for i in (changes.argmax(), changes.argmin())
-    )
+    top = value_of(column, float(places[changes.argmax()]), 3)
+    bottom = value_of(column, float(places[changes.argmin()]), 3)
     return f"{change(model, changes.max() - changes.min())} at {top}, against {bottom}"

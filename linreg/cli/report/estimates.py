@@ -60,9 +60,7 @@ def outside(column: Column) -> str:
 def below_zero(model: Model) -> str | None:
     if model.target_low is None:  # format 1 did not keep it
         return "below zero" if model.target_mean > 0 else None
-    return (
-        f"below zero, which {model.target} never was in training" if model.target_low >= 0 else None
-    )
+    return f"below zero, which {model.target} never was" if model.target_low >= 0 else None
 
 
 def _contributions(model: Model, result: Estimate) -> str:

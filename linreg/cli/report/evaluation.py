@@ -3,6 +3,8 @@
 import shlex
 from typing import Any
 
+import numpy as np
+
 from linreg.cells.names import fold
 from linreg.cells.numbers import find_number
 from linreg.cli.report import aligned, amount, command, fits, note, say_json, teller, wrapped
@@ -15,6 +17,7 @@ from linreg.validate.evaluation import Evaluation
 from linreg.validate.questions import training_keywords
 
 MOST_FILES = 6
+_COMPARED = ("mae", "mape")
 _MEANINGS = {
     "r2": ("R^2", "share explained"),
     "adjusted_r2": ("adjusted R^2", "charged per theta"),
@@ -32,9 +35,8 @@ def report(model: Model, result: Evaluation, path: str, output: str | None, as_j
         say_json(_fields(result))
     else:
         tell(f"\n{_table(result)}\n")
-    lines = [
-        f"{_MEANINGS[k][0]} is undefined: {why}." for k, why in result.scores.undefined.items()
-    ]
+    undefined = result.scores.undefined.items()
+    lines = [f"{_MEANINGS[name][0]} is undefined: {why}." for name, why in undefined]
     if lines := lines + _findings(model, result, output):
         tell(wrapped(*lines))
     for finding, keywords in _advice(model, result):
@@ -100,9 +102,7 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
         lines.append(f"Cross-validation is undefined: {result.why_no_folds}.")
     if model.best and result.folds:
         sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
-        lines.append(
-            f"Every choice of --best was made again in each of {result.folds} folds{sample}."
-        )
+        lines.append(f"--best chose everything again in each of {result.folds} folds{sample}.")
     if result.latest:
         lines.append("The latest fifth of the rows, by date, is estimated from the earlier ones.")
     exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae
@@ -116,9 +116,7 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
             lines.append(f"  {place}: {amount(miss.actual)}, estimated {amount(miss.estimate)}")
     if output:
         seen = result.on_training_file and not result.folds
-        lines.append(
-            f"Wrote {output}, with {'in-sample' if seen else 'held-out'} estimates and misses."
-        )
+        lines.append(f"Wrote {output}, with {'in-sample' if seen else 'held-out'} misses.")
     return lines
 
 
@@ -130,9 +128,7 @@ def _advice(model: Model, result: Evaluation) -> list[tuple[str, dict[str, Any]]
     again["categorical"] = [name for name in text if any(map(find_number, text[name]))]
     again["baseline"] = [f"{n}={own[0]}" for n, own in text.items() if own != sorted(own, key=fold)]
     if (logged := result.with_log_target) and (plain := result.cross_validated):
-        both = (
-            f"{k.upper()} {_score(logged, k)} against {_score(plain, k)}" for k in ("mae", "mape")
-        )
+        both = (f"{k.upper()} {_score(logged, k)} against {_score(plain, k)}" for k in _COMPARED)
         finding = f"--log-target cross-validates clearly better: {', '.join(both)}. Run:"
         advice.append((finding, again | {"robust": model.robust, "log_target": True}))
     if found := result.with_best:
@@ -151,8 +147,6 @@ def _command(keywords: dict[str, Any], result: Evaluation, path: str) -> str:
     defaults = Options._field_defaults | Reading._field_defaults | {"model": "thetas.json"}
     for name, value in (keywords | {"model": path}).items():
         if value not in (defaults[name], []):
-            values = (
-                value if isinstance(value, list) else [] if isinstance(value, bool) else [value]
-            )
+            values = [] if isinstance(value, bool) else np.ravel(value).tolist()
             words += [{"target": "-t", "features": "-x"}.get(name, flag(name)), *map(str, values)]
     return f"{command('train')} {shlex.join(words)}"

@@ -3,8 +3,7 @@
 import os
 
 from linreg.errors import listing
-from linreg.extract.files.source import Source
-from linreg.extract.table.account import Account
+from linreg.extract import Account, Source
 from linreg.validate.outcome import Training
 
 MOST_CAUSES = 7
@@ -16,17 +15,13 @@ def what_was_read(account: Account) -> list[str]:
     sources = account.sources
     files = ", ".join(map(_described, sources[:MOST_FILES]))
     if len(sources) > MOST_FILES:
-        files = (
-            f"{len(sources):,} files, {relative(sources[0].name)} to {relative(sources[-1].name)}"
-        )
+        ends = " to ".join(relative(sources[i].name) for i in (0, -1))
+        files = f"{len(sources):,} files, {ends}"
     rows = account.used + account.dropped
     share = f", of which {account.used:,} are used" if account.dropped else ""
     first = f"Read {files}: {rows:,} row{'s' * (rows > 1)}{share}."
-    return [
-        first + " Left out:" * bool(account.losses),
-        *causes(account.explained()),
-        *account.notes[:4],
-    ]
+    first += " Left out:" * bool(account.losses)
+    return [first, *causes(account.explained()), *account.notes[:4]]
 
 
 def what_was_used(training: Training) -> list[str]:
@@ -37,9 +32,8 @@ def what_was_used(training: Training) -> list[str]:
         features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
     target = f"{model.target} ({model.target_unit})" if model.target_unit else model.target
     weighted = f", weighted by {model.weights}" if model.weights else ""
-    lines = (
-        [] if model.best else [f"Learning {target} from {listing(features, most=20)}{weighted}."]
-    )
+    learning = f"Learning {target} from {listing(features, most=20)}{weighted}."
+    lines = [] if model.best else [learning]
     by_reason: dict[str, list[str]] = {}
     for name, reason in training.skipped.items():
         by_reason.setdefault(reason, []).append(name)
@@ -65,9 +59,7 @@ def _described(source: Source) -> str:
         found += [source.encoding.replace("_", "-")] if "utf_8" not in source.encoding else []
         found += [] if layout.header_line else ["no header"]
         if layout.lines_above > bool(layout.header_line):
-            header = (
-                f"header on {source.place([layout.header_line])}, " if layout.header_line else ""
-            )
+            header = f"header on {source.place([layout.header_line])}, " * bool(layout.header_line)
             found.append(f"{header}data from {source.place([layout.lines_above + 1])}")
     name = relative(source.name)
     return f"{name} ({'; '.join(found)})" if found else name

@@ -21,10 +21,8 @@ def equation(model: Model) -> str:
     target = f"ln({model.target})" if model.log_target else model.target
     parts = [figure(model.theta0, 6)] if model.intercept else []
     for i, (name, theta) in enumerate(model.thetas.items()):
-        part, left = (
-            f"{'-' if theta < 0 else '+'} {figure(abs(theta), 6)} * {name}",
-            len(model.thetas) - i,
-        )
+        part = f"{'-' if theta < 0 else '+'} {figure(abs(theta), 6)} * {name}"
+        left = len(model.thetas) - i
         more = f"+ ... ({left:,} more)"
         if i and len(" ".join(["  ", target, *parts, part, more * (left > 1)])) >= WIDTH:
             parts.append(more)
@@ -98,19 +96,15 @@ def _effect(training: PlainTraining, term: Term, theta: float) -> str:
     # A curve's slope depends on the place, so it is taken around the mean, within the range.
     reach = min(step, typical - column.low) / 2
     ends = (terms_in(Row(row | {name: typical + side * reach}), own, model) for side in (-1, 1))
-    slope = sum(t * (b - a) for t, a, b in zip(model.multipliers[1:], *ends, strict=True)) / (
-        2 * reach or 1
-    )
+    rise = sum(t * (b - a) for t, a, b in zip(model.multipliers[1:], *ends, strict=True))
+    slope = rise / (2 * reach or 1)
     unit = "day" + "s" * (step > 1) if column.dates else column.unit or name
     per = unit if step == 1 else f"{figure(step)} {unit}"
     words = f"{change(model, (slope if reach else theta) * step)} per {per}"
     if len(own) == 1 and term.label == name:
         return words
-    places = [
-        c
-        for c in (column, *partners)
-        if c in partners or len(own) > len(partners) + 1 or term.label != name
-    ]
+    curved = len(own) > len(partners) + 1 or term.label != name
+    places = [column, *partners] if curved else partners
     at = (f"{c.name} {value_of(c, row[c.name], 3)}" for c in {c.name: c for c in places}.values())
     return f"{words}, at {', '.join(at)}"
 

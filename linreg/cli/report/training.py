@@ -58,13 +58,8 @@ def _epochs(training: PlainTraining) -> list[str]:
     rows = [["epoch", "cost J", *(shortened(n, 14) for n in ["theta0", *problem.names][first:4])]]
     for epoch, theta in (path[i] for i in sorted(steps)):
         beta = in_units(theta, problem, training.model)[first:4]
-        rows.append(
-            [
-                figure(epoch),
-                f"{cost(X, y, theta, problem.penalty):.6f}",
-                *(figure(b, 6) for b in beta),
-            ]
-        )
+        shown = [figure(epoch), f"{cost(X, y, theta, problem.penalty):.6f}"]
+        rows.append(shown + [figure(value, 6) for value in beta])
     return [aligned(rows, left=())]
 
 
@@ -98,9 +93,8 @@ def _solved(training: PlainTraining) -> str:
 def _pointer(training: PlainTraining) -> list[str]:
     choice, account = training.study.table.choice, training.account
     unused = [name for name in choice.beyond_plain if name in training.skipped]
-    lacking = sum(
-        n.count for (_, (name, _)), n in account.losses.items() if name not in ("", choice.target)
-    )
+    lost = ((column, loss.count) for (_, (column, _)), loss in account.losses.items())
+    lacking = sum(count for column, count in lost if column not in ("", choice.target))
     grounds = [f"use {listing(unused, most=4)}"] * bool(unused)
     grounds += ["keep rows that lack a cell"] * (lacking > MANY_ROWS_LOST * account.used)
     grounds += ["never estimate below zero"] * training.goes_below_zero
@@ -132,7 +126,6 @@ def _warnings(training: PlainTraining) -> list[str]:
         warnings.append("--batch-size does nothing without --solver minibatch.")
     if rows := training.suspect_rows:
         each, them = ("each ", "them") if len(rows) > 1 else ("", "it")
-        warnings.append(
-            f"{training.account.places(rows)} {each}alone can decide the fit: check {them}."
-        )
+        where = training.account.places(rows)
+        warnings.append(f"{where} {each}alone can decide the fit: check {them}.")
     return warnings

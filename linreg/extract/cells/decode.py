@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.column import MISSING_CODES, Column, coder
+from linreg.cells.column import Column, coder
 from linreg.cells.dates import order_of, read_date
 from linreg.cells.names import fold, level_key
 from linreg.extract.cells import shapes
@@ -110,17 +110,12 @@ def decode(array: pa.Array, column: Column) -> Cells:
     codes, examples = shapes.shapes(array)
     factors = np.array([column.factor(form(example).unit) for example in examples], float)
     numbers = shapes.values(array, codes, examples, column.decimal)
-    return Cells(
-        column, array, codes, examples, numbers if all(factors == 1) else numbers * factors[codes]
-    )
+    numbers = numbers if all(factors == 1) else numbers * factors[codes]
+    return Cells(column, array, codes, examples, numbers)
 
 
 def is_parsed(array: pa.Array) -> bool:
     return bool(pa.types.is_integer(array.type) or pa.types.is_floating(array.type))
-
-
-def codes_in(numbers: Floats) -> set[float]:
-    return set(np.intersect1d(numbers[numbers <= max(MISSING_CODES)], MISSING_CODES).tolist())
 
 
 def as_text(array: pa.Array) -> pa.StringArray:

@@ -53,9 +53,8 @@ def values(cells: pa.StringArray, codes: Ints, examples: list[str], mark: str) -
     if not examples:
         return np.zeros(0)
     stencils, factors = zip(*(_stencil(example, mark) for example in examples), strict=True)
-    lengths = np.array([len(stencil) - stencil.count(_DROP) for stencil in stencils], np.int32)[
-        codes
-    ]
+    kept = [len(stencil) - stencil.count(_DROP) for stencil in stencils]
+    lengths = np.array(kept, np.int32)[codes]
     offsets = np.zeros(len(codes) + 1, np.int32)
     np.cumsum(lengths, out=offsets[1:])
     data = buffers(cells if lengths.all() else cells.filter(lengths > 0))[1]

@@ -1,6 +1,5 @@
 """What a column's cells were like, and so its kind, unit, decimal mark or order of dates."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,6 +12,7 @@ from linreg.extract.cells.forms import Form, form
 
 FEW_NUMBERS = 20
 MOST_CATEGORIES = 250
+_DATE_WORDS = {"date", "day", "month", "period", "datum", "monat", "fecha", "mes", "mois"}
 
 
 class Span(NamedTuple):
@@ -143,9 +143,7 @@ def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
 
 
 def named_like_dates(name: str) -> bool:
-    return bool(
-        re.search(r"\b(date|day|month|period|datum|monat|fecha|mes|mois)\b", " ".join(words(name)))
-    )
+    return not _DATE_WORDS.isdisjoint(words(name))
 
 
 def _is_lost(its: Form, unit: str) -> bool:

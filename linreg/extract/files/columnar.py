@@ -45,9 +45,8 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
         first = ParquetFile(file)
         schema, rows = first.schema_arrow, first.metadata.num_rows
     # pandas writes its index last, where the target is looked for. So put that first.
-    index = [
-        n for n in (schema.pandas_metadata or {}).get("index_columns", []) if n in schema.names
-    ]
+    from_pandas = schema.pandas_metadata or {}
+    index = [column for column in from_pandas.get("index_columns", []) if column in schema.names]
     folders = [key for key in parts[0][1] if key not in schema.names]
     order = [*folders, *index, *(n for n in schema.names if n not in index)]
 
@@ -60,22 +59,14 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
                 if {*parquet.schema_arrow.names, *cells} != set(order):
                     raise LinregError(f"the files of {name} differ in their columns")
                 for batch in parquet.iter_batches(_rows_in(block, order), use_threads=False):
-                    columns = [
-                        pa.repeat(cells[n], len(batch)) if n in folders else batch[n] for n in order
-                    ]
+                    named = {key: pa.repeat(cells[key], len(batch)) for key in folders}
+                    columns = [named[n] if n in named else batch[n] for n in order]
                     yield _table(columns)
 
     kinds = [pa.string() if n in folders else schema.types[schema.names.index(n)] for n in order]
-    coded = [pa.types.is_dictionary(kind) for kind in kinds]
-    pandas_types = {
-        c["field_name"]: c["pandas_type"] for c in (schema.pandas_metadata or {}).get("columns", [])
-    }
+    typed = {c["field_name"]: c["pandas_type"] for c in from_pandas.get("columns", [])}
     names = tuple(map(tidy, order))
-    categorical = [
-        fold(n)
-        for n, c in zip(order, coded, strict=True)
-        if c or pandas_types.get(n) == "categorical"
-    ]
+    categorical = [fold(name) for name, kind in typed.items() if kind == "categorical"]
     size = 8 * rows * len(order) if len(parts) == 1 else None
     return Source(name, names, contents, size, _units(kinds), categorical=categorical)
 

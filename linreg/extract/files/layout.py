@@ -82,18 +82,9 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
     width = max(width, len(names))
     units = {} if header is None else units_in(rows[header + 1 : start], numeric)
     preamble = above(start)
-    return Layout(
-        sep,
-        tuple(names),
-        width,
-        padded,
-        line,
-        line_ends(preamble),
-        len(preamble),
-        (*numeric,),
-        units,
-        doubtful=bool(re.search(r"[.,]\d{3}\b" if sep != "," else r"\.\d{3}\b", text[:70_000])),
-    )
+    doubtful = bool(re.search(r"\.\d{3}\b" if sep == "," else r"[.,]\d{3}\b", text[:70_000]))
+    start_at = line, line_ends(preamble), len(preamble)
+    return Layout(sep, tuple(names), width, padded, *start_at, tuple(numeric), units, doubtful)
 
 
 def _first_records(text: str, sep: str) -> list[str]:

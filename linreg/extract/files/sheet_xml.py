@@ -43,9 +43,9 @@ def markup_of(archive: zipfile.ZipFile, title: str) -> Markup:
     try:
         if "xl/workbook.xml" in archive.namelist():
             return _of_excel(archive, title)
-        return (
-            _of_open_document(archive, title) if "content.xml" in archive.namelist() else Markup()
-        )
+        if "content.xml" in archive.namelist():
+            return _of_open_document(archive, title)
+        return Markup()
     except (KeyError, StopIteration, ElementTree.ParseError) as error:
         raise ValueError(f"the workbook is damaged ({error})") from None
 
@@ -56,21 +56,16 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
         return ElementTree.fromstring(archive.read(member)).findall(path) if present else []
 
     sheet = next(s for s in each("xl/workbook.xml", ".//{*}sheet") if s.get("name") == title)
-    links = {
-        link.get("Id"): link.get("Target", "") for link in each("xl/_rels/workbook.xml.rels", "*")
-    }
+    links = {e.get("Id"): e.get("Target", "") for e in each("xl/_rels/workbook.xml.rels", "*")}
     xml = archive.read("xl/" + links[_attribute(sheet, "id")].removeprefix("/xl/"))
-    codes = {
-        f.get("numFmtId"): f.get("formatCode", "") for f in each("xl/styles.xml", "{*}numFmts/*")
-    }
+    formats = each("xl/styles.xml", "{*}numFmts/*")
+    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in formats}
     # A % that is quoted or escaped is only a label: the cell is not multiplied by 100.
     shares = {key for key, code in codes.items() if "%" in re.sub(r'"[^"]*"|[\\_*].', "", code)}
     styles = enumerate(style.get("numFmtId") for style in each("xl/styles.xml", "{*}cellXfs/*"))
     percent = "|".join(str(i) for i, key in styles if key in shares or key in _BUILT_IN_PERCENT)
     # Programs that cannot calculate leave no value, or a 0 and a request to calculate on opening.
-    asks = any(
-        c.get("fullCalcOnLoad") in ("1", "true") for c in each("xl/workbook.xml", "{*}calcPr")
-    )
+    asks = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")) is not None
     no_value = r"(?:<v ?/>|<v></v>" + "|<v>0</v>" * asks + ")?</c>"
 
     def cells(pattern: str) -> set[Cell]:

@@ -40,10 +40,8 @@ def sheet_as_csv(
     if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:
         raise LinregError(f"{name} {_TOO_MANY}")
     markup = markup_of(zipfile.ZipFile(file), sheet.name) if members else Markup()
-    rows, left = (
-        sheet.to_python(skip_empty_area=False, preserve_errors=True),
-        (sheet.start or (0, 0))[1],
-    )
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    left = sheet.start[1] if sheet.start else 0
     for row, column in markup.percent | markup.uncalculated:
         if row < len(rows):
             for line in rows if column >= len(rows[row]) else ():

@@ -12,7 +12,8 @@ from linreg.extract.cells.forms import Form
 from linreg.extract.cells.tally import Span, Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source
-from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss, Plan
+from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss
+from linreg.extract.table.columns import Plan
 from linreg.extract.table.totals import Label, Place, Subtotals, Sums, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
@@ -42,12 +43,10 @@ class Survey:
             tally = found[place] = replace(found.get(place, Tally()), span=_span(sums, row))
             low, high, *_ = tally.span or Span()
             whole = Form("number", "", "small" if low < 1000 else "whole", True)
-            decimal = Form(
-                "number", "", self.plan.columns[place].decimal, True, False, -1 <= low <= high <= 1
-            )
-            tally.forms = tally.forms + Counter(
-                dict(zip((whole, decimal), self.parsed[:, row].tolist(), strict=True))
-            )
+            mark, fraction = self.plan.columns[place].decimal, -1 <= low <= high <= 1
+            decimal = Form("number", "", mark, plain=True, fraction=fraction)
+            wholes, decimals = self.parsed[:, row].tolist()
+            tally.forms = tally.forms + Counter({whole: wholes, decimal: decimals})
         new = dict(old)
         for place, tally in found.items():
             known, unit = old[key := self.source.keys[place]], self.source.units.get(place, "")

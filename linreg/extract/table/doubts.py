@@ -75,9 +75,7 @@ def _check_units(table: Table, column: Column, whole: Tally) -> None:
         unit = tally.unit if tally.mostly_numbers else ""
         if unit and (unit == tally.declared or (len(table.sources) > 1 and is_unit(unit))):
             units.setdefault(unit, source.name)
-        bare = [
-            (form, n) for form, n in tally.forms.items() if form.kind == "number" and not form.unit
-        ]
+        bare = [(f, n) for f, n in tally.forms.items() if f.kind == "number" and not f.unit]
         fractions = sum(n if form.fraction else -n for form, n in bare) > 0
         if percent and fractions and not (tally.declared or column.fractions):
             raise LinregError(

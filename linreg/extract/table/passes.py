@@ -17,8 +17,9 @@ from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.sources import header_of
 from linreg.extract.table.account import Account, Survey
-from linreg.extract.table.blocks import Block, Plan, read_block
+from linreg.extract.table.blocks import Block, read_block
 from linreg.extract.table.choose import Choice
+from linreg.extract.table.columns import Plan
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
 from linreg.support.arrays import Mask
@@ -107,9 +108,8 @@ class Table:
                     for piece in source.contents(_block_bytes(source)):
                         under_way.append((i, plan))
                         n = next(numbers)
-                        yield partial(
-                            read_block, piece, plan, work, n, 0 if surveying else account.starts[n]
-                        )
+                        start = 0 if surveying else account.starts[n]
+                        yield partial(read_block, piece, plan, work, n, start)
 
         sizes = [max(1, round(s.size / _block_bytes(s))) for s in self.sources if s.size]
         total = sum(sizes) if len(sizes) == len(self.sources) else None
@@ -162,18 +162,16 @@ def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) ->
     if len(parts) == 1:
         return parts[0].set_axis(index)
     text = [name for name, kind in parts[0].dtypes.items() if kind.kind != "f"]
-    numbers = np.hstack(
-        [(frame.iloc[:, len(text) :] if text else frame).to_numpy().T for frame in parts]
-    )
+    numeric = (frame.iloc[:, len(text) :] if text else frame for frame in parts)
+    numbers = np.hstack([frame.to_numpy().T for frame in numeric])
     frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
     categories = {name: _united([frame[name].array for frame in parts]) for name in text}
     return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
 
 
 def _united(parts: list[Any]) -> Any:
-    recodes, levels = pd.factorize(
-        np.concatenate([part.categories.to_numpy(object) for part in parts])
-    )
+    categories = np.concatenate([part.categories.to_numpy(object) for part in parts])
+    recodes, levels = pd.factorize(categories)
     starts = np.cumsum([0, *(len(part.categories) for part in parts)])
     codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
     return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, dtype=object), validate=False)

@@ -104,9 +104,8 @@ class Suspects:
 
 def label_of(text: str) -> Label:
     text = tidy(text).strip("*:. ")
-    kind = next(
-        (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.I)), "other"
-    )
+    kinds = (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.IGNORECASE))
+    kind = next(kinds, "other")
     return kind, text[:3].lower() if kind == "total of" else "" if kind == "of total" else text
 
 
@@ -133,9 +132,7 @@ def judge(found: Suspects) -> set[Label | Place]:
         times = (_share(_near(k * sums.total, rest.total, ROUNDED), sums) for k in (2, 3))
         if "total" in label[0] and sums.rows == 1 and rest.rows > 3 and max(times) > 0.5:
             raise Subtotals
-    return {
-        label for label in labels if label[0] == "total" and label[1].lower().startswith("grand")
-    }
+    return {(kind, text) for kind, text in labels if text.lower().startswith("grand")}
 
 
 def _unlabelled(found: Suspects) -> Iterator[dict[Place, Sums]]:
@@ -155,13 +152,10 @@ def _bears_out(label: Label, sums: Sums, rest: Sums) -> bool | None:
     if "total" in kind:
         times = (1, 2, 3) if sums.rows > 1 else (1,)  # subtotals of subtotals
         adds = np.any([_adds_up(sums, rest, ROUNDED, k) for k in times], axis=0)
-        telling = (adds & (abs(sums.total) >= 50)).any() and (
-            sums.rows == 1 or _share(adds, sums) == 0.5
-        )
+        alone, large = sums.rows == 1, (adds & (abs(sums.total) >= 50)).any()
+        telling = large and (alone or _share(adds, sums) == 0.5)
         stale = _adds_up(sums, rest, STALE)
-        enough = (
-            kind == "total" and rest.rows > 4 * sums.rows and (sums.rows == 1 or stale.sum() > 1)
-        )
+        enough = kind == "total" and rest.rows > 4 * sums.rows and (alone or stale.sum() > 1)
         return bool(_share(adds, sums) > 0.5 or telling or (enough and _share(stale, sums) > 0.5))
     if sums.rows > 1:
         return False

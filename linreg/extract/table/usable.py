@@ -23,11 +23,9 @@ def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) ->
     if blanks and len(tally.values) == 1 and (not tally.numeric or "1" in tally.values):
         return Column(name, ["", *tally.values])  # a tick, or a blank
     ticks = blanks and not tally.values and tally.span and tally.span[:2] == (1, 1)
-    return (
-        as_numbers(name, tally)
-        if tally.numeric and not (categorical or ticks)
-        else Column(name, [])
-    )
+    if tally.numeric and not (categorical or ticks):
+        return as_numbers(name, tally)
+    return Column(name, [])
 
 
 def as_numbers(name: str, tally: Tally) -> Column:
@@ -69,9 +67,8 @@ def _counts_rows(column: Column, name: str, tally: Tally, first: bool) -> str | 
     never_repeats = span.rising or span.consecutive or span.high - span.low > count >= 100
     if whole and never_repeats and _MAYBE_ID.fullmatch(name):
         return ID
-    counts = (span.consecutive and span.low in (0, 1)) or (
-        column.name == "X" and whole and span.rising
-    )
+    from_r = column.name == "X" and whole and span.rising  # with gaps, where rows were filtered
+    counts = from_r or (span.consecutive and span.low in (0, 1))
     if counts and first and count >= FEWEST_ROW_NUMBERS and not _TIME.search(name):
         return ROW_NUMBERS
     return None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from linreg.errors import LinregError
-from linreg.extract.table.passes import Table
+from linreg.extract import Table
 from linreg.model import Model
 from linreg.options import Options
 from linreg.validate.best.fitting import tried
@@ -41,6 +41,5 @@ def compared(table: Table, model: Model, seed: int, clearly: float) -> Compariso
     chance = 2 * (misses[1] - misses[0]).std() / misses.shape[1] ** 0.5
     if not best < min(clearly * plain, plain - chance - 1e-6 * abs(model.target_mean)):
         return None
-    return Comparison(
-        misses.shape[1], best, plain, [c.name for c in draft.features if c not in features]
-    )
+    exclude = [column.name for column in draft.features if column not in features]
+    return Comparison(misses.shape[1], best, plain, exclude)

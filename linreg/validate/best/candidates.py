@@ -68,13 +68,9 @@ def _curve(name: str, x: Floats, count: int, of_text: bool) -> list[Group]:
     heights, blank = np.vsplit(np.eye(len(curve.names())), [len(knots)])
     steps, gaps = np.diff(heights, axis=0), np.diff(knots)[:, None]
     bends = np.diff(steps / gaps, axis=0) * 2 / (1 / gaps[:-1] + 1 / gaps[1:])
-    parts = [
-        p for p in [(steps, 0.5 * len(gaps)), (bends, 5.0 * len(gaps)), (blank, 3.0)] if len(p[0])
-    ]
-    lambdas, penalties = (
-        np.array([guess for _, guess in parts]),
-        [part.T @ part for part, _ in parts],
-    )
+    guesses = [(steps, 0.5 * len(gaps)), (bends, 5.0 * len(gaps)), (blank, 3.0)]
+    lambdas = np.array([guess for part, guess in guesses if len(part)])
+    penalties = [part.T @ part for part, _ in guesses if len(part)]
     level = heights.sum(axis=0)  # the intercept already gives the curve's average height
     return [Group(curve, lambdas, penalties, fixed=np.outer(level, level))]
 
@@ -110,17 +106,11 @@ def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Ter
                 words[word] += count
         worded = len(values) > 8 and words.total() > 1.3 * (len(rows) - values[""])
         least = 1 + (len(values) > FEW_VALUES)
-        levels = {
-            v: n
-            for v, n in values.most_common(MOST_LEVELS)
-            if n >= least and len(v) <= LONGEST_LEVEL
-        }
-        found.append(
-            (column, levels, {w: n for w, n in words.most_common(MOST_WORDS * worded) if n > 1})
-        )
-    counts = sorted(
-        (n for _, *parts in found for part in parts for n in part.values()), reverse=True
-    )
+        common = values.most_common(MOST_LEVELS)
+        levels = {text: n for text, n in common if n >= least and len(text) <= LONGEST_LEVEL}
+        repeated = {word: n for word, n in words.most_common(MOST_WORDS * worded) if n > 1}
+        found.append((column, levels, repeated))
+    counts = sorted(n for _, *parts in found for part in parts for n in part.values())[::-1]
     rare = counts[TEXT_ROOM] if len(counts) > TEXT_ROOM else 0
     for column, *parts in found:
         keys, kept = ([text for text, n in part.items() if rare < n < len(rows)] for part in parts)
@@ -140,22 +130,19 @@ def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> l
     for term in (term for effect in effects for term in effect.terms):
         if isinstance(term, Curve):
             x = term.number(block)
-            coarse.append(
-                term._replace(knots=_knots(x[np.isfinite(x)], size).tolist(), blanks=False)
-            )
+            knots = _knots(x[np.isfinite(x)], size).tolist()
+            coarse.append(term._replace(knots=knots, blanks=False))
         elif isinstance(term, Category):
             coarse.append(term._replace(levels=term.levels[: 2 * size]))
-    nearest = [
-        code + (np.asarray(share) < 0.5) for code, share in (t.pairs(block)[0] for t in coarse)
-    ]
+    lefts = (term.pairs(block)[0] for term in coarse)
+    nearest = [code + (np.asarray(share) < 0.5) for code, share in lefts]
     found, variance = [], residuals.var() or 1
     for (a, i), (b, j) in combinations(zip(coarse, nearest, strict=True), 2):
         cells = i * (2 * size + 1) + j
         counts, sums = np.bincount(cells), np.bincount(cells, residuals)
         # Noise would explain one variance in each cell, less what the fit has already taken.
-        explained = (
-            (sums**2 / counts.clip(1)).sum() / variance / (filled := np.count_nonzero(counts))
-        )
+        filled = np.count_nonzero(counts)
+        explained = (sums**2 / counts.clip(1)).sum() / variance / filled
         if explained > 0.6 and a.columns() != b.columns():
             found.append(((explained - 0.6) * filled**0.2, Product(a, b)))
     return [surface for _, surface in sorted(found, key=lambda item: -item[0])]

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from linreg.errors import LinregError
 from linreg.fit.shrinkage import Group, Matrix, inverse_root, learn_lambdas, places
-from linreg.model import Best, Misses, Model, student
-from linreg.model.ranges import NORMAL
+from linreg.model import Best, Model
 from linreg.support.arrays import Floats
 from linreg.terms import names_of
 from linreg.terms.curve import Curve
 from linreg.terms.effects import Effect
 from linreg.validate.best.candidates import additive, crossed
+from linreg.validate.best.misses import misses_of
 
 HUBER = 2.0  # robust standard deviations, past which a row counts for less
 WILD = 6.0  # and past which it counts for almost nothing
@@ -23,16 +23,17 @@ LEFT_OUT_ROWS = 3000  # enough to compare scales and to size ranges
 SMALL = 300  # thetas, up to which more rounds cost nothing
 SLIGHT = 0.05  # of the noise: a column's effect under this is not crossed with others
 TREND_DAYS = 5 * 365
+Shift = float | None  # the scale: ln(target + shift), or else the target itself
 
 
 @dataclass
 class Chosen:
     model: Model
     groups: list[Group]
-    shift: float | None  # the scale: ln(target + shift), or else the target itself
+    shift: Shift
     left_out: "pd.Series[float]"  # some rows' residuals, each from the fit without it
     spread: float  # the residuals' robust standard deviation
-    scale_errors: dict[float | None, float]  # the leave-one-out MAE of each scale tried
+    scale_errors: dict[Shift, float]  # the leave-one-out MAE of each scale tried
 
 
 class Fit:
@@ -44,9 +45,8 @@ class Fit:
 
     def add(self, groups: list[Group]) -> None:
         self.groups += groups
-        self.products = self.X.extend([group.term for group in groups]).products(
-            np.ones(len(self.y))
-        )
+        self.X.extend([group.term for group in groups])
+        self.products = self.X.products(np.ones(len(self.y)))
 
     def rounds(self, count: int) -> None:
         for _ in range(count * (3 if self.X.size < SMALL else 1)):
@@ -59,11 +59,9 @@ class Fit:
             squares = float(self.weights @ self.residuals**2)
             self.freedom = learn_lambdas(self.groups, self.root, self.theta, squares, len(self.y))
             spare = max(1 - self.freedom / len(self.y), 0.1)
-            self.spread = max(
-                1.4826 * np.median(abs(self.residuals)) / spare**0.5,
-                0.3 * abs(self.residuals).mean(),
-                1e-9 * self.y.std(),
-            )
+            sizes = abs(self.residuals)  # where most rows fit exactly, the median alone is 0
+            floor = max(0.3 * sizes.mean(), 1e-9 * self.y.std())
+            self.spread = max(1.4826 * np.median(sizes) / spare**0.5, floor)
             self.weights = row_weights(self.residuals, self.spread)
 
     def solve(self, y: Floats) -> Floats:
@@ -83,49 +81,36 @@ class Fit:
 def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     """`draft` has the columns. Nothing is learnt but from `rows`."""
     actual = rows[draft.target].to_numpy()
-    shifts = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
+    shifts: list[Shift] = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
     fit = Fit(rows, on_scale(actual, shifts[0]))
-    if (
-        len(rows) < 3
-        or actual.min() == actual.max()
-        or not (groups := additive(rows, draft.features))
-    ):
+    if len(rows) < 3 or not np.ptp(actual) or not (groups := additive(rows, draft.features)):
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
     fit.add(groups)
     fit.rounds(2)
 
-    some, estimates = fit.left_out(*(on_scale(actual, shift) for shift in shifts))
-    errors = {}
-    for shift, found in zip(shifts, estimates, strict=True):
-        found = found.clip(*on_scale([actual.min(), actual.max()], shift))
-        errors[shift] = float(
-            abs(actual[some] - (found if shift is None else np.exp(found) - shift)).mean()
-        )
+    errors = _errors_by_scale(fit, actual, shifts)
     shift = min(errors, key=errors.__getitem__)
     fit.y = on_scale(actual, shift)
     fit.rounds(1)
 
     effects = _effects(fit)
+    total = sum(size for size, _ in effects) or 1
+    shares = {effect.columns()[0]: size / total for size, effect in effects}
     if more := list(crossed(rows, [effect for _, effect in effects], fit.weights * fit.residuals)):
         fit.add(more)
         fit.rounds(3)
-    total = sum(size for size, _ in effects) or 1
-    shares = {effect.columns()[0]: size / total for size, effect in effects}
+
     some, (found,) = fit.left_out(fit.y)
-    low, high = float(fit.y.min()), float(fit.y.max())
-    found = found.clip(low, high)
-    misses, left_out = _misses(fit.y[some], found), pd.Series(fit.y[some] - found, rows.index[some])
-    best = Best(
-        shift or None, low, high, {}, shares, [], fit.freedom, seed, draft.log_target, misses
-    )
-    model = draft._replace(
-        terms=[group.term for group in fit.groups], log_target=shift == 0, best=best
-    )
+    bounds = float(fit.y.min()), float(fit.y.max())
+    misses = misses_of(fit.y[some], found := found.clip(*bounds))
+    best = Best(shift or None, *bounds, {}, shares, [], fit.freedom, seed, draft.log_target, misses)
+    model = draft._replace(terms=[g.term for g in fit.groups], log_target=shift == 0, best=best)
     model = with_thetas(model, fit.theta, fit.X.against(np.full(len(rows), 1 / len(rows))))
+    left_out = pd.Series(fit.y[some] - found, rows.index[some])
     return Chosen(model, fit.groups, shift, left_out, fit.spread, errors)
 
 
-def on_scale(actual: ArrayLike, shift: float | None) -> Floats:
+def on_scale(actual: ArrayLike, shift: Shift) -> Floats:
     values = np.asarray(actual, float)
     return values if shift is None else np.log(values + shift)
 
@@ -151,11 +136,22 @@ def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
     return model._replace(theta0=float(theta[0]), thetas=thetas, best=best)
 
 
-def _shifts(actual: Floats, low: float) -> list[float | None]:
+def _shifts(actual: Floats, low: float) -> list[Shift]:
     """The scales to try: ln(target + shift), which is shifted only for zeros, and no log at all."""
     if low < 0 or not (middle := float(np.median(actual))):
         return [None]
     return [0.0 if low > 0 else middle / 20, None]
+
+
+def _errors_by_scale(fit: Fit, actual: Floats, shifts: list[Shift]) -> dict[Shift, float]:
+    """The leave-one-out MAE, in the target's own units."""
+    some, estimates = fit.left_out(*(on_scale(actual, shift) for shift in shifts))
+    errors = {}
+    for shift, found in zip(shifts, estimates, strict=True):
+        found = found.clip(*on_scale([actual.min(), actual.max()], shift))
+        found = found if shift is None else np.exp(found) - shift
+        errors[shift] = float(abs(actual[some] - found).mean())
+    return errors
 
 
 def _effects(fit: Fit) -> list[tuple[float, Effect]]:
@@ -171,37 +167,6 @@ def _effects(fit: Fit) -> list[tuple[float, Effect]]:
     for parts, effect in zip(by_column.values(), fit.X.times(masks).T, strict=True):
         if (sd := float(effect.std())) > SLIGHT * fit.spread:
             thetas = [(fit.theta[at] / sd).round(6).tolist() for _, at in parts]
-            found.append(
-                (sd, Effect([g.term for g, _ in parts], thetas, -float(effect.mean()) / sd))
-            )
+            terms, start = [group.term for group, _ in parts], -float(effect.mean()) / sd
+            found.append((sd, Effect(terms, thetas, start)))
     return sorted(found, key=lambda item: -item[0])
-
-
-def _misses(y: Floats, estimates: Floats) -> Misses:
-    """The usual miss, as it varies with the estimate; and how many of those a range must span."""
-    misses, order = y - estimates, np.argsort(estimates)
-    usual = max(abs(misses).mean(), 1e-300)
-    parts = np.array_split(order, np.clip(len(y) // 40, 1, 10))
-    at, first = np.unique([np.median(estimates[part]) for part in parts], return_index=True)
-    # Each part's size leans towards the overall one, as if by ten more rows.
-    capped = abs(misses).clip(max=np.quantile(abs(misses), 0.98))
-    sizes = np.array([(capped[part].sum() + 10 * usual) / (len(part) + 10) for part in parts])[
-        first
-    ]
-    ratios, scores = (
-        np.sort(misses / np.interp(estimates, at, sizes)),
-        np.arange(0, 8.1, 0.2).round(1),
-    )
-    tails = np.array([student.f_tail(score**2, 1, NORMAL) / 2 for score in scores])
-    seen = tails * (len(y) + 1) >= 1
-    ends = []
-    for side in (-ratios, ratios):
-        reach = np.quantile(side, 1 - tails[seen], method="weibull").clip(min=0)
-        # Past the furthest miss seen, go on as a bell would.
-        ends.append(
-            [
-                *reach.tolist(),
-                *(scores[~seen] * max(1.25, reach[-1] / max(0.2, scores[seen][-1]))).tolist(),
-            ]
-        )
-    return Misses(at.tolist(), sizes.tolist(), scores.tolist(), *ends)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.extract.table.passes import taken
+from linreg.extract import taken
 from linreg.model import Model
 from linreg.model.predict import Predictor
 from linreg.support.arrays import Floats
@@ -44,24 +44,18 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
         order = sorted(np.argsort(-weights_of(model, main))[:FEW_VALUES], key=thetas.__getitem__)
         return Profile([main.words[i] for i in order], thetas[order], of_words=True)
     if column.levels is None:
-        places = (
-            sample[column.name]
-            .quantile(np.linspace(0.01, 0.99, PLACES), interpolation="nearest")
-            .unique()
-            .tolist()
-        )
+        shares = np.linspace(0.01, 0.99, PLACES)
+        places = sample[column.name].quantile(shares, interpolation="nearest").unique().tolist()
     else:
         common = sample[column.name].value_counts().index.tolist()
         places = (levels or common)[:FEW_VALUES]
     rows = taken(sample, np.arange(len(sample)) % (1 + len(sample) // ROWS) == 0)
     cells = np.repeat(places, len(rows))
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
-    varied = tiled.assign(
-        **{column.name: cells if column.levels is None else pd.Categorical(list(map(fold, cells)))}
-    )
+    values = cells if column.levels is None else pd.Categorical(list(map(fold, cells)))
+    varied = tiled.assign(**{column.name: values})
     predict, scale = Predictor(model), np.log if model.log_target else np.asarray
-    changes = (
-        scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - scale(predict(rows)).mean()
-    )
+    usual = scale(predict(rows)).mean()
+    changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
     order = list(range(len(places))) if column.levels is None else np.argsort(changes).tolist()
     return Profile([places[i] for i in order], changes[order])

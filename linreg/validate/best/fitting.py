@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract.table.passes import taken
+from linreg.extract import taken
 from linreg.fit.folds import folds_of
 from linreg.fit.inference import refit
 from linreg.fit.shrinkage import Matrix, inverse_root
@@ -24,6 +24,7 @@ from linreg.support.workers import cores
 from linreg.terms import names_of
 from linreg.terms.design import design
 from linreg.validate.best.choosing import WILD, Chosen, choose, on_scale, row_weights, with_thetas
+from linreg.validate.best.misses import widened
 
 SAMPLE_ROWS = 25_000
 FEWEST_ROWS = 5
@@ -45,9 +46,8 @@ class Trial:
 
     def misses(self) -> Floats:
         """(2, m): ours and the plain model's, on the rows that both answer."""
-        both = abs(
-            np.array([self.estimates, self.plain]) - self.held[self.chosen.model.target].to_numpy()
-        )
+        actual = self.held[self.chosen.model.target].to_numpy()
+        both = abs(np.array([self.estimates, self.plain]) - actual)
         return np.asarray(both[:, np.isfinite(self.plain)])
 
 
@@ -92,11 +92,10 @@ def narrowed(draft: Model, rows: pd.DataFrame) -> Model:
 
 
 def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
+    full = [c.name for c in model.features if "" not in (c.levels or [])] if model else []
+
     def complete(frame: pd.DataFrame) -> "pd.Series[bool]":
-        needed = frame[
-            [c.name for c in model.features if "" not in (c.levels or [])] if model else []
-        ]
-        return (needed.notna() & (needed.astype(object) != "")).all(axis=1)
+        return (frame[full].notna() & (frame[full].astype(object) != "")).all(axis=1)
 
     try:
         if model and complete(rows).sum() > 2:
@@ -109,25 +108,20 @@ def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Float
 
 
 def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
-    """The terms had seen the rows that sized the range. Widen it by what that flattered them."""
     assert chosen.model.best
     misses, target = chosen.model.best.misses, trial.held[chosen.model.target]
     rows = target.index.intersection(chosen.left_out.index)
     if chosen is trial.chosen or not len(rows):
         return misses
     estimates = pd.Series(trial.estimates, target.index)[rows].clip(lower=target.min())
-    honest = abs(np.subtract(*on_scale([target[rows], estimates], chosen.shift)))
-    own = abs(chosen.left_out[rows].to_numpy())
-    cap = np.quantile([honest, own], 0.98)
-    ratio = float(np.clip(honest.clip(max=cap).sum() / max(own.clip(max=cap).sum(), 1e-300), 1, 5))
-    return misses._replace(sizes=[ratio * size for size in misses.sizes])
+    honest = np.subtract(*on_scale([target[rows], estimates], chosen.shift))
+    return widened(misses, np.asarray(chosen.left_out[rows], float), honest)
 
 
 def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[Model, list[int]]:
     """With the chosen terms and λs, on every row."""
-    products, moment, wild = reduce(
-        _added, blocks(partial(_sums, chosen=replace(chosen, groups=[])))
-    )
+    work = partial(_sums, chosen=replace(chosen, groups=[]))  # workers need no penalties
+    products, moment, wild = reduce(_added, blocks(work))
     gram = Matrix(sample[:1]).extend(chosen.model.terms).gram(products)
     means = gram[0] / gram[0, 0]
     root = inverse_root(gram, chosen.groups)

@@ -9,13 +9,19 @@ import pandas as pd
 
 from linreg.cells.column import Column
 from linreg.errors import LinregError
-from linreg.extract import extract
+from linreg.extract import (
+    Account,
+    Data,
+    Source,
+    Table,
+    extract,
+    for_training,
+    header_of,
+    joined,
+    open_sources,
+    taken,
+)
 from linreg.extract.cells.tally import Span
-from linreg.extract.files.source import Source
-from linreg.extract.files.sources import Data, header_of, open_sources
-from linreg.extract.table.account import Account
-from linreg.extract.table.choose import for_training
-from linreg.extract.table.passes import Table, joined, taken
 from linreg.fit.folds import hashes
 from linreg.fit.inference import Coefficient
 from linreg.fit.influence import perfect_features
@@ -48,12 +54,9 @@ def train_best(data: Data, options: Options, pool: Workers) -> BestTraining:
     usable = [
         c for c in draft.features if c.name not in table.choice.beyond_plain and c.levels != []
     ]
-    plain = draft._replace(
-        features=usable, terms=terms_of([(Factor(c.name),) for c in usable], usable)
-    )
-    chosen, trial, wild = fit_best(
-        draft, sample, table.map, options.seed, plain if usable else None
-    )
+    terms = terms_of([(Factor(column.name),) for column in usable], usable)
+    plain = draft._replace(features=usable, terms=terms) if usable else None
+    chosen, trial, wild = fit_best(draft, sample, table.map, options.seed, plain)
     model = chosen.model
     needed = {name for term in model.terms for name in term.columns()}
     known = {term.column: term.levels for term in model.terms if isinstance(term, Category)}
@@ -62,13 +65,9 @@ def train_best(data: Data, options: Options, pool: Workers) -> BestTraining:
         for c in draft.features
         if c.name in needed
     ]
-    idle = {
-        c.name: "constant, or never twice the same" for c in draft.features if c.name not in needed
-    }
+    idle = {c.name: "constant, or all different" for c in draft.features if c.name not in needed}
     model = model._replace(features=features)
-    coefficients = [
-        Coefficient(*pair) for pair in [("theta0", model.theta0), *model.thetas.items()]
-    ]
+    coefficients = list(map(Coefficient, ["theta0", *model.thetas], model.multipliers))
     numeric = [Power(c.name) for c in [*features, model.target_column] if c.levels is None]
     summary = summarise(design(sample, numeric, [term.label for term in numeric]))
     perfect, skipped = perfect_features(summary, model.target), table.choice.skipped | idle
@@ -90,9 +89,8 @@ def read_best(
     table, sample = extract(sources, choose, read, options.reading, pool)
     table.account.require(rows=FEWEST_ROWS)
     *columns, target = (_described(table, column) for column in table.choice.used)
-    check_sizes(
-        [c.name for c in (*columns, target)], [max(-c.low, c.high) for c in (*columns, target)]
-    )
+    sizes = {column.name: max(-column.low, column.high) for column in (*columns, target)}
+    check_sizes(sizes, sizes.values())
     if options.log_target:  # rows without a log have been left out
         target = target._replace(low=float(sample[target.name].min()))
     draft = unfitted(table, options, target, float(sample[target.name].mean()))
@@ -114,9 +112,8 @@ def _sampled(table: Table, rows: int, seed: int) -> tuple[pd.DataFrame, Account]
         for keyed, start in blocks:
             if keyed and kept:
                 frame, keys = _smallest(*keyed, rows, kept[1].max() if len(kept[1]) == rows else 1)
-                kept = _smallest(
-                    joined([kept[0], frame], [0, start]), np.append(kept[1], keys), rows
-                )
+                both = joined([kept[0], frame], [0, start])
+                kept = _smallest(both, np.append(kept[1], keys), rows)
             elif keyed:
                 kept = joined([keyed[0]], [start]), keyed[1]
         return kept[0] if kept else pd.DataFrame()
