@@ -1,3 +1,4 @@
+import json
 from datetime import date, timedelta
 
 import numpy as np
@@ -29,7 +30,7 @@ def test_a_date_is_a_number_of_days(spelling, size, block_size):
         assert (found.estimate, found.values) == (pytest.approx(266), {"date": "2024-03-14"})
 
 
-@pytest.mark.parametrize("text", ["2019-10", "Oct 2019", "10.2019", "10/2019"])
+@pytest.mark.parametrize("text", ["2019-10", "Oct 2019", "10.2019", "10/2019", "201910"])
 def test_a_month_is_its_first_day(text):
     assert read_date(text, "ymd") == (date(2019, 10, 1) - date(1970, 1, 1)).days
 
@@ -62,10 +63,12 @@ def test_a_plain_model_uses_a_date_only_if_asked_or_alone():
     assert len(linreg.train(table, features="day", categorical="day").model.thetas) == 39
 
 
-def test_the_latest_fifth_is_scored_from_the_earlier_rows():
+def test_the_latest_fifth_is_scored_from_the_earlier_rows(shell):
     x = np.arange(40)
     table = pd.DataFrame({"day": DAYS, "y": x**2}).sample(frac=1, random_state=0)
-    latest = linreg.evaluate(fit(table.to_csv(index=False)).model).latest
+    linreg.save(fit(table.to_csv(index=False)).model)
+    latest = linreg.evaluate(linreg.load()).latest
+    assert json.JSONDecoder().raw_decode(shell("evaluate --json"))[0]["latest"]["mae"] == latest.mae
     assert latest.mae == pytest.approx(
         abs(np.polyval(np.polyfit(x[:32], x[:32] ** 2, 1), x[32:]) - x[32:] ** 2).mean()
     )

@@ -17,6 +17,7 @@ from conftest import betas, fit, flat, least_squares, listings, write
 
 import linreg
 from linreg import LinregError
+from linreg.extract.table.usable import ROW_NUMBERS
 
 
 def dealers(rows=40, seed=0):
@@ -36,6 +37,11 @@ EXTRAS = {
     "both ends": lambda t: [("Total", t.sum())] * 2,
     "describe": lambda t: list(t.describe().round(2).iterrows()),
     "count and sd": lambda t: [("Count", t.count()), ("SD", t.std().round(1))],
+    "last year too": lambda t: [("Total", t.sum()), ("Total last year", t.sum() * 0.95)],
+    "filtered": lambda t: [("Total", t.sum() * 1.7)],
+    "sd": lambda t: [("Std Dev", t.std().round(2))],
+    "means": lambda t: [("Average", t[i::3].mean().round(2)) for i in range(3)],
+    "a subtotal short": lambda t: [("Subtotal", t[i::3].sum()) for i in range(2)],
     "subtotals": lambda t: [
         *((f"Part {i} total", t[i::4].sum()) for i in range(4)), ("Grand total", t.sum()),
     ],
@@ -47,6 +53,8 @@ EXTRAS = {
 def test_the_rows_used_do_not_depend_on_order_or_block_size(kind, seed, block_size):
     pick, table = random.Random(seed), dealers(60, seed)
     table.loc[[0, 1], "name"] = pick.sample(["Total Energies", "Max", "Subtotal resection"], 2)
+    if kind == "last year too":  # which a real company of such a name would be judged with
+        table = dealers(60, seed)
     rows = with_labels(table, *EXTRAS[kind](table[["km", "price"]]))
     pick.shuffle(rows)
     block_size(pick.choice([100, 400, 10**6]))
@@ -114,6 +122,18 @@ def test_one_rule_for_units_in_files_and_at_the_prompt():
                 linreg.estimate(model, {"odometer": cell})
 
 
+def test_a_first_row_of_missing_cells_is_a_row_not_units():
+    model = fit("d,price\nNA,NA\n1,5\n2,7\n4,12\n").model
+    assert (model.target_unit, model.rows_dropped) == ("", 1)
+    assert len(linreg.estimate_table(model, write("d\nNA\n20\n30\n", "new.csv"))) == 3
+
+
+def test_each_of_many_small_files_settles_its_own_decimal_mark():
+    names = [write(f"x;y\n{i}.5;1\n{i}.25;2\n", f"{i}.csv") for i in range(6)]
+    with pytest.raises(LinregError, match=r"last\.csv.*--decimal"):
+        linreg.train([*names, write("x;y\n1.500;1\n2.000;2\n", "last.csv")])
+
+
 def test_a_row_of_units_counts():
     km, mi = (write(f"dist,price\n{u},EUR\n1,5\n2,7\n4,12\n", f"{u}.csv") for u in ("km", "mi"))
     model = linreg.train(km).model
@@ -178,9 +198,10 @@ def test_headers_ids_and_sparse_columns():
     cars = dealers()[["km", "price"]]
     assert fit(cars.to_csv(index=False) + ",ask\n" * 20).model.rows_used == 40
     for name, values, skipped in [
-        ("X", range(1, 41), "row numbers"), ("X", range(3, 123, 3), "row numbers"),
-        ("line", range(40), "row numbers"), ("week", range(1, 41), None),
+        ("X", range(1, 41), ROW_NUMBERS), ("X", range(3, 123, 3), ROW_NUMBERS),
+        ("line", range(40), ROW_NUMBERS), ("week", range(1, 41), None),
         ("No.", range(7, 47), "an id"),
+        ("a", [i * 7 % 40 for i in range(40)], None),
         ("Index", [i * i % 7 for i in range(40)], None), ("NO", np.arange(40) ** 0.5, None),
     ]:  # fmt: skip
         table = pd.concat([pd.Series(values, name=name), cars], axis=1)
@@ -207,6 +228,7 @@ def excel():
     for row in SHEET:
         book.active.append(row)
         book.active.cell(book.active.max_row, 2).number_format = "0.0%"
+    book.active["B6"].number_format = "General"
     book.active.merge_cells("A2:A3"), book.active.merge_cells("A4:A6")
     book.save("t.xlsx")
     return "t.xlsx"
@@ -254,6 +276,7 @@ def test_formulas_that_were_never_calculated_matter_only_where_they_are_read():
         sheet = book.add_worksheet()
         for i, row in enumerate([["x", "z", "y"], [1, "=1+1", 3], [2, 5, 5], [4, 1, 9]]):
             sheet.write_row(i, 0, row)
+        sheet.write_row(4, 0, ["Total", "", "=SUM(C2:C4)"])
     openpyxl.load_workbook("a.xlsx").save("b.xlsx")
     for path in ("a.xlsx", "b.xlsx"):
         with pytest.raises(LinregError, match="z has formulas that were never calculated"):
@@ -335,6 +358,14 @@ def test_a_row_that_decides_the_fit_and_a_column_that_gives_it_away(size, block_
     assert "warning" not in shell("train")
     write(cars.assign(vat=(cars.price * 1.2).round(2)).to_csv(index=False), "data.csv")
     assert "vat alone gives a perfect fit" in shell("train")
+    middling = (
+        (cars.km - cars.km.mean()).abs().add(1e4 * (cars.age - cars.age.mean()).abs()).idxmin()
+    )
+    write(
+        cars.assign(price=cars.price.mask(cars.index == middling, 2e5)).to_csv(index=False),
+        "data.csv",
+    )
+    assert f"line {middling + 2} alone" in flat(shell("train"))
     cars.loc[1500, "km"] = 99_999_999
     write(cars.to_csv(index=False), "data.csv")
     assert "line 1502 alone can decide the fit" in flat(shell("train"))

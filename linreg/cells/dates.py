@@ -19,6 +19,7 @@ _SPELLINGS = (
     rf"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",
     rf"{_MONTH}[- ](?P<d>\d\d?)(?:st|nd|rd|th)?[- ,]+{_YEAR}",
     r"(?P<y>\d{4})[-/](?P<m>\d\d)",
+    r"(?P<y>19\d\d|20\d\d)(?P<m>\d\d)",
     r"(?P<m>\d\d?)[-/.](?P<y>\d{4})",
     rf"{_MONTH}[-/ ,]+(?P<y>\d{{4}})",
 )

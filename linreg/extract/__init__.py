@@ -61,8 +61,9 @@ def extract(
             check_cells(table)
             if choice.refusal:
                 raise LinregError(choice.refusal)
+            table = replace(table, account=account)
             account.notes = close_calls(table)
-            return replace(table, account=account), result
+            return table, result
     raise LinregError(f"{sources[0].name} has no one reading: give -x and --decimal")
 
 

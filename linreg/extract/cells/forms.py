@@ -10,8 +10,8 @@ from linreg.cells.numbers import find_number
 
 NOT_CALCULATED = "#NOT_CALCULATED!"  # stands for a workbook's formula that has no value
 MISSING = (
-    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unknown|not available|tbd|poa|n\.?/?d\.?|k\.?a\.?"
-    r"|<na>|\\n|[-–—?._*]+|#[\w/]+[!?]?|[+-]?inf(inity)?"
+    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unk(nown)?|not available|tb[acd]|poa"
+    r"|n\.?/?d\.?|k\.?a\.?|<na>|\\n|[-–—?._*]+|#[\w/]+[!?]?|[+-]?inf(inity)?"
 )
 MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"

@@ -83,11 +83,11 @@ class Tally:
 
     @property
     def unit(self) -> str:
-        """The most common, which may be none. A currency beats none, as any unit does in a tie."""
+        """The most common, which may be none; but two currencies are not both bare numbers."""
         units: Counter[str] = Counter()
         for its, count in self.forms.items():
             units[its.unit] += count * (its.kind == "number")
-        if any(map(is_currency, units)) and units[""] == max(units.values()):
+        if sum(map(is_currency, units)) > 1 and units[""] == max(units.values()):
             units = Counter({unit: count for unit, count in units.items() if is_currency(unit)})
         return max(units, key=lambda unit: (units[unit], unit), default="") or self.declared
 

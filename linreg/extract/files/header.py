@@ -48,7 +48,7 @@ def header_and_start(
 
     def could_name(row: Row) -> bool:
         filled = [bool(tidy(cell)) for cell in row]
-        return 2 * sum(filled) > in_use or filled == [False, True]
+        return 2 * sum(filled) + (sum(filled) > 1) > in_use or filled == [False, True]
 
     def merit(i: int) -> tuple[int, ...]:
         cells = [fold(cell) for cell in rows[i] if fold(cell)]
@@ -100,9 +100,10 @@ def _later_columns(rows: list[Row], width: int) -> list[tuple[str, ...]]:
 def _is_under_header(row: Row, numeric: Iterable[int]) -> bool:
     """Whether it is empty, or has units where the numbers will be. A row of blanks has none."""
     cells = [row[i] for i in numeric if i < len(row) and tidy(row[i])]
-    worded = all(form(cell).kind != "number" for cell in cells)
-    stated = any(cell.strip() != "-" for cell in cells)
-    return not filled_width(row) or (_are_units(row) and worded and stated)
+    stated = [cell for cell in cells if cell.strip() != "-"]
+    kinds = {form(cell).kind for cell in stated if cell.strip(":- ")}
+    known = _are_units(row) or (len(stated) > 1 and any(map(is_unit, stated)))
+    return not filled_width(row) or (known and bool(stated) and kinds <= {"text"})
 
 
 def _are_units(row: Row) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from collections import Counter
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -42,14 +43,7 @@ def sheet_as_csv(
     markup = markup_of(zipfile.ZipFile(file), sheet.name) if members else Markup()
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     left = sheet.start[1] if sheet.start else 0
-    for row, column in markup.percent | markup.uncalculated:
-        if row < len(rows):
-            for line in rows if column >= len(rows[row]) else ():
-                line += [""] * (column + 1 - len(line))
-            if (row, column) in markup.uncalculated:
-                rows[row][column] = NOT_CALCULATED
-            elif type(value := rows[row][column]) in (int, float):
-                rows[row][column] = f"{100 * value:.15g}%".replace(".", mark)
+    _show(rows, markup, mark)
     for (top, column), (bottom, _) in merged + markup.merged:  # its value counts for each row
         for line in rows[top + 1 : bottom + 1] if rows and column < len(rows[0]) else ():
             line[column] = rows[top][column]
@@ -61,6 +55,23 @@ def sheet_as_csv(
     }
     csv.writer(text := io.StringIO()).writerows(zip(*columns[left:], strict=True))
     return sheet.name, text.getvalue().encode(), decimals
+
+
+def _show(rows: list[list[Any]], markup: Any, mark: str) -> None:
+    """Write percentages as they are shown, and mark the formulas that have no value."""
+    for column, count in Counter(column for _, column in markup.percent).items():
+        cells = (row[column] for row in rows if column < len(row))
+        numbers = [i for i, cell in enumerate(cells) if type(cell) in (int, float)]
+        for i in numbers:  # one cell that lacks its column's format is on the same scale
+            if (i, column) in markup.percent or (count > len(numbers) / 2 and i > numbers[0]):
+                rows[i][column] = f"{100 * rows[i][column]:.15g}%".replace(".", mark)
+    width = max((column + 1 for _, column in markup.uncalculated), default=0)
+    for row in rows if width else ():
+        row += [""] * (width - len(row))
+    for i, column in markup.uncalculated:
+        if i < len(rows):  # a row of totals is not needed anyway
+            summary = re.search(r"(?i)\b(total|sum|average|mean)\b", str(rows[i][:3]))
+            rows[i][column] = "" if summary else NOT_CALCULATED
 
 
 def _sheet(file: BinaryIO, name: str, wanted: str | None, merges: bool) -> tuple[Any, Any]:

@@ -61,7 +61,16 @@ def close_calls(table: Table) -> list[str]:
                 f"{column.name} has numbers like {quoted(tally.examples['?'][1])}, read as "
                 f"decimals. If they are thousands, give --decimal {',' if mark == '.' else '.'}"
             )
-    return list(notes.values())
+    return [*notes.values(), *list(dict.fromkeys(_kept_labels(table)))[:2]]
+
+
+def _kept_labels(table: Table) -> Iterator[str]:
+    """Rows that are few, and labelled like a statistic which the others did not bear out."""
+    for survey in table.account.surveys:
+        body = survey.suspects.body
+        for (kind, text), sums in survey.suspects.labelled.items():
+            if kind in ("total", "mean", "sd", "other") and 3 * sums.rows < body.rows:
+                yield f"Rows labelled {quoted(text)} are kept: they do not sum up the others."
 
 
 def _check_units(table: Table, column: Column, whole: Tally) -> None:
@@ -88,7 +97,7 @@ def _check_units(table: Table, column: Column, whole: Tally) -> None:
 
 
 def _check_order(column: Column, whole: Tally, where: str) -> None:
-    if column.dates == "ymd" and whole.says("?", "dmy", "mdy"):
+    if column.dates == "ymd" and whole.says("?", "dmy", "mdy") > whole.says("ymd") / 2:
         raise LinregError(
             f"{where}, where the day or the month could come first: give --dates dmy or --dates mdy"
         )

@@ -26,10 +26,11 @@ _KINDS = {
     "least": r"min(imum)?",
     "greatest": r"max(imum)?",
     "median": r"median",
-    "other": r"sd|se|st(an)?d(ard)?\.? ?(dev(iation)?)?|variance|range|mode|(25|50|75)%",
+    "sd": r"sd|st(an)?d(ard)?\.? ?(dev(iation)?)?",
+    "other": r"sem?|variance|range|mode|(25|50|75)%",
 }
 LABEL = rf"(?i)^[\s*]*({'|'.join(_KINDS.values())})[\s:.*]*$"  # for pyarrow to search with
-ROUNDED, EXACT, STALE = 1e-3, 1e-9, 0.15  # how far a total may be from its sum
+ROUNDED, EXACT, STALE = 1e-3, 1e-9, 0.15  # how far a total may fall from its sum
 WATCHED_COLUMNS = 20  # in which the largest row is a suspect
 MOST_LABELS = 14
 Label = tuple[str, str]  # its kind and, if the cell holds nothing else, its text
@@ -132,7 +133,8 @@ def judge(found: Suspects) -> set[Label | Place]:
         times = (_share(_near(k * sums.total, rest.total, ROUNDED), sums) for k in (2, 3))
         if "total" in label[0] and sums.rows == 1 and rest.rows > 3 and max(times) > 0.5:
             raise Subtotals
-    return {(kind, text) for kind, text in labels if text.lower().startswith("grand")}
+    totals = [label for label in labels if label[0] == "total"]
+    return {t for t in totals if "grand" in t[1].lower() or _bears_out(t, found.labelled[t], body)}
 
 
 def _unlabelled(found: Suspects) -> Iterator[dict[Place, Sums]]:
@@ -150,21 +152,35 @@ def _bears_out(label: Label, sums: Sums, rest: Sums) -> bool | None:
     if rest.rows < max(2, 1.5 * sums.rows):
         return False
     if "total" in kind:
-        times = (1, 2, 3) if sums.rows > 1 else (1,)  # subtotals of subtotals
-        adds = np.any([_adds_up(sums, rest, ROUNDED, k) for k in times], axis=0)
-        alone, large = sums.rows == 1, (adds & (abs(sums.total) >= 50)).any()
-        telling = large and (alone or _share(adds, sums) == 0.5)
-        stale = _adds_up(sums, rest, STALE)
-        enough = kind == "total" and rest.rows > 4 * sums.rows and (alone or stale.sum() > 1)
-        return bool(_share(adds, sums) > 0.5 or telling or (enough and _share(stale, sums) > 0.5))
-    if sums.rows > 1:
-        return False
+        return _is_sum(label, sums, rest)
+    if sums.rows > 1:  # the means of groups of one size average to the mean
+        agree = _near(value, mean, ROUNDED)
+        return bool(kind == "mean" and sums.rows < 50 and agree.sum() > 1 and agree.all())
+    variance = rest.squares / rest.count - mean**2
     if kind == "median":  # which is never more than a standard deviation from the mean
-        return _share((value - mean) ** 2 <= rest.squares / rest.count - mean**2, sums) == 1
+        return _share((value - mean) ** 2 <= variance, sums) == 1
+    if kind == "sd":
+        sds = np.sqrt([variance, variance * rest.count / (rest.count - 1)])
+        return any(_share(_rounds_to(sd, value), sums) == 1 for sd in sds) or None
     exact = {"mean": mean, "count": rest.count, "least": rest.low, "greatest": rest.high}
     if kind not in exact or np.isnan(exact[kind]).all():
         return None
     return _share(_rounds_to(exact[kind], value), sums) == 1
+
+
+def _is_sum(label: Label, sums: Sums, rest: Sums) -> bool | None:
+    alone, bare = sums.rows == 1, label[0] == "total"
+    times = (1,) if alone else (1, 2, 3)  # subtotals of subtotals
+    adds = np.any([_adds_up(sums, rest, ROUNDED, k) for k in times], axis=0)
+    large = (adds & (abs(sums.total) >= 50)).any()
+    if _share(adds, sums) > 0.5 or (large and (alone or _share(adds, sums) == 0.5)):
+        return True
+    # A total may be stale, or count rows that were filtered out; a group may lack its subtotal.
+    towers = _share(abs(sums.total) > (1 - STALE) * abs(rest.total), sums) > 0.5
+    groups = _share(abs(sums.total / sums.count) > 2 * abs(rest.total / rest.count), sums) > 0.5
+    if bare and rest.rows > 4 * sums.rows and (towers or (groups and "sub" in label[1].lower())):
+        return True
+    return None if alone and towers else False
 
 
 def _is_total(sums: Sums, rest: Sums) -> bool:

@@ -6,20 +6,22 @@ from linreg.cells.column import Column
 from linreg.cells.names import words
 from linreg.extract.cells.tally import MOST_CATEGORIES, Span, Tally
 
-DATES, ID, ROW_NUMBERS = "dates", "an id", "row numbers"
+DATES, ID, ROW_NUMBERS = "dates", "an id", "row numbers, unless -x names it"
 FEWEST_ROW_NUMBERS = 10
 _ID = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|vin|row ?(name|id)s?|unnamed : \d+|index level \d+"
     r"|(s|sr|sl|serial|row|order|item|invoice|listing|ref|stock|lot|customer) ?(no|nr|num|number)"
 )
 _MAYBE_ID = re.compile(r"index|idx|#|serial|obs|rows?|no|nr")  # or a gas, or a price index
-_TIME = re.compile(r"\b(day|week|month|quarter|year|period|time|t|trend|age|hour)s?\b")
+_STEPS = re.compile(  # what people do measure in steps of one
+    r"\b(day|week|month|quarter|year|period|time|t|trend|age|hour|dose|level|size|exper\w*)s?\b"
+)
 
 
 def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
     if not categorical and tally.holds_dates(name):
         return Column(name, dates=tally.order or dates or "ymd")
-    blanks = tally.count("empty")
+    blanks = tally.count("empty") > 1
     if blanks and len(tally.values) == 1 and (not tally.numeric or "1" in tally.values):
         return Column(name, ["", *tally.values])  # a tick, or a blank
     ticks = blanks and not tally.values and tally.span and tally.span[:2] == (1, 1)
@@ -68,7 +70,7 @@ def _counts_rows(column: Column, name: str, tally: Tally, first: bool) -> str | 
     if whole and never_repeats and _MAYBE_ID.fullmatch(name):
         return ID
     from_r = column.name == "X" and whole and span.rising  # with gaps, where rows were filtered
-    counts = from_r or (span.consecutive and span.low in (0, 1))
-    if counts and first and count >= FEWEST_ROW_NUMBERS and not _TIME.search(name):
+    counts = from_r or (span.consecutive and span.rising and span.low in (0, 1))
+    if counts and first and count >= FEWEST_ROW_NUMBERS and not _STEPS.search(name):
         return ROW_NUMBERS
     return None
