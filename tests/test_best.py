@@ -1,6 +1,7 @@
 """--best, on made-up tables whose truth is known."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from conftest import fit, flat, line_of, listings, numbers_in, run, write
 import linreg
 from linreg import LinregError
 from linreg.fit.shrinkage import Group, Matrix, inverse_root
+from linreg.model import Misses
 from linreg.terms.category import Category
 from linreg.terms.curve import Curve
 from linreg.validate.best import fitting
+from linreg.validate.best.misses import widened
 
 MAKES = {"Alder": 0.0, "Brisa": 0.5, "Corvo": -0.4, "Dunlin": 0.2}
 NOISE = 0.08
@@ -153,16 +156,20 @@ def test_the_report_the_plot_and_a_partial_question(shell):
     table = adverts(600)[0]
     table.loc[10, "price"] *= 50
     write(table.to_csv(index=False), "data.csv")
-    assert "--best" in shell("train") and "--best does clearly better" in shell("evaluate")
+    assert "--best" in shell("train")
+    _, ours, plain = numbers_in(flat(shell("evaluate")).partition("--best does clearly")[2])[:3]
+    assert ours < 0.9 * plain
     text = shell("train --best -p effects.svg")
     assert "Learning ln(price)" in text and "no weight: line 12." in flat(text)
     share, change, low, high = numbers_in(line_of(text, "age"))
     true = -0.45 * (high**0.5 - low**0.5) - table.km.mean() / 3e5
     assert change == pytest.approx(100 * np.expm1(true), abs=4) and 30 < share < 60
-    assert "brisa +" in line_of(text, "name") and "corvo -" in line_of(text, "name")
+    assert re.search(r"brisa[a-z ]* \+.*corvo[a-z ]* -", line_of(text, "name"))
     _, ours, plain = numbers_in(flat(text).partition(" On ")[2])[:3]
     assert ours < 0.7 * plain
     assert "of the effect" in Path("effects.svg").read_text("utf-8")
+    asked = shell("estimate", stdin="4\n??\n")
+    assert asked.index("age (") < asked.index("Unknown: name, km, seats") and "name (" not in asked
     found = json.JSONDecoder().raw_decode(shell("estimate age=4 'name=Brisa sport' --json"))[0]
     assert found["unknown"] == ["km", "seats"]
     assert found["estimate"] == pytest.approx(np.exp(10.8 - 0.9 - 125 / 300), rel=0.2)
@@ -174,6 +181,72 @@ def test_the_report_the_plot_and_a_partial_question(shell):
         and "km is not a number" in said
         and "name has text rarely" in said
     )
+
+
+def test_a_target_with_zeros_stays_at_or_above_zero():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 6, 600)
+    for y, shifted in (
+        (np.exp(x + random.normal(0, 0.3, 600)) // 3, True),
+        ((x + random.normal(size=600)).clip(0), False),
+    ):
+        model = linreg.train(pd.DataFrame({"x": x, "y": y}), best=True).model
+        low, high = (linreg.estimate(model, {"x": at}) for at in (0, 5))
+        assert (bool(model.best.shift), low.lower) == (shifted, 0)
+        assert high.estimate == pytest.approx(np.exp(5) / 3 if shifted else 5, rel=0.1)
+        assert high.start + high.contributions["x"] == pytest.approx(high.estimate)
+        assert low.estimate < 0.6
+
+
+def test_daily_seasons_repeat_next_year():
+    days, t = pd.date_range("2020-01-01", periods=1461), np.arange(1461)
+    sales = 200 + t / 10 + 40 * np.sin(t / 58.13) + np.random.default_rng(0).normal(0, 5, 1461)
+    table = pd.DataFrame({"day": days, "sales": sales})
+    found = linreg.estimate_table(linreg.train(table[:1096], best=True).model, table[1096:])
+    assert abs(found.estimate - found.sales).mean() < 5
+    assert found.sales.between(found.lower, found.upper).mean() > 0.9
+    assert (found.upper - found.lower).max() < 45
+
+
+def test_a_small_dear_group_is_learnt_a_typo_is_not_and_a_new_category_is_average():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"make": ["lux"] * 4 + ["a", "b"] * 98, "x": random.uniform(0, 10, 200)})
+    table["price"] = (5000 + 1000 * table.x + random.normal(0, 200, 200)) * np.where(
+        table.index < 4, 20, 1
+    )
+    table.loc[50, "price"] = 999_999_999
+    model = linreg.train(table, best=True).model
+    found = [
+        linreg.estimate(model, {"make": make, "x": 5}).estimate for make in ("lux", "a", "new")
+    ]
+    assert found == pytest.approx([200_000, 10_000, 10_600], rel=0.08)
+
+
+def test_columns_that_matter_only_together():
+    x, sign = np.tile(np.arange(48.0), 2), np.repeat([1, -1], 48)
+    table = pd.DataFrame(
+        {"shop": np.repeat(["a", "b"], 48), "x": x, "y": 300 + 5 * sign * (x - 23.5) + np.sin(x**2)}
+    )
+    assert linreg.estimate(
+        linreg.train(table, best=True).model, {"shop": "a", "x": 45}
+    ).estimate == pytest.approx(407, rel=0.05)
+
+
+def test_copies_of_rows_do_not_narrow_the_range():
+    table = pd.DataFrame({"x": [1, 2, 4, 5, 7, 9], "y": [10, 31, 38, 62, 64, 99]})
+    found = linreg.estimate(linreg.train(pd.concat([table] * 10), best=True).model, {"x": 5})
+    assert found.upper - found.lower > 15
+
+
+def test_a_range_is_widened_by_as_much_as_the_trial_was_worse():
+    misses = Misses([0.0], [2.0], [0.0], [0.0], [0.0])
+    assert widened(misses, np.ones(9), np.full(9, -1.5)).sizes == [3]
+    assert widened(misses, np.ones(9), np.full(9, 0.5)).sizes == [2]
+
+
+def test_dates_with_nothing_earlier_have_no_latest_score():
+    rows = "".join(f"2024-0{1 + (i > 8)}-01,{i},{i * i % 7}\n" for i in range(10))
+    assert linreg.evaluate(fit("date,x,y\n" + rows, best=True).model).latest is None
 
 
 def test_too_little_to_learn_from():

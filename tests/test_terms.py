@@ -210,6 +210,9 @@ def test_a_dependent_term_comes_back_from_the_training_file_if_that_is_still_the
     assert model.dependent
     want = table.price[table.fuel == "Petrol"].mean()
     assert linreg.estimate(model, {"fuel": "Petrol"}).estimate == pytest.approx(want)
+    write(table[1:].to_csv(index=False))
+    with pytest.raises(LinregError, match="gone or changed"):
+        linreg.estimate(model, {"fuel": "Petrol"})
     os.remove("t.csv")
     with pytest.raises(LinregError, match=r"without both needs the training table.*give every"):
         linreg.estimate(model, {"fuel": "Petrol"})

@@ -5,6 +5,7 @@ from typing import Any
 from linreg.model import Model, student
 from linreg.terms import Rows
 
+TREND_DOUBT = 0.25  # of what a trend adds past the known dates: the range widens by that
 NORMAL = 10**9  # degrees of freedom at which Student's t is the normal distribution
 
 
@@ -22,7 +23,8 @@ def with_range(
         if not model.log_target and (model.target_low or 0) >= 0:
             lower = math.maximum(lower, 0.0 if best.shift is None else math.log(best.shift))
         drift = sum(drifts(model, rows).values())
-        return held + drift, lower + drift, upper + drift
+        doubt = TREND_DOUBT * abs(drift)
+        return held + drift, lower + drift - doubt, upper + drift + doubt
     if not (spread := model.spread):
         return total, None, None
     variance = 1 + model.intercept / model.rows_used + leverage

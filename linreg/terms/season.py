@@ -1,4 +1,4 @@
-"""A theta for each month of the year, day of the week, or hour of the day."""
+"""A theta for each month or week of the year, day of the week, or hour of the day."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from linreg.terms import Pair, Rows
 
 PERIODS = {
     "month": MONTHS.split(),
+    "week": [str(week) for week in range(1, 54)],
     "weekday": ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
     "hour": [f"{hour:02}" for hour in range(24)],
 }
@@ -34,4 +35,7 @@ class Season(NamedTuple):
             return len(PERIODS[self.period])
         if self.period == "hour":
             return int(days % 1 * 24 + 1e-6) % 24
-        return as_date(days).month - 1 if self.period == "month" else as_date(days).weekday()
+        day = as_date(days)
+        if self.period == "week":
+            return (day.timetuple().tm_yday - 1) // 7
+        return day.month - 1 if self.period == "month" else day.weekday()

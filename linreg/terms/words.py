@@ -37,4 +37,4 @@ class Words(NamedTuple):
 def words_in(text: str) -> list[str]:
     """Each once. The first two also count as one: they are often a make and its model."""
     found = _WORD.findall(text, 0, 500)
-    return list(dict.fromkeys([*[" ".join(found[:2])] * (len(found) > 2), *found]))
+    return list(dict.fromkeys([" ".join(found[:2]), *found] if found else []))

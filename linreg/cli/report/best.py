@@ -30,7 +30,7 @@ def lines(training: BestTraining) -> list[str]:
     ]
     after = []
     if rows := training.suspect_rows:
-        after.append(f"Far off, and so given almost no weight: {account.places(rows)}.")
+        after.append(f"The furthest off, given little or no weight: {account.places(rows)}.")
     if trial := training.trial:
         miss = abs(trial.estimates - trial.held[model.target]).mean()
         after.append(f"On {len(trial.held):,} held-out rows, the average miss is {amount(miss)}.")
@@ -38,6 +38,7 @@ def lines(training: BestTraining) -> list[str]:
             ours, plain = map(amount, both.mean(axis=1))
             some = f" on the {both.shape[1]:,} that it can answer, against {ours}"
             after[-1] += f" The plain model's is {plain}{some * (both.shape[1] < len(trial.held))}."
+            after[-1] += " So drop --best." * bool(both[1].sum() < 0.8 * both[0].sum())
     return [wrapped(*text), "", _effects(training), "", *[wrapped(*after)] * bool(after)]
 
 
@@ -49,7 +50,9 @@ def _scale(training: BestTraining) -> str:
         return f"{target} itself" if shift is None else f"ln({logged})"
 
     line = f"Learning {named(shift := training.chosen.shift)}"
-    if (rival := max(errors, key=errors.__getitem__)) != shift and errors[rival]:
+    if (rival := max(errors, key=errors.__getitem__)) != shift and errors[shift] < 0.99 * errors[
+        rival
+    ]:
         line += f", which misses {1 - errors[shift] / errors[rival]:.0%} less than {named(rival)}"
     return line + "."
 
@@ -63,6 +66,7 @@ def _effects(training: BestTraining) -> str:
     rows = [["column", "share", f"effect on {model.target}"]]
     for column in shown:
         words = _in_words(model, column, profile(model, training.sample, column), room)
+        words += "; seasons" * any(f"({column.name})=" in name for name in model.thetas)
         rows.append([shortened(column.name, 20), f"{shares[column.name]:.0%}", words])
     table = aligned(rows, left=(0, 2)) if shown else "  No column has a clear effect."
     if shown and (rest := [column.name for column in model.asking_order if column not in shown]):

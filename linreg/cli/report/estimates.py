@@ -32,9 +32,9 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
             say(_contributions(model, result))
     remarks = caveats(model, result.unknown)
     for name in result.unfamiliar:
-        text = quoted(str(result.values[name]))
+        text = quoted(str(result.values[name])) if result.values[name] else "blank"
         remarks.append(f"warning: {name} was rarely or never {text} in training: it adds little.")
-    remarks += [f"{outside(c)}." for c in model.features if c.name in result.outside]
+    remarks += [f"{outside(model, c)}." for c in model.features if c.name in result.outside]
     if result.estimate < 0 and (warning := below_zero(model)):
         remarks.append(f"warning: the estimate is {warning}.")
     if remarks:
@@ -53,8 +53,9 @@ def caveats(model: Model, unknown: list[str]) -> list[str]:
     return lines
 
 
-def outside(column: Column) -> str:
-    return f"warning: {column.name} is outside the training range, {span(column)}"
+def outside(model: Model, column: Column) -> str:
+    flat = ", and counts as its nearer end" if model.best and not column.dates else ""
+    return f"warning: {column.name} is outside the training range, {span(column)}{flat}"
 
 
 def below_zero(model: Model) -> str | None:

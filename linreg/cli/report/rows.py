@@ -39,7 +39,7 @@ def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool
     if (count := done.remarks["negative", ""]) and (warning := below_zero(model)):
         lines.append(f"warning: in {count:,} of the rows, the estimate is {warning}.")
     remarks = [
-        f"{outside(model.feature(name))}, in {count:,} of the rows."
+        f"{outside(model, model.feature(name))}, in {count:,} of the rows."
         if what == "outside"
         else f"warning: in {count:,} of the rows, {name} has text rarely or never seen in training."
         for (what, name), count in (+done.remarks).most_common()

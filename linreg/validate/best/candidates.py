@@ -24,10 +24,11 @@ from linreg.terms.words import Words, words_in
 # Room for thetas: the time to solve grows with their cube.
 NUMBER_ROOM, TEXT_ROOM, SURFACE_ROOM = 1000, 1200, 600
 MOST_KNOTS, MOST_LEVELS, MOST_WORDS = 32, 300, 400
-FEW_VALUES = 30  # up to which even a value that occurs once gets a theta
+FEW_VALUES = 30  # up to which a column keeps every value that repeats
 LONGEST_LEVEL, MOST_IN_A_CELL = 80, 16  # characters; words
 CROSSED, MOST_SURFACES, FINEST_GRID = 12, 16, 12
-DAYS_TO_REPEAT = {"month": 365, "weekday": 14, "hour": 2}
+# For each season, in days: the dates' step must be under the first, and their span over the second.
+DAYS_TO_REPEAT = {"month": (365, 365), "week": (20, 547), "weekday": (14, 14), "hour": (1, 2)}
 
 
 def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
@@ -38,21 +39,26 @@ def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
     for column in columns:
         x = block.mapped(column.name, first_number) if column in text else block.number(column.name)
         if column not in text or (np.isfinite(x).mean() > 0.5 and len(np.unique(x)) > 5):
-            groups += _curve(column.name, x, knots, of_text=column in text)
+            years = np.ptp(x[x == x]) / 365 if column.dates and np.isfinite(x).any() else 0
+            # A curve with several knots a year would take the seasons, and not repeat them.
+            count = min(knots, int(2 + 1.2 * years)) if years > 1.5 else knots
+            groups += _curve(column.name, x, count, of_text=column in text)
         if column.dates:
             groups += [_shrunk(term, 3) for term in _seasons(column.name, x[np.isfinite(x)])]
-    return groups + [_shrunk(term, 10) for term in _levels_and_words(rows, text)]
+    return groups + list(_levels_and_words(rows, text))
 
 
-def crossed(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> Iterator[Group]:
-    """Columns in pairs, from their effects in the additive fit, the largest first."""
-    if len(effects) > 1:
-        yield _shrunk(Interactions(effects[:CROSSED]), 100)
-        room = SURFACE_ROOM
-        for surface in _surfaces(rows, effects[:CROSSED], residuals)[:MOST_SURFACES]:
-            if room > 0:
-                yield (group := _shrunk(surface, 20))
-                room -= group.size
+def crossed(
+    rows: pd.DataFrame, effects: list[Effect], clear: int, residuals: Floats
+) -> Iterator[Group]:
+    """Columns in pairs. `effects` are from the additive fit, and the first `clear` stand out."""
+    if clear > 1:
+        yield _shrunk(Interactions(effects[: min(clear, CROSSED)]), 100)
+    room = SURFACE_ROOM
+    for surface in _surfaces(rows, effects[:CROSSED], residuals)[:MOST_SURFACES]:
+        if room > 0:
+            yield (group := _shrunk(surface, 20))
+            room -= group.size
 
 
 def _shrunk(term: Term, first_guess: float) -> Group:
@@ -88,39 +94,53 @@ def _knots(x: Floats, count: int) -> Floats:
 def _seasons(name: str, days: Floats) -> Iterator[Season]:
     """Those that the dates go round, and fall in different parts of."""
     distinct = np.unique(days)
-    for period, length in DAYS_TO_REPEAT.items():
+    for period, (step, span) in DAYS_TO_REPEAT.items():
         season = Season(name, period)
-        spanned = len(distinct) > 1 and np.median(np.diff(distinct)) < length < np.ptp(distinct)
+        spanned = (
+            len(distinct) > 1 and np.median(np.diff(distinct)) < step and np.ptp(distinct) > span
+        )
         if spanned and len(set(map(season.code, distinct[:: 1 + len(distinct) // 999]))) > 1:
             yield season
 
 
-def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Term]:
+def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Group]:
     """The commonest of all the text columns' values and words."""
     found = []
     for column in columns:
         values: Counter[Any] = +Counter(rows[column.name].value_counts().to_dict())
         words = Counter[str]()
         for text, count in values.items():
-            for word in words_in(text):
+            own = words_in(text)
+            for word in own[len(own) == 3 :]:  # two words together are only the whole value again
                 words[word] += count
         worded = len(values) > 8 and words.total() > 1.3 * (len(rows) - values[""])
-        least = 1 + (len(values) > FEW_VALUES)
         common = values.most_common(MOST_LEVELS)
-        levels = {text: n for text, n in common if n >= least and len(text) <= LONGEST_LEVEL}
+        levels = {text: n for text, n in common if n > 1 and len(text) <= LONGEST_LEVEL}
         repeated = {word: n for word, n in words.most_common(MOST_WORDS * worded) if n > 1}
         found.append((column, levels, repeated))
     counts = sorted(n for _, *parts in found for part in parts for n in part.values())[::-1]
     rare = counts[TEXT_ROOM] if len(counts) > TEXT_ROOM else 0
     for column, *parts in found:
-        keys, kept = ([text for text, n in part.items() if rare < n < len(rows)] for part in parts)
+        floors = (rare * (len(parts[0]) > FEW_VALUES), rare)
+        keys, kept = (
+            [t for t, n in p.items() if f < n < len(rows)]
+            for p, f in zip(parts, floors, strict=True)
+        )
         spelt = {level_key(level): level for level in column.levels or []}
         if keys:
-            yield Category(column.name, [spelt.get(key, key) for key in keys])
+            guess = 10 if len(keys) > FEW_VALUES else 0.03  # so a small, dear group is not wild
+            group = _shrunk(Category(column.name, [spelt.get(key, key) for key in keys]), guess)
+            if (held := np.array([parts[0][key] for key in keys])).sum() > 0.95 * len(rows):
+                # Thetas that average 0 over the rows make a category never seen an average one.
+                group.penalties, group.fixed = (
+                    [np.eye(len(keys))],
+                    np.outer(held, held) / len(rows) * 100,
+                )
+            yield group
         if kept:
             known = set(kept)
             most = max(len(known.intersection(words_in(t))) for t in rows[column.name].unique())
-            yield Words(column.name, kept, min(most, MOST_IN_A_CELL))
+            yield _shrunk(Words(column.name, kept, min(most, MOST_IN_A_CELL)), 10)
 
 
 def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> list[Product]:
@@ -130,7 +150,7 @@ def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> l
     for term in (term for effect in effects for term in effect.terms):
         if isinstance(term, Curve):
             x = term.number(block)
-            knots = _knots(x[np.isfinite(x)], size).tolist()
+            knots = _knots(x[np.isfinite(x)], min(size, len(term.knots))).tolist()
             coarse.append(term._replace(knots=knots, blanks=False))
         elif isinstance(term, Category):
             coarse.append(term._replace(levels=term.levels[: 2 * size]))

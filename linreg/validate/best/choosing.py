@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from linreg.errors import LinregError
+from linreg.fit.folds import MOST_COPIES, hashes
 from linreg.fit.shrinkage import Group, Matrix, inverse_root, learn_lambdas, places
 from linreg.model import Best, Model
-from linreg.support.arrays import Floats
+from linreg.support.arrays import Floats, Ints
 from linreg.terms import names_of
 from linreg.terms.curve import Curve
 from linreg.terms.effects import Effect
@@ -18,10 +19,10 @@ from linreg.validate.best.candidates import additive, crossed
 from linreg.validate.best.misses import misses_of
 
 HUBER = 2.0  # robust standard deviations, past which a row counts for less
-WILD = 6.0  # and past which it counts for almost nothing
+WILD = 6.0  # and past which it fades, to nothing at twice as far
 LEFT_OUT_ROWS = 3000  # enough to compare scales and to size ranges
 SMALL = 300  # thetas, up to which more rounds cost nothing
-SLIGHT = 0.05  # of the noise: a column's effect under this is not crossed with others
+SLIGHT = 0.05  # of the noise: a column with less has no clear effect
 TREND_DAYS = 5 * 365
 Shift = float | None  # the scale: ln(target + shift), or else the target itself
 
@@ -42,6 +43,7 @@ class Fit:
     def __init__(self, rows: pd.DataFrame, y: Floats) -> None:
         self.X, self.y, self.weights = Matrix(rows), y, np.ones(len(y))
         self.groups: list[Group] = []
+        self.freedom = 0.0
 
     def add(self, groups: list[Group]) -> None:
         self.groups += groups
@@ -56,13 +58,13 @@ class Fit:
             self.solved_with = self.weights
             self.theta = self.solve(self.y)
             self.residuals = self.y - self.X.times(self.theta)
-            squares = float(self.weights @ self.residuals**2)
-            self.freedom = learn_lambdas(self.groups, self.root, self.theta, squares, len(self.y))
             spare = max(1 - self.freedom / len(self.y), 0.1)
             sizes = abs(self.residuals)  # where most rows fit exactly, the median alone is 0
-            floor = max(0.3 * sizes.mean(), 1e-9 * self.y.std())
-            self.spread = max(1.4826 * np.median(sizes) / spare**0.5, floor)
+            floor = 0.3 * sizes.clip(max=np.quantile(sizes, 0.95, method="lower")).mean()
+            self.spread = max(1.4826 * np.median(sizes) / spare**0.5, floor, 1e-9 * self.y.std())
             self.weights = row_weights(self.residuals, self.spread)
+            squares = float(self.weights @ self.residuals**2)
+            self.freedom = learn_lambdas(self.groups, self.root, self.theta, squares, len(self.y))
 
     def solve(self, y: Floats) -> Floats:
         mean = y.mean()
@@ -70,9 +72,9 @@ class Fit:
         theta[0] += mean
         return theta
 
-    def left_out(self, *ys: Floats) -> tuple[slice, list[Floats]]:
-        """Some rows, and each y's estimates there, from the fit without that row."""
-        rows = slice(None, None, 1 + len(self.y) // LEFT_OUT_ROWS)
+    def left_out(self, *ys: Floats) -> tuple[Ints, list[Floats]]:
+        """Some rows that count, and each y's estimates there, from the fit without that row."""
+        rows = np.flatnonzero(self.weights)[:: 1 + len(self.y) // LEFT_OUT_ROWS]
         whitened = self.X.times(self.root.T, rows)
         spare = (1 - self.solved_with[rows] * np.vecdot(whitened, whitened)).clip(1e-3)
         return rows, [y[rows] - (y[rows] - self.X.times(self.solve(y), rows)) / spare for y in ys]
@@ -80,11 +82,15 @@ class Fit:
 
 def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     """`draft` has the columns. Nothing is learnt but from `rows`."""
+    if MOST_COPIES * len(distinct := rows[~pd.Index(hashes(rows, 0, True)).duplicated()]) >= len(
+        rows
+    ):
+        rows = distinct  # a copy would vouch for its twin when that is left out
     actual = rows[draft.target].to_numpy()
-    shifts: list[Shift] = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
-    fit = Fit(rows, on_scale(actual, shifts[0]))
     if len(rows) < 3 or not np.ptp(actual) or not (groups := additive(rows, draft.features)):
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
+    shifts: list[Shift] = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
+    fit = Fit(rows, on_scale(actual, shifts[0]))
     fit.add(groups)
     fit.rounds(2)
 
@@ -94,14 +100,15 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     fit.rounds(1)
 
     effects = _effects(fit)
-    total = sum(size for size, _ in effects) or 1
-    shares = {effect.columns()[0]: size / total for size, effect in effects}
-    if more := list(crossed(rows, [effect for _, effect in effects], fit.weights * fit.residuals)):
+    clear = {effect.columns()[0]: sd for sd, effect in effects if sd > SLIGHT * fit.spread}
+    shares = {name: sd / sum(clear.values()) for name, sd in clear.items()}
+    ranked = [effect for _, effect in effects]
+    if more := list(crossed(rows, ranked, len(clear), fit.weights * fit.residuals)):
         fit.add(more)
         fit.rounds(3)
 
     some, (found,) = fit.left_out(fit.y)
-    bounds = float(fit.y.min()), float(fit.y.max())
+    bounds = _bounds(fit, draft, shift)
     misses = misses_of(fit.y[some], found := found.clip(*bounds))
     best = Best(shift or None, *bounds, {}, shares, [], fit.freedom, seed, draft.log_target, misses)
     model = draft._replace(terms=[g.term for g in fit.groups], log_target=shift == 0, best=best)
@@ -118,7 +125,7 @@ def on_scale(actual: ArrayLike, shift: Shift) -> Floats:
 def row_weights(residuals: Floats, spread: float) -> Floats:
     """Huber's, and falling faster still for a wild row."""
     far = (abs(residuals) / spread).clip(1e-9)
-    return np.asarray((HUBER / far).clip(max=1) * (WILD / far).clip(max=1) ** 2)
+    return np.asarray((HUBER / far).clip(max=1) * (2 - far / WILD).clip(0, 1))
 
 
 def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
@@ -143,6 +150,16 @@ def _shifts(actual: Floats, low: float) -> list[Shift]:
     return [0.0 if low > 0 else middle / 20, None]
 
 
+def _bounds(fit: Fit, draft: Model, shift: Shift) -> tuple[float, float]:
+    """The target's range, with room for next year's season on top of this year's trend."""
+    dates = {column.name for column in draft.features if column.dates}
+    parts = zip(fit.groups, places(fit.groups), strict=True)
+    room = sum(np.ptp(fit.theta[at]) for group, at in parts if group.term.label in dates)
+    signed = shift == 0 or (shift is None and fit.y.min() < 0)
+    floor = -np.inf if signed else float(on_scale(0, shift))
+    return float(max(floor, fit.y.min() - room)), float(fit.y.max() + room)
+
+
 def _errors_by_scale(fit: Fit, actual: Floats, shifts: list[Shift]) -> dict[Shift, float]:
     """The leave-one-out MAE, in the target's own units."""
     some, estimates = fit.left_out(*(on_scale(actual, shift) for shift in shifts))
@@ -165,7 +182,7 @@ def _effects(fit: Fit) -> list[tuple[float, Effect]]:
             masks[at, i] = fit.theta[at]
     found = []
     for parts, effect in zip(by_column.values(), fit.X.times(masks).T, strict=True):
-        if (sd := float(effect.std())) > SLIGHT * fit.spread:
+        if sd := float(effect.std()):
             thetas = [(fit.theta[at] / sd).round(6).tolist() for _, at in parts]
             terms, start = [group.term for group, _ in parts], -float(effect.mean()) / sd
             found.append((sd, Effect(terms, thetas, start)))

@@ -13,6 +13,7 @@ from linreg.model.predict import Predictor
 from linreg.support.arrays import Floats
 from linreg.terms import Term
 from linreg.terms.category import Category
+from linreg.terms.curve import Curve
 from linreg.terms.words import Words
 
 ROWS = 40  # that an effect is averaged over
@@ -38,6 +39,10 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     assert model.best
     own = [term for term in model.terms if term.columns() == [column.name]]
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
+    for curve in (term for term in own if column.dates and isinstance(term, Curve)):  # the trend
+        heights = np.array([model.thetas[name] for name in curve.names()])[: len(curve.knots)]
+        if not model.best.shift:
+            return Profile(curve.knots, heights)
     main = max(own, key=lambda term: weights_of(model, term).sum())
     if isinstance(main, Words) and not model.best.shift and not 0 < len(levels) < FEW_VALUES:
         thetas = np.array([model.thetas[name] for name in main.names()])

@@ -68,6 +68,8 @@ def fit_best(
 
 
 def tried(draft: Model, sample: pd.DataFrame, seed: int, plain: Model | None) -> Trial | None:
+    if len(sample) < FEWEST_ROWS:
+        return None
     folds = folds_of(sample, True, TRIAL_FOLDS, seed)(sample)
     parts = []
     for fold in range(min(folds.max() + 1, math.ceil(TRIAL_ROWS * TRIAL_FOLDS / len(sample)))):
