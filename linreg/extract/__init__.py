@@ -69,7 +69,7 @@ def extract(
 
 def _reading(table: Table, latest: Table) -> object:
     """All that decides which values a pass sees."""
-    choice, seen = table.choice, pooled(latest.tallies)
+    choice, seen = table.choice, latest.pooled
     columns = choice.watched if choice.refusal else choice.used
     numeric = {fold(c.name): c for c in columns if c.levels is None}
     marks = [table.mark(i, key) or "." for i in range(len(table.sources)) for key in numeric]

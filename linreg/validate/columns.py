@@ -22,7 +22,7 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
     for column in table.choice.used:
         name = column.name
         if column.levels is not None:
-            spelt = table.tally(name).spellings() | {"": ""}
+            spelt = table.pooled[fold(name)].spellings() | {"": ""}
             levels = sorted((spelt[key] for key in spelt if f"{name}={key}" in place), key=fold)
             if len(levels) > 1 and not options.intercept:
                 raise LinregError(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linreg.cells.names import fold
 from linreg.errors import LinregError, listing
 from linreg.export import Style, check_destination, write
 from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
@@ -96,7 +97,7 @@ def _cross_validated(
 ) -> tuple[Evaluation, Estimator | None]:
     count = min(cv or BEST_FOLDS, FOLDS) if model.best else min(cv or FOLDS, table.account.used)
     split = folds_of(table.first_block(), table.rows is not None, count, seed)
-    span = table.tally(model.target).span
+    span = table.pooled[fold(model.target)].span
     try_log = not (model.log_target or model.best) and span is not None and span.low > 0
     estimators = held_out(table, model, split, split.count, try_log)
     if not estimators:

@@ -7,7 +7,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold, words
 from linreg.cells.numbers import is_unit, read_number
 from linreg.errors import LinregError, quoted
-from linreg.extract.cells.tally import Tally, pooled
+from linreg.extract.cells.tally import Tally
 from linreg.extract.files.source import Source
 from linreg.extract.table.passes import Table
 
@@ -15,7 +15,7 @@ MOSTLY = 0.95
 
 
 def check_cells(table: Table) -> None:
-    whole = pooled(table.tallies)
+    whole = table.pooled
     for column in table.choice.used + table.choice.watched:
         _check_units(table, column, tally := whole[fold(column.name)])
         if tally.count("formula"):
@@ -77,10 +77,11 @@ def _check_units(table: Table, column: Column, whole: Tally) -> None:
     """Nothing is converted, so each file must be in the column's unit."""
     trained = table.choice.for_model
     units = {column.unit: "the model"} if trained and column.unit else {}
+    key = fold(column.name)
     percent = trained and column.unit == "%" and column.high > 1
     percent = percent or any(form.unit == "%" for form in whole.forms)
     for source, tallies in zip(table.sources, table.tallies, strict=True):
-        tally = tallies.get(fold(column.name), Tally())
+        tally = tallies.get(key) or Tally()
         unit = tally.unit if tally.mostly_numbers else ""
         if unit and (unit == tally.declared or (len(table.sources) > 1 and is_unit(unit))):
             units.setdefault(unit, source.name)

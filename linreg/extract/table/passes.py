@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -80,9 +80,10 @@ class Table:
         """About so many rows from all over the table."""
         return joined(list(self.map(partial(_some, seed=seed, share=rows / self.account.used))))
 
-    def tally(self, name: str) -> Tally:
-        """Over all the files."""
-        return pooled([{name: tallies[fold(name)]} for tallies in self.tallies])[name]
+    @cached_property
+    def pooled(self) -> dict[str, Tally]:
+        """Each column's tally, over all the files."""
+        return pooled(self.tallies)
 
     def mark(self, source: int, key: str) -> str | None:
         own = self.sources[source]

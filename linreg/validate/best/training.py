@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.column import Column
+from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract import (
     Account,
@@ -98,7 +99,7 @@ def read_best(
 
 
 def _described(table: Table, column: Column) -> Column:
-    tally = table.tally(column.name)
+    tally = table.pooled[fold(column.name)]
     if column.levels is None:
         return ranged(table, column, *(tally.span or Span())[:2])
     return column._replace(levels=column.levels or list(tally.spellings().values()))
