@@ -79,12 +79,12 @@ def write_workbook(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark:
 def _spooled(blocks: Iterable[Any], look: Callable[[Any, int], None]) -> Iterator[Iterator[Any]]:
     """The blocks again, from disk, once `look` has seen each with the count of rows so far."""
     with TemporaryFile() as held:
-        schemas, rows = [], 0
+        sizes, rows = [], 0
         for batch in blocks:
             look(batch, rows := rows + len(batch))
-            schemas.append((batch.schema, held.write(batch.serialize())))
+            sizes.append(held.write(batch.serialize()))
         held.seek(0)
-        yield (pa.ipc.read_record_batch(held.read(size), schema) for schema, size in schemas)
+        yield (pa.ipc.read_record_batch(held.read(size), batch.schema) for size in sizes)
 
 
 def _number(mark: str) -> str:

@@ -35,6 +35,9 @@ class Block:
         else:
             text: Any = self.frame[column].array
             codes, cells = text.codes, text.categories
+            if len(cells) > len(codes):  # a few rows out of a larger block
+                codes, present = pd.factorize(codes)
+                cells = cells[present]
         blank = np.nan if column in self.numbers else ""  # gives a block of no rows its shape
         results = np.array(list(map(function, cells.tolist() or [blank])))
         return results.T.take(codes, axis=-1)

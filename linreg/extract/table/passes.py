@@ -180,7 +180,7 @@ def _united(parts: list[Any]) -> Any:
 
 def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
     """These rows, with only their own categories."""
-    part = frame[rows]
+    part = frame[rows].copy()
     for name in (name for name, kind in frame.dtypes.items() if kind.kind != "f"):
         column: Any = part[name].array
         present, codes = np.unique(column.codes, return_inverse=True)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.extract import taken
 from linreg.model import Model
 from linreg.model.predict import Predictor
 from linreg.support.arrays import Floats
@@ -54,7 +53,7 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     else:
         common = sample[column.name].value_counts().index.tolist()
         places = (levels or common)[:FEW_VALUES]
-    rows = taken(sample, np.arange(len(sample)) % (1 + len(sample) // ROWS) == 0)
+    rows = sample.iloc[:: 1 + len(sample) // ROWS]
     cells = np.repeat(places, len(rows))
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
     values = cells if column.levels is None else pd.Categorical(list(map(fold, cells)))

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract import taken
 from linreg.fit.folds import folds_of
 from linreg.fit.inference import refit
 from linreg.fit.shrinkage import Matrix, inverse_root
@@ -134,8 +133,7 @@ def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[Model
 
 def _sums(frame: pd.DataFrame, chosen: Chosen) -> Sums:
     if len(frame) > ROWS_AT_ONCE:
-        chunks = np.arange(len(frame)) // ROWS_AT_ONCE
-        parts = (taken(frame, chunks == i) for i in range(chunks[-1] + 1))
+        parts = (frame.iloc[i : i + ROWS_AT_ONCE] for i in range(0, len(frame), ROWS_AT_ONCE))
         return reduce(_added, (_sums(part, chosen) for part in parts))
     model = chosen.model
     X, y = Matrix(frame).extend(model.terms), on_scale(frame[model.target], chosen.shift)
