@@ -29,6 +29,7 @@ from linreg.support.workers import Workers
 T = TypeVar("T")
 Work = Callable[..., Any]
 BLOCK_BYTES = 2 << 20
+SHORT_ROWS = 200_000  # past which threads on its blocks are quicker than one on it all
 SHORT = 8  # blocks, up to which a table is kept in memory
 
 
@@ -61,8 +62,8 @@ class Table:
         results = ((block.result, account.add(i, block, plan)) for i, block, plan in blocks)
         if not (work and short):
             return combine(results), account
-        if not (frames := list(results)):
-            return combine([]), account
+        if not (frames := list(results)) or account.used > SHORT_ROWS:
+            return combine((work(frame), start) for frame, start in frames), account
         account.rows = joined(*zip(*frames, strict=True))
         return combine([(work(account.rows), 0)]), account
 
