@@ -1,0 +1,47 @@
+"""The manual's transcripts are run, and its Python too."""
+
+import re
+import shutil
+
+import pytest
+from conftest import ROOT, numbers_in
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def words_in(text):
+    return re.sub(r"[-+]?\d[\d,]*\.?\d*", "#", text).split()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+def test_transcripts(page, shell):
+    shutil.copytree(ROOT / "data", "data")
+    best = False
+    for step in re.split(r"^\$ python ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        line, _, shown = step.partition("\n")
+        best = "--best" in line if line.startswith("train") else best
+        printed = shell(line.replace(".py", "", 1))
+        if shown.strip().endswith("..."):  # only the start is shown
+            shown = shown.strip().removesuffix("...")
+            printed = "".join(printed.splitlines(keepends=True)[: shown.count("\n")])
+        assert words_in(printed) == words_in(shown)
+        # --best's last digits follow the machine's rounding.
+        assert numbers_in(printed) == pytest.approx(numbers_in(shown), rel=0.01 if best else 1e-9)
+
+
+def test_the_python_example(capsys):
+    shutil.copytree(ROOT / "data", "data")
+    exec(blocks(ROOT / "docs/options.md", "python")[0])
+    estimate, lower, upper = numbers_in(capsys.readouterr().out)[:3]
+    assert lower < estimate < upper
+
+
+@pytest.mark.parametrize("script", ["train", "estimate", "evaluate"])
+def test_every_option_is_in_the_manual(script):
+    manual = (ROOT / "docs/options.md").read_text("utf-8")
+    flags = set(re.findall(r"--[a-z-]+", __import__(script).options().format_help())) - {"--help"}
+    assert {flag for flag in flags if flag not in manual} == set()
