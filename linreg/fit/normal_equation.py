@@ -1,5 +1,6 @@
 """The exact solution, (XᵀX + λI)θ = Xᵀy, and which terms it can be had for."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,7 +85,10 @@ def independent(hessian: Floats, most: int) -> tuple[list[int], Floats]:
         size, above = end - start, upper[:k, start:end].T
         left = hessian[start:end, start:] - above @ upper[:k, start:]
         panel = np.hstack([left[:, :size], np.eye(size)])
-        weights = np.hstack([-above @ factor[:k, :start], np.eye(size)])
+        weights = np.eye(size, end, start)
+        for first in range(0, start, 3 * PANEL):  # in strips, to pass over the triangle's zeros
+            strip, top = slice(first, min(start, first + 3 * PANEL)), bisect_left(kept, first)
+            weights[:, strip] = -above[:, top:] @ factor[top:k, strip]
         overlaps, done = weights @ weights.T, list[int]()
         for j, row in enumerate(panel):
             # Rounding in the moments grows with the weights, and can pass for a small pivot.

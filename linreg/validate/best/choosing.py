@@ -96,8 +96,9 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
 
     errors = _errors_by_scale(fit, actual, shifts)
     shift = min(errors, key=errors.__getitem__)
-    fit.y = on_scale(actual, shift)
-    fit.rounds(1)
+    if shift != shifts[0] or fit.X.size < SMALL:
+        fit.y = on_scale(actual, shift)
+        fit.rounds(1)
 
     effects = _effects(fit)
     clear = {effect.columns()[0]: sd for sd, effect in effects if sd > SLIGHT * fit.spread}
@@ -105,7 +106,7 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     ranked = [effect for _, effect in effects]
     if more := list(crossed(rows, ranked, len(clear), fit.weights * fit.residuals)):
         fit.add(more)
-        fit.rounds(3)
+        fit.rounds(2)
 
     some, (found,) = fit.left_out(fit.y)
     bounds = _bounds(fit, draft, shift)
