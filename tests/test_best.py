@@ -16,6 +16,7 @@ from linreg.model import Misses
 from linreg.terms.category import Category
 from linreg.terms.curve import Curve
 from linreg.validate.best import fitting
+from linreg.validate.best.choosing import row_weights
 from linreg.validate.best.misses import widened
 
 MAKES = {"Alder": 0.0, "Brisa": 0.5, "Corvo": -0.4, "Dunlin": 0.2}
@@ -247,6 +248,11 @@ def test_a_range_is_widened_by_as_much_as_the_trial_was_worse():
 def test_dates_with_nothing_earlier_have_no_latest_score():
     rows = "".join(f"2024-0{1 + (i > 8)}-01,{i},{i * i % 7}\n" for i in range(10))
     assert linreg.evaluate(fit("date,x,y\n" + rows, best=True).model).latest is None
+
+
+def test_a_far_row_counts_for_less_and_a_wild_one_for_nothing():
+    weights = row_weights(np.array([0, -20, 40, -90, 120]), spread=10)
+    assert weights == pytest.approx([1, 1, 0.5, 2 / 9 / 2, 0])
 
 
 def test_too_little_to_learn_from():
