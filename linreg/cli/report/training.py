@@ -97,7 +97,7 @@ def _pointer(training: PlainTraining) -> list[str]:
     lacking = sum(count for column, count in lost if column not in ("", choice.target))
     grounds = [f"use {listing(unused, most=4)}"] * bool(unused)
     grounds += ["keep rows that lack a cell"] * (lacking > MANY_ROWS_LOST * account.used)
-    grounds += ["never estimate below zero"] * training.goes_below_zero
+    grounds += ["keep estimates from going below zero"] * training.goes_below_zero
     return [f"For better estimates try --best, which can {', and '.join(grounds)}."] * bool(grounds)
 
 
