@@ -4,7 +4,7 @@ from typing import Any
 
 from linreg.denormalise import exact
 from linreg.export import check_destination, write_thetas
-from linreg.extract import Data, locate
+from linreg.extract import Data, locate, open_sources
 from linreg.fit.descent import checked, followed, planned
 from linreg.fit.inference import fitted
 from linreg.fit.refinement import optimum
@@ -26,12 +26,14 @@ def train(data: Data, **keywords: Any) -> Training:
     if options.output:
         check_destination(options.output, locate(data))
     with workers(options.jobs, options.scheduler) as pool:
+        expected = [options.target or "price", *options.features]
+        sources = open_sources(data, options.reading, expected)
         if options.best:
             from linreg.validate.best.training import train_best
 
-            training: Training = train_best(data, options, pool)
+            training: Training = train_best(sources, options, pool)
         else:
-            training = _five_steps(read(data, options, pool), options)  # 1. Extract.
+            training = _five_steps(read(sources, options, pool), options)  # 1. Extract.
     if options.output:
         write_thetas(training.coefficients, options.output)
     return training

@@ -9,16 +9,7 @@ import pandas as pd
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.errors import LinregError, listing
-from linreg.extract import (
-    Account,
-    Data,
-    Source,
-    Table,
-    extract,
-    for_training,
-    header_of,
-    open_sources,
-)
+from linreg.extract import Account, Source, Table, extract, for_training, header_of
 from linreg.fit.folds import best_ridge, check_size, fold_summaries, folds_of, weights_in
 from linreg.fit.inference import without_ridge
 from linreg.fit.influence import far_rows, perfect_features
@@ -56,8 +47,7 @@ class Study:
     mean_weight: float
 
 
-def read(data: Data, options: Options, workers: Workers) -> Study:
-    sources = open_sources(data, options.reading, [options.target or "price", *options.features])
+def read(sources: list[Source], options: Options, workers: Workers) -> Study:
     return _study(sources, parse(options.features, header_of(sources)), options, workers, {})
 
 

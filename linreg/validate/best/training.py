@@ -10,18 +10,7 @@ import pandas as pd
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError
-from linreg.extract import (
-    Account,
-    Data,
-    Source,
-    Table,
-    extract,
-    for_training,
-    header_of,
-    joined,
-    open_sources,
-    taken,
-)
+from linreg.extract import Account, Source, Table, extract, for_training, header_of, joined, taken
 from linreg.extract.cells.tally import Span
 from linreg.fit.folds import hashes
 from linreg.fit.inference import Coefficient
@@ -49,8 +38,7 @@ class BestTraining(Training):
     trial: Trial | None
 
 
-def train_best(data: Data, options: Options, pool: Workers) -> BestTraining:
-    sources = open_sources(data, options.reading, [options.target or "price", *options.features])
+def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTraining:
     table, draft, sample = read_best(sources, options, pool, SAMPLE_ROWS)
     usable = [
         c for c in draft.features if c.name not in table.choice.beyond_plain and c.levels != []
