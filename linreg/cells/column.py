@@ -34,6 +34,11 @@ class Column(NamedTuple):
         return 1.0 if unit_fits(unit, self.unit, self.name) else None
 
     @property
+    def size(self) -> float:
+        """How far from zero its values reach."""
+        return max(-self.low, self.high)
+
+    @property
     def missing_codes(self) -> list[float]:
         """-999 means "not measured", unless real values reach a twentieth of the way to it."""
         return [code for code in MISSING_CODES if code < 20 * min(self.low, 0)]

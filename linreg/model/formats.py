@@ -47,7 +47,7 @@ def upgraded(model: Model, version: int) -> Model:
     largest = 5 if any(file.name.lower().endswith(_WORKBOOKS) for file in model.files) else 1
     features, formulas = [], []
     for column in model.features:
-        small = column.levels is None and max(-column.low, column.high) <= largest
+        small = column.levels is None and column.size <= largest
         features.append(column._replace(fractions=small and not column.unit))
         degree = min(column.degree, MAX_DEGREE) if column.levels is None else 1
         formulas += [(Factor(column.name, power),) for power in range(1, degree + 1)]

@@ -31,7 +31,7 @@ def conditions(model: Model) -> Conditions:
         yield f"features[{i}].low or high", column.low <= column.high
         yield f"features[{i}].degree", 1 <= column.degree <= MAX_DEGREE
         yield f"features[{i}].scale", column.scale > 0
-        days = column.dates in ORDERS and max(-column.low, column.high) < 7e5
+        days = column.dates in ORDERS and column.size < 7e5
         yield f"features[{i}].dates", column.dates is None or days
     row = Row({c.name: c.levels[0] if c.levels else c.high for c in model.features})
     for i, term in enumerate(model.terms):

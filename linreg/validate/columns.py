@@ -95,7 +95,7 @@ def formulas_and_columns(
 
 def _centred(column: Column, degree: int, centre: float) -> Column:
     exponent = math.frexp(max(column.high - centre, centre - column.low))[1]
-    size = math.log2(max(-column.low, column.high) or 1)
+    size = math.log2(column.size or 1)
     if degree * max(abs(exponent), size) > LARGEST_EXPONENT:
         raise LinregError(f"the powers of {column.name} overflow: lower --degree, or rescale it")
     return column._replace(degree=degree, centre=centre, scale=2.0**exponent)

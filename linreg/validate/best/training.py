@@ -78,7 +78,7 @@ def read_best(
     table, sample = extract(sources, choose, read, options.reading, pool)
     table.account.require(rows=FEWEST_ROWS)
     *columns, target = (_described(table, column) for column in table.choice.used)
-    sizes = {column.name: max(-column.low, column.high) for column in (*columns, target)}
+    sizes = {column.name: column.size for column in (*columns, target)}
     check_sizes(sizes, sizes.values())
     if options.log_target:  # rows without a log have been left out
         target = target._replace(low=float(sample[target.name].min()))
