@@ -80,7 +80,7 @@ def evaluate(
             _worst(own),
             same,
             changed_files(model) if same else [],
-            table.sample(2000) if given.get("plot") else None,
+            table.sample() if given.get("plot") else None,
         )
         estimator: Estimator | None = None
         if cv is None and same and table.account.used > LONG and not (output or model.best):

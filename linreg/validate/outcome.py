@@ -18,7 +18,6 @@ from linreg.support.arrays import Exact
 from linreg.support.workers import all_cores
 from linreg.validate.reading import Study
 
-PLOTTED_ROWS = 2000
 CHECKED_CELLS = 2 * 10**7  # rows times thetas, up to which every row's influence is measured
 
 
@@ -92,4 +91,4 @@ def scored(
 
 
 def _sample(study: Study, options: Options) -> pd.DataFrame | None:
-    return study.table.sample(PLOTTED_ROWS) if options.plot else None
+    return study.table.sample() if options.plot else None

@@ -100,7 +100,7 @@ def estimate_rows(
     with workers(given.get("jobs")) as pool:
         table, remarks = read_for(model, sources, read, reading, pool)
         table.account.require(rows=1, most=False)
-        sample = table.sample(2000) if given.get("plot") else None
+        sample = table.sample() if given.get("plot") else None
     return Estimated(model, unknown, table.account, remarks, names, sample)
 
 

@@ -29,6 +29,7 @@ from linreg.support.workers import Workers
 T = TypeVar("T")
 Work = Callable[..., Any]
 BLOCK_BYTES = 2 << 20
+PLOTTED_ROWS = 2000
 SHORT_ROWS = 200_000  # past which threads on its blocks are quicker than one on it all
 SHORT = 8  # blocks, up to which a table is kept in memory
 
@@ -77,7 +78,7 @@ class Table:
     def first_block(self) -> pd.DataFrame:
         return next(frame for frame in self.map(_same) if len(frame))
 
-    def sample(self, rows: int, seed: int = 0) -> pd.DataFrame:
+    def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
         """About so many rows from all over the table."""
         return joined(list(self.map(partial(_some, seed=seed, share=rows / self.account.used))))
 
