@@ -15,6 +15,7 @@ from linreg.fit.normal_equation import independent
 from linreg.support.arrays import Floats, Ints
 from linreg.terms import Term
 from linreg.terms.design import design
+from linreg.terms.effects import Interactions
 
 WIDE = 40  # thetas, past which a term's columns are kept sparse
 LEAST, MOST = 1e-4, 1e9  # of a λ
@@ -50,7 +51,7 @@ class Matrix:
         wide: list[Term] = []
         for term in terms:
             size = len(term.names())
-            is_wide = size > WIDE and term.label != "interactions"
+            is_wide = size > WIDE and not isinstance(term, Interactions)
             (wide if is_wide else narrow).append(term)
             at = self.sparse_at if is_wide else self.dense_at
             at += range(self.size, self.size + size)
