@@ -82,10 +82,11 @@ def _worth_refining(problem: Problem, model: Model, theta: Floats, mean_square: 
     offset = float(np.max(abs(scale.mean) / scale.sd))
     rounding = EPSILON * max(1.0, offset / 100) * (1 + float(np.linalg.norm(theta)))
     whitened = jacobian(problem, model, of=factor.T)
-    noise = np.sqrt(mean_square / problem.rows) * np.linalg.norm(whitened, axis=1)
+    lengths = np.linalg.norm(whitened, axis=1)
+    noise = np.sqrt(mean_square / problem.rows) * lengths
     allowed = 1e-10 * np.maximum(abs(in_units(theta, problem, model)), noise)
     # A cheap bound clears most thetas; only the others need their error worked out.
-    doubtful = rounding * np.linalg.norm(whitened, axis=1) * np.linalg.norm(factor) > allowed
+    doubtful = rounding * lengths * np.linalg.norm(factor) > allowed
     error = rounding * np.linalg.norm(whitened[doubtful] @ factor, axis=1)
     return bool((error > allowed[doubtful]).any() or mean_square < 1e8 * rounding)
 

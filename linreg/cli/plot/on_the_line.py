@@ -55,11 +55,12 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
 def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) -> None:
     """A file's estimates: on the line where there is one, else in rising order."""
     [axes], column = panels(figure, 1), model.features[0]
-    best, lower, upper = Predictor(model, level)(sample)
+    predict = Predictor(model, level)
+    best, lower, upper = predict(sample)
     if len(model.features) == 1 and column.levels is None:
         given = sample[column.name]
         x = np.linspace(min(column.low, given.min()), max(column.high, given.max()), 200)
-        _line(axes, column, x, Predictor(model, level)(pd.DataFrame({column.name: x})), level)
+        _line(axes, column, x, predict(pd.DataFrame({column.name: x})), level)
         axes.plot(given, best, "o", color=ACCENT, markersize=4, label="the estimates")
         titled(axes, "Estimates on the line", column.name, model.target)
     else:

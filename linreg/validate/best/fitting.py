@@ -99,9 +99,9 @@ def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Float
         return (frame[full].notna() & (frame[full].astype(object) != "")).all(axis=1)
 
     try:
-        if model and complete(rows).sum() > 2:
+        if model and len(usable := rows[complete(rows)]) > 2:
             terms = [*model.terms, model.goal]
-            summary = summarise(design(rows[complete(rows)], terms, names_of(terms)))
+            summary = summarise(design(usable, terms, names_of(terms)))
             return np.where(complete(held), Predictor(refit(model, summary)[0])(held)[0], np.nan)
     except LinregError:  # too many terms for a plain model, or numbers too large
         pass
