@@ -13,6 +13,11 @@ def blocks(page, kind):
     return re.findall(rf"```{kind}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def without_last_epoch(text):
+    """Descent stops where only rounding is left, and that epoch differs between processors."""
+    return re.sub(r"(descent converged:) [\d,]+", r"\1", text)
+
+
 def words_in(text):
     return re.sub(r"[-+]?\d[\d,]*\.?\d*", "#", text).split()
 
@@ -28,6 +33,7 @@ def test_transcripts(page, shell):
         if shown.strip().endswith("..."):  # only the start is shown
             shown = shown.strip().removesuffix("...")
             printed = "".join(printed.splitlines(keepends=True)[: shown.count("\n")])
+        printed, shown = without_last_epoch(printed), without_last_epoch(shown)
         assert words_in(printed) == words_in(shown)
         # --best's last digits follow the machine's rounding.
         assert numbers_in(printed) == pytest.approx(numbers_in(shown), rel=0.01 if best else 1e-9)
