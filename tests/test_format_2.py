@@ -1,0 +1,36 @@
+"""Thetas files of format 2, with what its release answered. Never rewrite these files.
+
+All their tables are made up.
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import linreg
+
+FOLDER = Path(__file__).parent / "format-2"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_old_files_give_their_old_answers_even_once_saved_again(name):
+    old = linreg.load(FOLDER / f"{name}.json")
+    linreg.save(old)
+    for model in (old, linreg.load()):
+        for question in EXPECTED[name]:
+            for level, want in question["by_level"].items():
+                found = linreg.estimate(model, question["values"], float(level))
+                assert found[:3] == tuple(end and pytest.approx(end, rel=1e-9) for end in want)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_table_gets_the_same_old_answers(name):
+    model = linreg.load(FOLDER / f"{name}.json")
+    for question in EXPECTED[name]:
+        table = linreg.estimate_table(model, pd.DataFrame([question["values"]]))
+        found = table[["estimate", "lower", "upper"]].iloc[0].tolist()
+        want = [float("nan") if end is None else end for end in question["by_level"]["0.95"]]
+        assert found == pytest.approx(want, rel=1e-9, nan_ok=True)
