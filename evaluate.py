@@ -55,7 +55,7 @@ def command() -> None:
         plot=args.plot is not None,
         **cli.reading_options(args),
     )
-    report(model, evaluation, args.model, args.output, args.json)
+    report(model, evaluation, args.output, args.json)
     if evaluation.sample is not None:
         canvas.show(residuals.draw, model, evaluation.sample)
 

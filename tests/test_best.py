@@ -158,8 +158,6 @@ def test_the_report_the_plot_and_a_partial_question(shell):
     table.loc[10, "price"] *= 50
     write(table.to_csv(index=False), "data.csv")
     assert "--best" in shell("train")
-    _, ours, plain = numbers_in(flat(shell("evaluate")).partition("--best does clearly")[2])[:3]
-    assert ours < 0.9 * plain
     text = shell("train --best -p effects.svg")
     assert "Learning ln(price)" in text and "no weight: line 12." in flat(text)
     share, change, low, high = numbers_in(line_of(text, "age"))

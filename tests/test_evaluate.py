@@ -94,15 +94,6 @@ def test_ridge_auto_picks_the_best_of_its_neighbours():
     assert betas(model) == pytest.approx(ridge_fit(X, y, model.ridge))
 
 
-def test_the_log_is_advised_only_where_it_wins():
-    cars = listings()
-    assert linreg.evaluate(fit(cars.to_csv(index=False)).model).with_log_target is None
-    cars["price"] = np.exp(cars.price / 3000)
-    advised = linreg.evaluate(fit(cars.to_csv(index=False)).model).with_log_target
-    actual = linreg.evaluate(linreg.train("t.csv", log_target=True).model).cross_validated
-    assert six(advised) == pytest.approx(six(actual))
-
-
 def test_a_changed_training_file_is_noticed_and_a_touched_one_is_not():
     model = fit("x,y\n1,2\n2,4\n3,7\n").model
     write("x,y\n1,2\n2,4\n3,7\n")

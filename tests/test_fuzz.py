@@ -50,7 +50,7 @@ def test_any_file_trains_or_is_refused(block_size, start, rest, size, options):
     assert model == trained.model
     assert np.isfinite([model.theta0, *model.thetas.values()]).all()
     try:
-        evaluation.report(model, linreg.evaluate(model, jobs=1), "thetas.json", None, as_json=False)
+        evaluation.report(model, linreg.evaluate(model, jobs=1), None, as_json=False)
         write_estimates(model, "t.csv", io.BytesIO(), jobs=1)
     except linreg.LinregError:
         return

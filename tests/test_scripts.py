@@ -82,10 +82,10 @@ def test_a_range_typed_back_as_the_prompt_shows_it_means_the_same():
     assert [linreg.estimate(linreg.load(), {"x": x}).values["x"] for x in shown] == [1.125, 240000]
 
 
-def test_the_advised_command_runs(cars):
-    advice = run("evaluate").stdout.splitlines()[-1]
-    assert run("train", *shlex.split(advice)[2:]).returncode == 0
-    assert linreg.load().log_target
+def test_evaluate_scores_the_model_in_hand_and_tries_no_other(cars):
+    said = run("evaluate").stdout
+    assert "cross-validated" in said
+    assert "--best" not in said and "--log-target" not in said
 
 
 def test_hundreds_of_categories_stay_readable():

@@ -178,7 +178,7 @@ class Hinge(NamedTuple):
 def test_a_new_kind_of_term_needs_only_its_class():
     frame = pd.DataFrame({"x": np.arange(12.0)}).assign(y=lambda t: t.x + 2 * (t.x - 5).clip(0))
     terms = [Power("x"), Hinge(), Power("y")]
-    [model] = refit(Model("y", [], terms[:2]), summarise(design(frame, terms, names_of(terms))))
+    model = refit(Model("y", [], terms[:2]), summarise(design(frame, terms, names_of(terms))))
     assert model.thetas == pytest.approx({"x": 1, "hinge": 2})
     with pytest.raises(LinregError, match="no term gives values for the theta hinge"):
         design(frame, terms[:1], ["x", "hinge"])

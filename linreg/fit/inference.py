@@ -2,7 +2,6 @@
 
 import math
 from array import array
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from linreg.fit.refinement import Optimum, in_units, jacobian, optimum
 from linreg.fit.summary import EMPTY, Blocks, Summary, merge, summarise
 from linreg.model import Model, Spread, StdErrors, student
 from linreg.model.predict import factor_of
-from linreg.normalise import scale_and_moments
 from linreg.support.arrays import Exact, Floats
 from linreg.terms import names_of
 from linreg.terms.design import design
@@ -54,23 +52,14 @@ def fitted(model: Model, problem: Problem, theta: Floats | Exact) -> Model:
     )
 
 
-def refit(model: Model, summary: Summary, *twins: Model) -> list[Model]:
-    """The same terms, fitted exactly to other rows. A category that those lack has no theta.
-
-    Each of the `twins` has the same terms and another goal. They get no ranges.
-    """
+def refit(model: Model, summary: Summary) -> Model:
+    """The same terms, fitted exactly to other rows. A category that those lack has no theta."""
     names = [*names_of(model.terms), model.goal.label]
     problem = pose(summary.of(names), model.intercept, model.ridge)
     plain, theta = without_ridge(problem, summary), solve(problem)
-    models = [fitted(model, problem, theta)._replace(solver="normal", converged=True)]
+    model = fitted(model, problem, theta)._replace(solver="normal", converged=True)
     theta = theta if plain is problem else solve(plain)
-    models[0] = with_spread(models[0], plain, theta, plain.mean_square(theta))
-    for twin in twins:
-        own = summary.of([*problem.names, twin.goal.label])
-        scale, moments = scale_and_moments(own, model.intercept)
-        problem = replace(problem, scale=scale, moments=moments)
-        models.append(fitted(twin, problem, solve(problem)))
-    return models
+    return with_spread(model, plain, theta, plain.mean_square(theta))
 
 
 def summary_of(model: Model, spread: Spread) -> Summary:

@@ -40,28 +40,25 @@ class HeldOut:
         return found
 
 
-def held_out(table: Table, model: Model, split: Split, count: int, try_log: bool) -> list[HeldOut]:
-    """For the model, then for its log if asked; none if a fold cannot be fitted."""
+def held_out(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
+    """None if a fold cannot be fitted."""
     if model.best:
         return _best_folds(table, model, split, count)
     fits = []
-    for fold, models in enumerate(_plain_folds(table, model, split, count, try_log)):
-        if not models:
-            return []
-        own: list[Estimator] = [Predictor(models[0], 0.95), *map(Predictor, models[1:])]
+    for fold, own in enumerate(_plain_folds(table, model, split, count)):
+        if not own:
+            return None
+        fit: Estimator = Predictor(own, 0.95)
         if table.rows is not None and len(model.thetas) ** 2 > len(table.rows):
             rows = table.rows[split(table.rows) == fold]  # its answers are smaller than it is
-            own = [partial(_looked_up, index=rows.index, found=fit(rows)) for fit in own]
-        fits.append(own)
-        del models
-    return [HeldOut(split, list(of_goal)) for of_goal in zip(*fits, strict=True)]
+            fit = partial(_looked_up, index=rows.index, found=fit(rows))
+        fits.append(fit)
+        del own
+    return HeldOut(split, fits)
 
 
-def tested(table: Table, target: str, estimators: list[HeldOut]) -> list[Performance]:
-    totals = [Performance()] * len(estimators)
-    for block in table.map(partial(_test, target=target, estimators=estimators)):
-        totals = [total + part for total, part in zip(totals, block, strict=True)]
-    return totals
+def tested(table: Table, target: str, estimator: HeldOut) -> Performance:
+    return sum(table.map(partial(_test, target=target, estimator=estimator)), Performance())
 
 
 def latest_split(table: Table, column: str) -> Split:
@@ -71,7 +68,7 @@ def latest_split(table: Table, column: str) -> Split:
     return partial(_is_earlier, column=column, cut=cut)
 
 
-def _best_folds(table: Table, model: Model, split: Split, count: int) -> list[HeldOut]:
+def _best_folds(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
     """Every choice is made again, on a sample of the rows outside each fold."""
     from linreg.validate.best.fitting import SAMPLE_ROWS, fit_best, narrowed
 
@@ -87,16 +84,13 @@ def _best_folds(table: Table, model: Model, split: Split, count: int) -> list[He
 
     try:
         with workers(min(2, cores())) as threads:
-            return [HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))]
+            return HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))
     except LinregError:
-        return []
+        return None
 
 
-def _plain_folds(
-    table: Table, model: Model, split: Split, count: int, try_log: bool
-) -> Iterator[list[Model]]:
-    twins = [model._replace(log_target=True)] * try_log
-    terms = [*model.terms, *(each.goal for each in (model, *twins))]
+def _plain_folds(table: Table, model: Model, split: Split, count: int) -> Iterator[Model | None]:
+    terms = [*model.terms, model.goal]
     size = len(names_of(model.terms))
     check_size(count, size)
     summaries = partial(fold_summaries, table.map, terms, model.weights)
@@ -108,20 +102,17 @@ def _plain_folds(
     for train in trains:
         thetas = len(set(train.varying(model.intercept)).intersection(model.thetas))
         if train.rows < max(2, 0 if model.ridge else thetas + model.intercept):
-            yield []
+            yield None
         with all_cores(size):
-            models = refit(model, train, *twins)
+            own = refit(model, train)
         del train
-        yield models
+        yield own
 
 
-def _test(frame: pd.DataFrame, target: str, estimators: list[HeldOut]) -> list[Performance]:
-    results = []
-    for estimator in estimators:
-        found = estimator(frame)
-        held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
-        results.append(performance(frame[target][held], found[:, held]))
-    return results
+def _test(frame: pd.DataFrame, target: str, estimator: HeldOut) -> Performance:
+    found = estimator(frame)
+    held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
+    return performance(frame[target][held], found[:, held])
 
 
 def _looked_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floats:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.names import fold
 from linreg.errors import LinregError, listing
 from linreg.export import Style, check_destination, write
 from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
@@ -20,16 +19,13 @@ from linreg.model.predict import Predictor
 from linreg.options import Reading, checked
 from linreg.support.output import replacing
 from linreg.support.workers import workers
-from linreg.validate.best.advice import Comparison, compared
 from linreg.validate.cross_validation import Estimator, held_out, latest_split, tested
 from linreg.validate.questions import changed_files, training_paths
 from linreg.validate.scoring import Miss, Performance, performance
 from linreg.validate.tables import ADDED, columns_out, read_for, rendered, style_of
 
 FOLDS, BEST_FOLDS = 10, 5
-FEWEST_TO_ADVISE = 50  # rows
 LONG = 1_000_000  # rows, past which folds must be asked for
-CLEARLY_BETTER = 0.9  # times the MAE
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,6 @@ class Evaluation:
     why_no_folds: str | None = None
     coverage: float | None = None  # of the 95% range, on held-out rows
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
-    with_log_target: Scores | None = None  # cross-validated, where that is clearly better
-    with_best: Comparison | None = None  # likewise
 
 
 def evaluate(
@@ -97,12 +91,10 @@ def _cross_validated(
 ) -> tuple[Evaluation, Estimator | None]:
     count = min(cv or BEST_FOLDS, FOLDS) if model.best else min(cv or FOLDS, table.account.used)
     split = folds_of(table.first_block(), table.rows is not None, count, seed)
-    span = table.pooled[fold(model.target)].span
-    try_log = not (model.log_target or model.best) and span is not None and span.low > 0
-    estimators = held_out(table, model, split, split.count, try_log)
-    if not estimators:
+    estimator = held_out(table, model, split, split.count)
+    if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
-    own, *logged = tested(table, model.target, estimators)
+    own = tested(table, model.target, estimator)
     result = replace(
         result,
         worst=_worst(own),
@@ -110,21 +102,11 @@ def _cross_validated(
         cross_validated=_scores(own, model),
         coverage=own.inside / own.ranged if own.ranged else None,
     )
-    for twin in logged:
-        ours, theirs = own.residuals, twin.residuals
-        if theirs.absolute < CLEARLY_BETTER * ours.absolute and theirs.squared < ours.squared:
-            result = replace(result, with_log_target=_scores(twin, model))
-    if dates := [column.name for column in model.features if column.dates]:
-        forecasts = held_out(table, model, latest_split(table, dates[0]), 1, try_log=False)
-        for latest in tested(table, model.target, forecasts):
-            result = replace(result, latest=_scores(latest, model))
-    if (
-        not model.best
-        and result.on_training_file
-        and FEWEST_TO_ADVISE <= table.account.used <= LONG
-    ):
-        result = replace(result, with_best=compared(table, model, seed, CLEARLY_BETTER))
-    return result, estimators[0]
+    dates = [column.name for column in model.features if column.dates]
+    forecast = held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
+    if forecast:
+        result = replace(result, latest=_scores(tested(table, model.target, forecast), model))
+    return result, estimator
 
 
 def _score(table: Table, model: Model) -> tuple[tuple[Performance, Residuals], Account]:

@@ -62,7 +62,7 @@ def without(model: Model, unknown: Collection[str]) -> Model:
     if spread and whole and len(spread.factor) == len(model.thetas):
         from linreg.fit.inference import refit, summary_of
 
-        return refit(smaller, summary_of(model, spread))[0]
+        return refit(smaller, summary_of(model, spread))
 
     from linreg.training import train
 

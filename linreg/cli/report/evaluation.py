@@ -1,23 +1,15 @@
 """The report of an evaluation."""
 
-import shlex
-from typing import Any
 
-import numpy as np
 
-from linreg.cells.names import fold
-from linreg.cells.numbers import find_number
-from linreg.cli.report import aligned, amount, command, fits, note, say_json, teller, wrapped
-from linreg.cli.report.reading import relative, what_was_read
+from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
+from linreg.cli.report.reading import what_was_read
 from linreg.metrics import SCORES, Scores
 from linreg.model import Model
-from linreg.options import Options, Reading, flag
 from linreg.validate.best.fitting import SAMPLE_ROWS
 from linreg.validate.evaluation import Evaluation
-from linreg.validate.questions import training_keywords
 
 MOST_FILES = 6
-_COMPARED = ("mae", "mape")
 _MEANINGS = {
     "r2": ("R^2", "share explained"),
     "adjusted_r2": ("adjusted R^2", "charged per theta"),
@@ -28,7 +20,7 @@ _MEANINGS = {
 }
 
 
-def report(model: Model, result: Evaluation, path: str, output: str | None, as_json: bool) -> None:
+def report(model: Model, result: Evaluation, output: str | None, as_json: bool) -> None:
     tell = teller(as_json, output)
     tell(wrapped(*what_was_read(result.account)))
     if as_json:
@@ -39,8 +31,6 @@ def report(model: Model, result: Evaluation, path: str, output: str | None, as_j
     lines = [f"{_MEANINGS[name][0]} is undefined: {why}." for name, why in undefined]
     if lines := lines + _findings(model, result, output):
         tell(wrapped(*lines))
-    for finding, keywords in _advice(model, result):
-        tell(f"{wrapped(finding)}\n  {_command(keywords, result, path)}")
     for name in result.changed[:MOST_FILES]:
         note(wrapped(f"warning: {name} has changed since training: train again to learn from it."))
     if not model.converged:
@@ -118,35 +108,3 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
         seen = result.on_training_file and not result.folds
         lines.append(f"Wrote {output}, with {'in-sample' if seen else 'held-out'} misses.")
     return lines
-
-
-def _advice(model: Model, result: Evaluation) -> list[tuple[str, dict[str, Any]]]:
-    """What was measured to be clearly better, and the keywords that train it."""
-    advice, again = [], training_keywords(model)
-    # Only what the defaults would not find again.
-    text = {c.name: c.levels for c in model.features if c.levels}
-    again["categorical"] = [name for name in text if any(map(find_number, text[name]))]
-    again["baseline"] = [f"{n}={own[0]}" for n, own in text.items() if own != sorted(own, key=fold)]
-    if (logged := result.with_log_target) and (plain := result.cross_validated):
-        both = (f"{k.upper()} {_score(logged, k)} against {_score(plain, k)}" for k in _COMPARED)
-        finding = f"--log-target cross-validates clearly better: {', '.join(both)}. Run:"
-        advice.append((finding, again | {"robust": model.robust, "log_target": True}))
-    if found := result.with_best:
-        finding = (
-            f"--best does clearly better on {found.rows:,} held-out rows: "
-            f"MAE {amount(found.best)} against {amount(found.plain)}. Run:"
-        )
-        kept = {name: again[name] for name in ("target", "categorical", *Reading._fields)}
-        advice.append((finding, kept | {"exclude": found.exclude, "best": True}))
-    return advice
-
-
-def _command(keywords: dict[str, Any], result: Evaluation, path: str) -> str:
-    files = [relative(source.name) for source in result.account.sources]
-    words = ["-f", *(files if len(files) <= MOST_FILES else ["FILES"])]
-    defaults = Options._field_defaults | Reading._field_defaults | {"model": "thetas.json"}
-    for name, value in (keywords | {"model": path}).items():
-        if value not in (defaults[name], []):
-            values = [] if isinstance(value, bool) else np.ravel(value).tolist()
-            words += [{"target": "-t", "features": "-x"}.get(name, flag(name)), *map(str, values)]
-    return f"{command('train')} {shlex.join(words)}"

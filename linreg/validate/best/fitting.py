@@ -102,7 +102,7 @@ def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Float
         if model and len(usable := rows[complete(rows)]) > 2:
             terms = [*model.terms, model.goal]
             summary = summarise(design(usable, terms, names_of(terms)))
-            return np.where(complete(held), Predictor(refit(model, summary)[0])(held)[0], np.nan)
+            return np.where(complete(held), Predictor(refit(model, summary))(held)[0], np.nan)
     except LinregError:  # too many terms for a plain model, or numbers too large
         pass
     return np.full(len(held), np.nan)
