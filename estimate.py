@@ -8,10 +8,10 @@ from linreg import cli
 from linreg.cli import prompt
 from linreg.cli.report import estimates, note, wrapped
 from linreg.errors import LinregError
+from linreg.estimating.questions import answer
 from linreg.model import Model
 from linreg.model.thetas_file import load
 from linreg.options import checked
-from linreg.validate.questions import answer
 
 
 def options() -> cli.Parser:
@@ -75,10 +75,10 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
     from tempfile import TemporaryFile
 
     from linreg.cli.report.rows import report_rows
-    from linreg.export import check_destination
+    from linreg.estimating.tables import write_estimates
     from linreg.extract import locate
-    from linreg.support.output import replacing
-    from linreg.validate.tables import write_estimates
+    from linreg.output.files import replacing
+    from linreg.output.tables import check_destination
 
     inputs = [args.model, *locate(args.file), *(file.path for file in model.files)]
     output = None if args.output == "-" else args.output

@@ -27,10 +27,10 @@ def command() -> None:
     model = load(args.model)
 
     from linreg.cli.report.evaluation import report
+    from linreg.estimating.questions import training_paths
+    from linreg.evaluating.evaluation import evaluate
     from linreg.extract import locate
-    from linreg.support.output import check_output
-    from linreg.validate.evaluation import evaluate
-    from linreg.validate.questions import training_paths
+    from linreg.output.files import check_output
 
     if args.output:
         check_output(args.output, [args.model])

@@ -60,9 +60,9 @@ def command() -> None:
     from linreg.cli.report.training import report
     from linreg.extract import locate
     from linreg.model.thetas_file import save
-    from linreg.support.output import check_model_path
+    from linreg.output.files import check_model_path
+    from linreg.plain.outcome import Diverged
     from linreg.training import train
-    from linreg.validate.outcome import Diverged
 
     others = [*locate(files), *filter(None, [keywords["output"]])]
     check_model_path(path, others)

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from linreg.errors import LinregError as LinregError
+    from linreg.estimating.questions import estimate as estimate
+    from linreg.estimating.tables import estimate_table as estimate_table
+    from linreg.evaluating.evaluation import evaluate as evaluate
     from linreg.model.thetas_file import load as load
     from linreg.model.thetas_file import save as save
     from linreg.training import train as train
-    from linreg.validate.evaluation import evaluate as evaluate
-    from linreg.validate.questions import estimate as estimate
-    from linreg.validate.tables import estimate_table as estimate_table
 
 _HOMES = {
     "train": "training",
-    "estimate": "validate.questions",
-    "estimate_table": "validate.tables",
-    "evaluate": "validate.evaluation",
+    "estimate": "estimating.questions",
+    "estimate_table": "estimating.tables",
+    "evaluate": "evaluating.evaluation",
     "save": "model.thetas_file",
     "load": "model.thetas_file",
     "LinregError": "errors",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linreg.cells.arrays import Exact
 from linreg.normalise import Scale
-from linreg.support.arrays import Exact
 
 
 def denormalise(theta: NDArray[Any], scale: Scale) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from linreg.support.arrays import Floats
+from linreg.cells.arrays import Floats
 
 Rows = tuple[Floats, Floats]  # X and y
 FLAT = 1e-16  # a gradient too small to move a theta

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linreg.support.arrays import Floats
+from linreg.cells.arrays import Floats
 
 SCORES = ("r2", "adjusted_r2", "mae", "mse", "rmse", "mape")
 

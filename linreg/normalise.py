@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
-from linreg.fit.summary import Summary
-from linreg.support.arrays import Floats
+from linreg.model.summary import Summary
 
 SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
 

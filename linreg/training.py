@@ -3,19 +3,19 @@
 from typing import Any
 
 from linreg.denormalise import exact
-from linreg.export import check_destination, write_thetas
 from linreg.extract import Data, locate, open_sources
-from linreg.fit.descent import checked, followed, planned
-from linreg.fit.inference import fitted
-from linreg.fit.refinement import optimum
-from linreg.fit.shuffle import descend_by_rows, weighted
 from linreg.gradient_descent import Rows, descend
+from linreg.model.design import design
 from linreg.normalise import normalise, stand_in
 from linreg.options import Options, training_options
-from linreg.support.workers import workers
-from linreg.terms.design import design
-from linreg.validate.outcome import Diverged, Training, scored
-from linreg.validate.reading import Study, read
+from linreg.output.tables import check_destination, write_thetas
+from linreg.plain.descent import checked, followed, planned
+from linreg.plain.inference import fitted
+from linreg.plain.outcome import Diverged, Training, scored
+from linreg.plain.preparing import Study, read
+from linreg.plain.refinement import optimum
+from linreg.plain.shuffle import descend_by_rows, weighted
+from linreg.workers import workers
 
 SHORT = 5_000  # cells, up to which descent runs on the table's own rows
 
@@ -29,7 +29,7 @@ def train(data: Data, **keywords: Any) -> Training:
         expected = [options.target or "price", *options.features]
         sources = open_sources(data, options.reading, expected)
         if options.best:
-            from linreg.validate.best.training import train_best
+            from linreg.best.training import train_best
 
             training: Training = train_best(sources, options, pool)
         else:

@@ -9,7 +9,7 @@ import pytest
 from conftest import SHARED, betas, fit, listings
 
 import linreg
-from linreg.fit import refinement
+from linreg.plain import refinement
 
 
 def exact_fit(columns, y):

@@ -11,13 +11,13 @@ from conftest import fit, flat, line_of, listings, numbers_in, run, write
 
 import linreg
 from linreg import LinregError
-from linreg.fit.shrinkage import Group, Matrix, inverse_root
+from linreg.best import fitting
+from linreg.best.choosing import row_weights
+from linreg.best.misses import widened
+from linreg.best.shrinkage import Group, Matrix, inverse_root
 from linreg.model import Misses
-from linreg.terms.category import Category
-from linreg.terms.curve import Curve
-from linreg.validate.best import fitting
-from linreg.validate.best.choosing import row_weights
-from linreg.validate.best.misses import widened
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
 
 MAKES = {"Alder": 0.0, "Brisa": 0.5, "Corvo": -0.4, "Dunlin": 0.2}
 NOISE = 0.08
@@ -106,7 +106,7 @@ def test_a_straight_model_stays_about_as_good_and_noise_is_not_learnt(seed):
 
 
 def test_a_held_out_rows_target_does_not_reach_its_estimate(monkeypatch):
-    monkeypatch.setattr("linreg.fit.folds.MOST_COPIES", 0)  # folds by line, whatever the price
+    monkeypatch.setattr("linreg.model.folds.MOST_COPIES", 0)  # folds by line, whatever the price
 
     def held_out(price):
         table = adverts(150)[0]
@@ -121,7 +121,7 @@ def test_a_held_out_rows_target_does_not_reach_its_estimate(monkeypatch):
 
 def test_a_long_table_is_chosen_on_a_sample_and_fitted_on_every_row(monkeypatch, block_size):
     block_size(20_000)
-    for module in (fitting, linreg.validate.best.training):
+    for module in (fitting, linreg.best.training):
         monkeypatch.setattr(module, "SAMPLE_ROWS", 600)
     monkeypatch.setattr(fitting, "PLENTY", 500)
     monkeypatch.setattr(fitting, "ROWS_AT_ONCE", 200)

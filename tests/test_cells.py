@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from linreg.cells.names import fold
 from linreg.cells.numbers import find_number, read_number
-from linreg.extract.cells.forms import form
-from linreg.extract.cells.shapes import shapes, values
+from linreg.extract.columns.forms import form
+from linreg.extract.columns.shapes import shapes, values
 
 NUMBERS = {
     "1,234.5": (1234.5, ""), "1.234,5": (1234.5, ""), "4,25,000": (425000, ""), "0,000": (0, ""),

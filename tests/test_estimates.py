@@ -9,7 +9,7 @@ import pytest
 from conftest import fit, write
 
 import linreg
-from linreg.validate.tables import write_estimates
+from linreg.estimating.tables import write_estimates
 
 
 @pytest.fixture

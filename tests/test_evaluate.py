@@ -6,8 +6,8 @@ from conftest import betas, fit, listings, one_hot, write
 
 import linreg
 from linreg.cells.names import fold
-from linreg.fit.folds import folds_of, members
 from linreg.metrics import SCORES
+from linreg.model.folds import folds_of, members
 
 
 def by_hand(y, estimated, terms):

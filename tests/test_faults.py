@@ -37,7 +37,9 @@ def run_after(setup, command):
 @pytest.mark.parametrize("moment", ["shutil.copymode", "os.fsync", "os.replace", "os.remove"])
 def test_killed_at_each_step_of_writing(trained, command, output, moment):
     old = Path(output).read_bytes()
-    setup = f"import shutil, linreg.validate.tables; {moment} = lambda *_: os.kill(os.getpid(), 9)"
+    setup = (
+        f"import shutil, linreg.estimating.tables; {moment} = lambda *_: os.kill(os.getpid(), 9)"
+    )
     assert run_after(setup, command).returncode == -9
     left = Path(output).read_bytes()
     run(*command.split())
@@ -61,7 +63,7 @@ def test_a_read_only_folder(trained, command, output):
     os.chmod(".", 0o555)
     # Root may write anywhere, so be someone else by the time of writing.
     setup = """
-import linreg.support.output as output
+import linreg.output.files as output
 replacing = output.replacing
 output.replacing = lambda path: (os.geteuid() or os.seteuid(65534), replacing(path))[1]
 """

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import linreg
 from linreg.cli.report import evaluation, training
+from linreg.estimating.tables import write_estimates
 from linreg.extract.files.records import fields, last_record_end, records
-from linreg.validate.tables import write_estimates
 
 PARTS = [*',,,;\t| ""\n\n\n\r.-#$é\0', *"0123456789", "km", "price", "Total", "1e9", "\r\n", "sep="]
 SOUP = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)

@@ -62,7 +62,7 @@ def test_a_workbook_has_numbers_as_numbers_and_no_formulas(cars, shell):
 
 
 def test_refusals_leave_no_file(cars, shell, monkeypatch):
-    monkeypatch.setattr("linreg.export.typed.EXCEL_ROWS", 30)
+    monkeypatch.setattr("linreg.output.typed.EXCEL_ROWS", 30)
     for line, message in [
         ("estimate -f data.csv -o out.xlsx", "a workbook ends at row"),
         ("train -o out.xls", r"\.xlsx, \.parquet"),

@@ -7,8 +7,8 @@ from conftest import betas, least_squares, listings, one_hot
 
 import linreg
 from linreg import gradient_descent
-from linreg.fit import shuffle
 from linreg.normalise import stand_in
+from linreg.plain import shuffle
 
 SOLVERS = ["auto", "batch", "minibatch", "sgd", "normal"]
 

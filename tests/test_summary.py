@@ -6,11 +6,11 @@ import pytest
 from conftest import listings
 
 from linreg.cells.names import fold
-from linreg.fit.summary import merge_all, summarise
-from linreg.terms import names_of
-from linreg.terms.category import Category
-from linreg.terms.design import design
-from linreg.terms.power import Power
+from linreg.model.design import design
+from linreg.model.summary import merge_all, summarise
+from linreg.model.terms import names_of
+from linreg.model.terms.category import Category
+from linreg.model.terms.power import Power
 
 
 def summary_of(frame):

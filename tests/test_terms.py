@@ -13,12 +13,12 @@ from scipy import stats
 
 import linreg
 from linreg import LinregError
-from linreg.fit.inference import refit
-from linreg.fit.summary import summarise
 from linreg.model import Model, student
-from linreg.terms import names_of
-from linreg.terms.design import design
-from linreg.terms.power import Power
+from linreg.model.design import design
+from linreg.model.summary import summarise
+from linreg.model.terms import names_of
+from linreg.model.terms.power import Power
+from linreg.plain.inference import refit
 
 TERMS = ["km", "age", "age^2", "age^3", "log(km)", "fuel", "make", "km*age", "fuel*km", "make*fuel",
          "log(km)*make", "age^2*fuel", "fuel*age*km"]  # fmt: skip
@@ -118,7 +118,7 @@ def test_a_pass_for_each_fold_gives_the_same_scores(monkeypatch):
     table = cars(0).assign(town=[f"t{i % 40}" for i in range(200)])
     model = fit(table.to_csv(index=False), features=["town", "km"]).model
     want = linreg.evaluate(model).cross_validated.mae
-    monkeypatch.setattr("linreg.validate.cross_validation.CELLS_AT_ONCE", 0)
+    monkeypatch.setattr("linreg.evaluating.cross_validation.CELLS_AT_ONCE", 0)
     assert linreg.evaluate(model).cross_validated.mae == pytest.approx(want)
 
 

@@ -7,9 +7,9 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.report import WIDTH, command, note, span, wrapped
 from linreg.errors import LinregError, listing
+from linreg.estimating.questions import is_unknown, read_value
 from linreg.model import Model
-from linreg.terms.power import Power
-from linreg.validate.questions import is_unknown, read_value
+from linreg.model.terms.power import Power
 
 SKIP_THE_REST = "??"
 

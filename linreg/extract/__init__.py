@@ -14,7 +14,7 @@ import pyarrow as pa
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError
-from linreg.extract.cells.tally import Tally, named_like_dates, pooled
+from linreg.extract.columns.tally import Tally, named_like_dates, pooled
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.sources import Data, fingerprint, header_of, locate, open_sources
@@ -25,7 +25,7 @@ from linreg.extract.table.columns import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
 from linreg.extract.table.passes import Table, joined, taken
 from linreg.options import Reading
-from linreg.support.workers import Workers
+from linreg.workers import Workers
 
 __all__ = [
     "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "extract", "fingerprint",

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
+from linreg.model.terms import Term
+from linreg.model.terms.log import Log
+from linreg.model.terms.power import Power
 from linreg.options import Reading
-from linreg.terms import Term
-from linreg.terms.log import Log
-from linreg.terms.power import Power
 
 
 class TrainingFile(NamedTuple):

@@ -5,16 +5,16 @@ from typing import Any
 from linreg.cells.column import Column
 from linreg.errors import MAX_DEGREE
 from linreg.model import Model
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.terms.effects import Effect, Interactions
+from linreg.model.terms.formula import Factor, terms_of
+from linreg.model.terms.log import Log
+from linreg.model.terms.power import Power
+from linreg.model.terms.product import Product
+from linreg.model.terms.season import Season
+from linreg.model.terms.words import Words
 from linreg.options import Reading
-from linreg.terms.category import Category
-from linreg.terms.curve import Curve
-from linreg.terms.effects import Effect, Interactions
-from linreg.terms.formula import Factor, terms_of
-from linreg.terms.log import Log
-from linreg.terms.power import Power
-from linreg.terms.product import Product
-from linreg.terms.season import Season
-from linreg.terms.words import Words
 
 FORMAT = 2
 KINDS: dict[str, Any] = {

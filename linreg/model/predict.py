@@ -6,11 +6,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
+from linreg.cells.arrays import Floats
 from linreg.model import Model, Spread
+from linreg.model.design import Block, Design, design
 from linreg.model.ranges import in_target_units, with_range
-from linreg.support.arrays import Floats
-from linreg.support.workers import all_cores
-from linreg.terms.design import Block, Design, design
+from linreg.workers import all_cores
 
 NARROW = 60  # thetas, up to which a row is multiplied by the whole factor
 CACHE_CELLS = 100_000

@@ -3,7 +3,7 @@
 from typing import Any
 
 from linreg.model import Model, student
-from linreg.terms import Rows
+from linreg.model.terms import Rows
 
 TREND_DOUBT = 0.25  # of what a trend adds past the known dates: the range widens by that
 NORMAL = 10**9  # degrees of freedom at which Student's t is the normal distribution

@@ -7,10 +7,10 @@ from itertools import pairwise
 from linreg.cells.dates import ORDERS
 from linreg.errors import MAX_DEGREE
 from linreg.model import Best, Model, Spread
+from linreg.model.terms import Term, names_of
+from linreg.model.terms.power import Power, centred_powers
+from linreg.model.terms.row import Row
 from linreg.options import SOLVERS
-from linreg.terms import Term, names_of
-from linreg.terms.power import Power, centred_powers
-from linreg.terms.row import Row
 
 Conditions = Iterator[tuple[str, bool]]  # a field's name, and whether it is sound
 

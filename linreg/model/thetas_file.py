@@ -12,8 +12,8 @@ from linreg.errors import LinregError
 from linreg.model import Model
 from linreg.model.formats import FIELDS, FORMAT, KINDS, upgraded
 from linreg.model.soundness import conditions
+from linreg.model.terms import Term
 from linreg.options import Path
-from linreg.terms import Term
 
 PACKED_FROM = 300  # numbers in a row of the factor
 _WORDS = {
@@ -24,7 +24,7 @@ _WORDS = {
 
 def save(model: Model, path: Path = "thetas.json") -> None:
     """Write the thetas file, whole or not at all."""
-    from linreg.support.output import replacing
+    from linreg.output.files import replacing
 
     with replacing(path) as file:
         file.write(dumps(model).encode(errors="backslashreplace") + b"\n")

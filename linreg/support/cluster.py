@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from linreg.errors import LinregError
-from linreg.support.workers import Workers
+from linreg.workers import Workers
 
 PATIENCE = 20  # seconds without a worker, or without an answer from the scheduler
 

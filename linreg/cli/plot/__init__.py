@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from linreg.cells.column import Column
 from linreg.cli.report import note, printable, shortened
 from linreg.errors import LinregError
-from linreg.support.output import check_output, replacing
+from linreg.output.files import check_output, replacing
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
 DATA, ACCENT = "#4878a8", "#d1495b"

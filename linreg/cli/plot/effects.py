@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from linreg.best.explaining import profile
+from linreg.best.training import BestTraining
 from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
-from linreg.validate.best.effects import profile
-from linreg.validate.best.training import BestTraining
 
 MOST_PANELS = 12
 MOST_BARS = 12

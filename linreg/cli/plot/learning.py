@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from linreg.cells.arrays import Floats
 from linreg.cli.plot import ACCENT, against_actual, dated, dots, label, panels, titled
-from linreg.fit.inference import fitted
 from linreg.gradient_descent import cost
 from linreg.model.predict import Predictor
 from linreg.normalise import stand_in
-from linreg.support.arrays import Floats
-from linreg.validate.outcome import PlainTraining
+from linreg.plain.inference import fitted
+from linreg.plain.outcome import PlainTraining
 
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")  # log axes would otherwise use math text
 

@@ -7,15 +7,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
+from linreg.estimating.one import Estimate
+from linreg.estimating.questions import read_value
 from linreg.model import Model
-from linreg.model.estimate import Estimate
 from linreg.model.predict import Predictor
-from linreg.support.arrays import Floats
-from linreg.validate.questions import read_value
 
 MOST_PANELS = 9
 MOST_LEVELS = 10

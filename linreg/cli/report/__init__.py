@@ -40,7 +40,7 @@ def say_json(fields: dict[str, Any]) -> None:
 
 def teller(as_json: bool, output: str | None) -> Callable[[str], None]:
     """A report steps aside to standard error when standard output has JSON, or a table."""
-    from linreg.support.output import stream_of
+    from linreg.output.files import stream_of
 
     return note if as_json or (output and stream_of(output) == 1) else say
 

@@ -1,14 +1,14 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
+from linreg.best.explaining import Profile, profile, weights_of
+from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, amount, shortened, value_of, wrapped
 from linreg.cli.report.reading import causes
 from linreg.cli.report.thetas import change
 from linreg.errors import listing
 from linreg.model import Model
-from linreg.terms.product import Product
-from linreg.validate.best.effects import Profile, profile, weights_of
-from linreg.validate.best.training import BestTraining
+from linreg.model.terms.product import Product
 
 MOST_COLUMNS = 10
 CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word

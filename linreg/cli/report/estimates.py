@@ -14,8 +14,8 @@ from linreg.cli.report import (
     wrapped,
 )
 from linreg.errors import listing, quoted
+from linreg.estimating.one import Estimate
 from linreg.model import Model
-from linreg.model.estimate import Estimate
 
 MOST_PARTS = 15
 

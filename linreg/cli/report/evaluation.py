@@ -1,13 +1,11 @@
 """The report of an evaluation."""
 
-
-
+from linreg.best.fitting import SAMPLE_ROWS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
+from linreg.evaluating.evaluation import Evaluation
 from linreg.metrics import SCORES, Scores
 from linreg.model import Model
-from linreg.validate.best.fitting import SAMPLE_ROWS
-from linreg.validate.evaluation import Evaluation
 
 MOST_FILES = 6
 _MEANINGS = {

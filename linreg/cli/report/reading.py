@@ -4,7 +4,7 @@ import os
 
 from linreg.errors import listing
 from linreg.extract import Account, Source
-from linreg.validate.outcome import Training
+from linreg.plain.outcome import Training
 
 MOST_CAUSES = 7
 MOST_FILES = 3

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from linreg.cli.report import note, printable, say, teller, wrapped
 from linreg.cli.report.estimates import below_zero, caveats, outside
 from linreg.cli.report.reading import causes
-from linreg.validate.tables import ADDED, Estimated
+from linreg.estimating.tables import ADDED, Estimated
 
 
 def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:

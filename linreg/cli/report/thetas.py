@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, figure, fits, shortened, signed, value_of
-from linreg.fit.inference import Coefficient
+from linreg.estimating.one import terms_in
 from linreg.model import Model
-from linreg.model.estimate import terms_in
-from linreg.terms import Term
-from linreg.terms.row import Row
-from linreg.validate.outcome import PlainTraining
+from linreg.model.terms import Term
+from linreg.model.terms.row import Row
+from linreg.plain.inference import Coefficient
+from linreg.plain.outcome import PlainTraining
 
 MOST_OF_A_TERM = 6
 MOST_THETAS = 40

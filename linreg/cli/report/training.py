@@ -6,11 +6,11 @@ from typing import Any
 from linreg.cli.report import aligned, figure, note, shortened, teller, thetas, wrapped
 from linreg.cli.report.reading import what_was_read, what_was_used
 from linreg.errors import listing
-from linreg.fit.refinement import in_units
 from linreg.gradient_descent import cost
 from linreg.model.thetas_file import dumps
 from linreg.normalise import stand_in
-from linreg.validate.outcome import PlainTraining
+from linreg.plain.outcome import PlainTraining
+from linreg.plain.refinement import in_units
 
 MOST_EPOCHS = 7
 MANY_ROWS_LOST = 0.1

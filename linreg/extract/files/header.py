@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from linreg.cells.names import fold, tidy
 from linreg.cells.numbers import is_unit, unit_key
-from linreg.extract.cells.forms import form
+from linreg.extract.columns.forms import form
 
 Row = list[str]
 _UNIT_LIKE = re.compile(r"[(\[°].*|.{1,3}/.{1,5}|[kmcμn]?([vawnj]|hz|pa|mol|s)|k|:?-+:?")

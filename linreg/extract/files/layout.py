@@ -7,7 +7,7 @@ from itertools import islice
 
 from linreg.cells.names import fold, tidy
 from linreg.errors import MAX_LINE_BYTES, LinregError
-from linreg.extract.cells.forms import form
+from linreg.extract.columns.forms import form
 from linreg.extract.files.header import (
     Row,
     filled_width,

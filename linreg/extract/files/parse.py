@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from linreg.cells.arrays import Ints
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.records import (
     LineError,
@@ -19,7 +20,6 @@ from linreg.extract.files.records import (
     open_quote,
     unpadded,
 )
-from linreg.support.arrays import Ints
 
 
 @dataclass(frozen=True)

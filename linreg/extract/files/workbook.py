@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from linreg.cells.names import fold
 from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, listing, quoted
-from linreg.extract.cells.forms import NOT_CALCULATED
+from linreg.extract.columns.forms import NOT_CALCULATED
 from linreg.extract.files.streams import zip_members
 
 _XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listing, quoted
-from linreg.extract.cells.forms import Form
-from linreg.extract.cells.tally import Span, Tally
+from linreg.extract.columns.forms import Form
+from linreg.extract.columns.tally import Span, Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source
 from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss

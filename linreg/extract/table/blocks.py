@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from linreg.extract.cells.decode import UNSEEN, Cells, as_text
-from linreg.extract.cells.tally import Tally
+from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.extract.columns.decode import UNSEEN, Cells, as_text
+from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import Piece, Span
 from linreg.extract.table import non_data
 from linreg.extract.table.columns import Columns, Plan, kept
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
-from linreg.support.arrays import Floats, Ints, Mask
 
 LINES_KEPT = 3
 Cause = tuple[str, str]  # a column's name, or "" for the whole row; and what is wrong

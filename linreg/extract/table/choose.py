@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import MAX_TERMS, LinregError, listing, quoted
-from linreg.extract.cells.tally import MOST_CATEGORIES, Tally
+from linreg.extract.columns.tally import MOST_CATEGORIES, Tally
 from linreg.extract.files.source import Source
 from linreg.extract.files.sources import header_of
 from linreg.extract.table.usable import (

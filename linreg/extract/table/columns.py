@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.column import MISSING_CODES, Column
-from linreg.extract.cells.decode import Cells, decode, is_parsed
-from linreg.extract.cells.tally import Tally
+from linreg.extract.columns.decode import Cells, decode, is_parsed
+from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.table.totals import Label, Place
-from linreg.support.arrays import Floats, Ints, Mask
 
 Fault = tuple[int, str, Mask | None, Callable[[int], str]]  # a column, why, which rows, their text
 

@@ -7,7 +7,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold, words
 from linreg.cells.numbers import is_unit, read_number
 from linreg.errors import LinregError, quoted
-from linreg.extract.cells.tally import Tally
+from linreg.extract.columns.tally import Tally
 from linreg.extract.files.source import Source
 from linreg.extract.table.passes import Table
 

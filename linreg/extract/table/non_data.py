@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linreg.cells.arrays import Ints, Mask
 from linreg.cells.names import fold
-from linreg.extract.cells.decode import Cells, as_text, is_parsed
-from linreg.extract.cells.forms import form
+from linreg.extract.columns.decode import Cells, as_text, is_parsed
+from linreg.extract.columns.forms import form
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed
 from linreg.extract.files.records import LineError
 from linreg.extract.table.totals import LABEL, Label, label_of
-from linreg.support.arrays import Ints, Mask
 
 LABEL_COLUMNS = 3  # labels stand on the left
 

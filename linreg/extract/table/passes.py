@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from linreg.cells.arrays import Mask
 from linreg.cells.names import fold
-from linreg.extract.cells.tally import Tally, pooled
+from linreg.extract.columns.tally import Tally, pooled
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.sources import header_of
@@ -22,9 +23,8 @@ from linreg.extract.table.choose import Choice
 from linreg.extract.table.columns import Plan
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
-from linreg.support.arrays import Mask
 from linreg.support.progress import progress
-from linreg.support.workers import Workers
+from linreg.workers import Workers
 
 T = TypeVar("T")
 Work = Callable[..., Any]

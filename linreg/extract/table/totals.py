@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from linreg.cells.arrays import Floats
 from linreg.cells.names import tidy
-from linreg.support.arrays import Floats
 
 _SUM = r"(grand.?|sub.?)?(tota(l[set]?|al|ux)|sum(me|m?a)?|somme|gesamt\w*|razem|итого|合計|合计)"
 _KINDS = {

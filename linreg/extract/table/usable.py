@@ -4,7 +4,7 @@ import re
 
 from linreg.cells.column import Column
 from linreg.cells.names import words
-from linreg.extract.cells.tally import MOST_CATEGORIES, Span, Tally
+from linreg.extract.columns.tally import MOST_CATEGORIES, Span, Tally
 
 DATES, ID, ROW_NUMBERS = "dates", "an id", "row numbers, unless -x names it"
 FEWEST_ROW_NUMBERS = 10

@@ -1,0 +1,65 @@
+"""What each column does in a --best model, in a form that can be said or drawn."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.model import Model
+from linreg.model.predict import Predictor
+from linreg.model.terms import Term
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.terms.words import Words
+
+ROWS = 40  # that an effect is averaged over
+PLACES = 41
+FEW_VALUES = 30
+
+
+class Profile(NamedTuple):
+    places: list[float] | list[str]  # numbers from low to high, or texts by rising effect
+    changes: Floats  # from the usual estimate: in the target's units or, for a log, in logs
+    of_words: bool = False
+
+
+def weights_of(model: Model, term: Term) -> Floats:
+    """How much each of a term's thetas moves the estimates, as a mean square."""
+    assert model.best
+    means = dict(zip(model.thetas, model.best.means, strict=True))
+    return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
+
+
+def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
+    """Set the column to each value in turn, in some real rows, and average their estimates."""
+    assert model.best
+    own = [term for term in model.terms if term.columns() == [column.name]]
+    levels = next((term.levels for term in own if isinstance(term, Category)), [])
+    for curve in (term for term in own if column.dates and isinstance(term, Curve)):  # the trend
+        heights = np.array([model.thetas[name] for name in curve.names()])[: len(curve.knots)]
+        if not model.best.shift:
+            return Profile(curve.knots, heights)
+    main = max(own, key=lambda term: weights_of(model, term).sum())
+    if isinstance(main, Words) and not model.best.shift and not 0 < len(levels) < FEW_VALUES:
+        thetas = np.array([model.thetas[name] for name in main.names()])
+        order = sorted(np.argsort(-weights_of(model, main))[:FEW_VALUES], key=thetas.__getitem__)
+        return Profile([main.words[i] for i in order], thetas[order], of_words=True)
+    if column.levels is None:
+        shares = np.linspace(0.01, 0.99, PLACES)
+        places = sample[column.name].quantile(shares, interpolation="nearest").unique().tolist()
+    else:
+        common = sample[column.name].value_counts().index.tolist()
+        places = (levels or common)[:FEW_VALUES]
+    rows = sample.iloc[:: 1 + len(sample) // ROWS]
+    cells = np.repeat(places, len(rows))
+    tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
+    values = cells if column.levels is None else pd.Categorical(list(map(fold, cells)))
+    varied = tiled.assign(**{column.name: values})
+    predict, scale = Predictor(model), np.log if model.log_target else np.asarray
+    usual = scale(predict(rows)).mean()
+    changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
+    order = list(range(len(places))) if column.levels is None else np.argsort(changes).tolist()
+    return Profile([places[i] for i in order], changes[order])

@@ -1,0 +1,1 @@
+"""estimate.py: one question, or every row of a table."""

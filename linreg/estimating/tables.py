@@ -1,0 +1,174 @@
+"""Every row of a table, as it was, with an estimate added."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from linreg.cells.arrays import Floats, Mask
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.estimating.one import unfamiliar
+from linreg.estimating.questions import without
+from linreg.extract import (
+    Account,
+    Choice,
+    Data,
+    Source,
+    Table,
+    extract,
+    for_model,
+    header_of,
+    open_sources,
+)
+from linreg.model import Model
+from linreg.model.design import Block
+from linreg.model.predict import Predictor
+from linreg.model.terms.log import Log
+from linreg.options import Reading, checked
+from linreg.output.tables import Style, render, style_for, write
+from linreg.workers import Workers, workers
+
+ADDED = ("estimate", "lower", "upper")
+Remarks = Counter[tuple[str, str]]  # rows, by what is odd about them and in which column
+
+
+@dataclass(frozen=True)
+class Estimated:
+    model: Model  # without any features that the table lacks
+    unknown: list[str]  # those
+    account: Account
+    remarks: Remarks
+    names: list[str]  # of the columns, old and new
+    sample: pd.DataFrame | None
+
+
+def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any) -> pd.DataFrame:
+    """Every row with `estimate`, `lower` and `upper` added: NaN where it cannot be estimated."""
+    batches: list[Any] = []
+
+    def keep(names: list[str], blocks: Iterable[Any], style: Style) -> None:
+        batches[:] = blocks
+
+    checked(reading, [*Reading._fields, "jobs"])
+    names = estimate_rows(model, data, keep, "batches", level=level, **reading).names
+    frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas().set_axis(names, axis=1)
+    if isinstance(data, pd.DataFrame):
+        return data.assign(**{name: frame[name].to_numpy() for name in names[-3:]})
+    return frame
+
+
+def write_estimates(
+    model: Model, data: Data, out: BinaryIO, as_json: bool = False, **keywords: Any
+) -> Estimated:
+    """In the format of the path `output`; or as the items of a JSON list."""
+    kind = "json" if as_json else "text"
+    return estimate_rows(model, data, partial(write, out), kind, **keywords)
+
+
+def estimate_rows(
+    model: Model, data: Data, sink: Callable[..., None], format: str, **keywords: Any
+) -> Estimated:
+    given = checked(keywords)
+    reading = Reading(**{key: given[key] for key in Reading._fields if key in given})
+    sources = open_sources(data, reading, [column.name for column in model.features])
+    header = header_of(sources)
+    unknown = [column.name for column in model.features if fold(column.name) not in header]
+    if len(unknown) < len(model.features):  # or else the reader says which columns there are
+        model = without(model, unknown)
+    predictor, names = Predictor(model, given.get("level", 0.95)), columns_out(sources, ADDED)
+
+    def read(table: Table) -> tuple[Remarks, Account]:
+        style = style_of(table, model, given.get("output"), format)
+        work = partial(_estimated, predictor=predictor, style=style)
+        remarks = Remarks()
+
+        def noted(results: Iterable[tuple[tuple[Any, Remarks], int]]) -> Iterator[Any]:
+            for (block, own), _ in results:
+                remarks.update(own)
+                yield block
+
+        account = table.scan(work, lambda blocks: sink(names, noted(blocks), style), True)[1]
+        return remarks, account
+
+    with workers(given.get("jobs")) as pool:
+        table, remarks = read_for(model, sources, read, reading, pool)
+        table.account.require(rows=1, most=False)
+        sample = table.sample() if given.get("plot") else None
+    return Estimated(model, unknown, table.account, remarks, names, sample)
+
+
+def read_for(
+    model: Model,
+    sources: list[Source],
+    read: Callable[[Table], tuple[Any, Account]],
+    reading: Reading,
+    pool: Workers,
+    scored: bool = False,
+    weights: str | None = None,
+) -> tuple[Table, Any]:
+    """Read a table by a trained model's columns. To be `scored`, it needs the target too."""
+    names = [column.name for column in model.features]
+    columns = [c._replace(levels=[]) if model.best and c.levels else c for c in model.features]
+    positive = [term.column for term in model.terms if isinstance(term, Log)]
+    if scored:
+        columns += [Column(weights)] if weights else []
+        columns.append(model.target_column)
+        logged = model.best.log_asked if model.best else model.log_target
+        positive += [name for name in (weights, model.target * logged) if name]
+    target, optional = model.target if scored else None, names if model.best else []
+    wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
+    choose = partial(for_model, wanted=wanted, dates=reading.dates)
+    return extract(sources, choose, read, reading, pool)
+
+
+def columns_out(sources: list[Source], added: Iterable[str]) -> list[str]:
+    """The table's columns, those of any side notes, and the new ones: numbered, if need be."""
+    taken, names, number = header_of(sources), list(added), 1
+    while taken.keys() & names:
+        number += 1
+        names = [f"{name}_{number}" for name in added]
+    return [*taken.values(), *[""] * max(source.notes for source in sources), *names]
+
+
+def style_of(table: Table, model: Model, path: str | None, format: str = "text") -> Style:
+    """The first file's own dialect, and decimals down to a ten-thousandth of the usual miss."""
+    first = table.sources[0]
+    sep = first.layout.sep if first.layout and first.layout.sep in "\t;|" else ","
+    marks = {table.mark(0, fold(c.name)) for c in table.choice.used if c.levels is None}
+    from_excel = bool(path and path != "-" and (first.sheet or first.encoding != "utf_8"))
+    size = abs((model.log_target and model.target_low) or model.target_mean)
+    if model.spread and not model.log_target:
+        size = max(model.spread.residual_sd, size / 1e5)
+    decimals = max(2, 4 - math.floor(math.log10(size))) if size > 1e-8 else None
+    mark = "," if "," in marks and sep != "," else "."
+    return style_for(path, Style(format, sep, mark, from_excel, decimals))
+
+
+def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> Any:
+    """A block's rows, with these numbers for the ones that were used."""
+    numbers = found
+    if not used.all():
+        numbers = np.full((len(found), len(used)), np.nan)
+        numbers[:, used] = found
+    return render(cells, numbers, style)
+
+
+def _estimated(
+    frame: pd.DataFrame, cells: list[pa.Array], used: Mask, predictor: Predictor, style: Style
+) -> tuple[Any, Remarks]:
+    found, model, block = predictor(frame), predictor.model, Block(frame)
+    odd = {("unfamiliar", name): is_new for name, is_new in unfamiliar(model, block).items()}
+    for column in model.features:
+        if column.levels is None:
+            x = block.number(column.name)
+            odd["outside", column.name] = (x < column.low) | (x > column.high)
+    odd["negative", ""] = found[0] < 0
+    remarks = Remarks({remark: int(np.count_nonzero(rows)) for remark, rows in odd.items()})
+    return rendered(found, cells, used, style), remarks

@@ -1,0 +1,127 @@
+"""Estimate each row from a fit that never saw it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats, Ints
+from linreg.errors import LinregError
+from linreg.evaluating.performance import Performance, performance
+from linreg.extract import Table
+from linreg.model import Model
+from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
+from linreg.model.predict import Predictor
+from linreg.model.summary import Summary
+from linreg.model.terms import names_of
+from linreg.plain.inference import refit
+from linreg.workers import all_cores, cores, workers
+
+CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
+LATEST = 0.2  # the share of rows that a forecast is scored on
+Estimator = Callable[[pd.DataFrame], Floats]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Sends each row to the fit that lacks its fold."""
+
+    split: Split
+    fits: list[Estimator]
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        found = np.full((3, len(frame)), np.nan)
+        for fold, rows in members(self.split(frame)):
+            if fold < len(self.fits):
+                own = self.fits[fold](frame.take(rows))
+                found[: len(own), rows] = own
+        return found
+
+
+def held_out(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
+    """None if a fold cannot be fitted."""
+    if model.best:
+        return _best_folds(table, model, split, count)
+    fits = []
+    for fold, own in enumerate(_plain_folds(table, model, split, count)):
+        if not own:
+            return None
+        fit: Estimator = Predictor(own, 0.95)
+        if table.rows is not None and len(model.thetas) ** 2 > len(table.rows):
+            rows = table.rows[split(table.rows) == fold]  # its answers are smaller than it is
+            fit = partial(_looked_up, index=rows.index, found=fit(rows))
+        fits.append(fit)
+        del own
+    return HeldOut(split, fits)
+
+
+def tested(table: Table, target: str, estimator: HeldOut) -> Performance:
+    return sum(table.map(partial(_test, target=target, estimator=estimator)), Performance())
+
+
+def latest_split(table: Table, column: str) -> Split:
+    """Fold 0 is the latest fifth of the rows, and fold 1 the rest."""
+    days = table.sample(100_000)[column].dropna()
+    cut = days.quantile(1 - LATEST, interpolation="higher")
+    return partial(_is_earlier, column=column, cut=cut)
+
+
+def _best_folds(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
+    """Every choice is made again, on a sample of the rows outside each fold."""
+    from linreg.best.fitting import SAMPLE_ROWS, fit_best, narrowed
+
+    assert model.best
+    seed, sample = model.best.seed, table.sample(SAMPLE_ROWS, model.best.seed)
+    draft, folds = model._replace(log_target=model.best.log_asked), split(sample)
+
+    def fit(fold: int) -> Estimator:
+        rows = sample[folds != fold]
+        own = narrowed(draft, rows)._replace(target_low=float(rows[model.target].min()))
+        chosen = fit_best(own, rows, lambda work: iter([work(rows)]), seed)[0]
+        return Predictor(chosen.model, 0.95)
+
+    try:
+        with workers(min(2, cores())) as threads:
+            return HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))
+    except LinregError:
+        return None
+
+
+def _plain_folds(table: Table, model: Model, split: Split, count: int) -> Iterator[Model | None]:
+    terms = [*model.terms, model.goal]
+    size = len(names_of(model.terms))
+    check_size(count, size)
+    summaries = partial(fold_summaries, table.map, terms, model.weights)
+    trains: Iterator[Summary]
+    if count > 1 and (count * size**2 < CELLS_AT_ONCE or size < 4 * len(model.features)):
+        trains = training_sets(summaries(split, count))
+    else:  # many categories make large summaries of short rows, so take a pass for each fold
+        trains = (summaries(partial(_is_in, split=split, fold=i), 1)[0] for i in range(count))
+    for train in trains:
+        thetas = len(set(train.varying(model.intercept)).intersection(model.thetas))
+        if train.rows < max(2, 0 if model.ridge else thetas + model.intercept):
+            yield None
+        with all_cores(size):
+            own = refit(model, train)
+        del train
+        yield own
+
+
+def _test(frame: pd.DataFrame, target: str, estimator: HeldOut) -> Performance:
+    found = estimator(frame)
+    held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
+    return performance(frame[target][held], found[:, held])
+
+
+def _looked_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floats:
+    return found[:, index.get_indexer(frame.index)]
+
+
+def _is_in(frame: pd.DataFrame, split: Split, fold: int) -> Ints:
+    return np.asarray(split(frame) == fold, np.intp)
+
+
+def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Ints:
+    return np.asarray(~(frame[column] >= cut), np.intp)

@@ -1,0 +1,146 @@
+"""Score a model: on a table, against guessing the mean, and on rows held out of training."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, listing
+from linreg.estimating.questions import changed_files, training_paths
+from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
+from linreg.evaluating.cross_validation import Estimator, held_out, latest_split, tested
+from linreg.evaluating.performance import Miss, Performance, performance
+from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
+from linreg.metrics import Residuals, Scores, residuals_of, scores_of
+from linreg.model import Model
+from linreg.model.folds import folds_of
+from linreg.model.predict import Predictor
+from linreg.options import Reading, checked
+from linreg.output.files import replacing
+from linreg.output.tables import Style, check_destination, write
+from linreg.workers import workers
+
+FOLDS, BEST_FOLDS = 10, 5
+LONG = 1_000_000  # rows, past which folds must be asked for
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    account: Account
+    scores: Scores
+    guessing_the_mean: Scores
+    worst: tuple[Miss, ...]
+    on_training_file: bool
+    changed: list[str]  # training files, since training
+    sample: pd.DataFrame | None
+    folds: int = 0
+    cross_validated: Scores | None = None
+    why_no_folds: str | None = None
+    coverage: float | None = None  # of the 95% range, on held-out rows
+    latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
+
+
+def evaluate(
+    model: Model, data: Data | None = None, cv: int | None = None, seed: int = 0, **keywords: Any
+) -> Evaluation:
+    """Score on `data`, or on the training file. There, or given `cv` folds, cross-validate too."""
+    known = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
+    given = checked({"cv": cv, "seed": seed, **keywords}, known)
+    trained_on, cv, output = training_paths(model), given.get("cv"), given.get("output")
+    if data is None and not (trained_on and all(map(os.path.exists, trained_on))):
+        gone = listing(trained_on, most=3) or "a pipe or a DataFrame"
+        raise LinregError(f"the training table ({gone}) cannot be read again: give one with -f")
+    data = trained_on if data is None else data
+    paths = sorted(map(os.path.realpath, locate(data)))
+    same = bool(paths) and paths == sorted(map(os.path.realpath, trained_on))
+    if output:
+        check_destination(output, [*locate(data), *trained_on])
+    overrides = {key: given[key] for key in Reading._fields if given.get(key)}
+    reading = (model.reading if same else Reading())._replace(**overrides)
+    sources = open_sources(data, reading, [*(c.name for c in model.features), model.target])
+
+    with workers(given.get("jobs"), given.get("scheduler")) as pool:
+        score, weights = partial(_score, model=model), model.weights if same or cv else None
+        table, (own, guesses) = read_for(model, sources, score, reading, pool, True, weights)
+        table.account.require(rows=1)
+        result = Evaluation(
+            table.account,
+            _scores(own, model),
+            scores_of(guesses, terms=0),
+            _worst(own),
+            same,
+            changed_files(model) if same else [],
+            table.sample() if given.get("plot") else None,
+        )
+        estimator: Estimator | None = None
+        if cv is None and same and table.account.used > LONG and not (output or model.best):
+            result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
+        elif cv or (cv is None and same):
+            result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
+        if output:
+            _write(table, model, estimator or Predictor(model, 0.95), output)
+    return result
+
+
+def _cross_validated(
+    result: Evaluation, table: Table, model: Model, cv: int | None, seed: int
+) -> tuple[Evaluation, Estimator | None]:
+    count = min(cv or BEST_FOLDS, FOLDS) if model.best else min(cv or FOLDS, table.account.used)
+    split = folds_of(table.first_block(), table.rows is not None, count, seed)
+    estimator = held_out(table, model, split, split.count)
+    if not estimator:
+        return replace(result, why_no_folds="too few rows to fit the folds"), None
+    own = tested(table, model.target, estimator)
+    result = replace(
+        result,
+        worst=_worst(own),
+        folds=split.count,
+        cross_validated=_scores(own, model),
+        coverage=own.inside / own.ranged if own.ranged else None,
+    )
+    dates = [column.name for column in model.features if column.dates]
+    forecast = held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
+    if forecast:
+        result = replace(result, latest=_scores(tested(table, model.target, forecast), model))
+    return result, estimator
+
+
+def _score(table: Table, model: Model) -> tuple[tuple[Performance, Residuals], Account]:
+    def combine(blocks: Iterable[Any]) -> tuple[Performance, Residuals]:
+        own, guesses = Performance(), Residuals()
+        for (part, guess), start in blocks:
+            own, guesses = own + part.shifted(start), guesses + guess
+        return own, guesses
+
+    return table.scan(partial(_score_block, predictor=Predictor(model)), combine)
+
+
+def _score_block(frame: pd.DataFrame, predictor: Predictor) -> tuple[Performance, Residuals]:
+    actual, mean = frame[predictor.model.target], predictor.model.target_mean
+    return performance(actual, predictor(frame)), residuals_of(actual.to_numpy(), mean)
+
+
+def _scores(found: Performance, model: Model) -> Scores:
+    return scores_of(found.residuals, model.best.freedom if model.best else len(model.thetas))
+
+
+def _worst(found: Performance) -> tuple[Miss, ...]:
+    return tuple(Miss(*divmod(at, LINES_IN_SOURCE), y, guess) for at, y, guess in found.worst)
+
+
+def _write(table: Table, model: Model, estimator: Estimator, path: str) -> None:
+    style = style_of(table, model, path)
+    work = partial(_with_miss, estimator=estimator, target=model.target, style=style)
+    with replacing(path) as out:
+        write(out, columns_out(table.sources, [*ADDED, "miss"]), table.map(work, True), style)
+
+
+def _with_miss(
+    frame: pd.DataFrame, cells: Any, used: Any, estimator: Estimator, target: str, style: Style
+) -> Any:
+    found = estimator(frame)
+    return rendered(np.vstack([found, frame[target].to_numpy() - found[0]]), cells, used, style)

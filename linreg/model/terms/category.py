@@ -1,0 +1,27 @@
+"""A theta for each category: its term is 1 in that category's rows, and 0 in the rest."""
+
+from typing import NamedTuple
+
+from linreg.cells.column import codes_of
+from linreg.model.terms import Pair, Rows
+
+
+class Category(NamedTuple):
+    column: str
+    levels: list[str]
+    baseline: str | None = None  # the category with no theta
+
+    @property
+    def label(self) -> str:
+        return self.column
+
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def names(self) -> list[str]:
+        return [f"{self.column}={level}" for level in self.levels]
+
+    def pairs(self, rows: Rows) -> list[Pair]:
+        none = len(self.levels)
+        codes = codes_of(self.levels if self.baseline is None else [*self.levels, self.baseline])
+        return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]

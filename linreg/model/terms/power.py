@@ -1,0 +1,55 @@
+"""A number, or a power of it."""
+
+from collections.abc import Iterable, Sequence
+from math import comb
+from typing import Any, NamedTuple
+
+from linreg.model.terms import Pair, Rows, Term
+
+
+class Power(NamedTuple):
+    """((x - centre) / scale)^power. Thetas are reported for the raw powers of x."""
+
+    column: str
+    power: int = 1
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def label(self) -> str:
+        return self.column if self.power == 1 else f"{self.column}^{self.power}"
+
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def names(self) -> list[str]:
+        return [self.label]
+
+    def pairs(self, rows: Rows) -> list[Pair]:
+        z = rows.number(self.column)
+        if (self.centre, self.scale) != (0, 1):
+            z = (z - self.centre) / self.scale
+        value = z
+        for _ in range(self.power - 1):  # several times faster than ** on arrays
+            value = value * z
+        return [(0, value)]
+
+
+def centred_powers(terms: Iterable[Term]) -> list[Power]:
+    powers = (term for term in terms if isinstance(term, Power))
+    return sorted(term for term in powers if (term.centre, term.scale) != (0, 1))
+
+
+def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
+    """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first."""
+    number = type(beta.flat[0])  # a float, or an exact fraction
+    place = {name: i for i, name in enumerate(names, start=1)}
+    raw = beta.copy()
+    for term in centred_powers(terms):  # in rising powers, so each is set before it is added to
+        if i := place.get(term.label):
+            k, centre = term.power, number(term.centre)
+            raw[i] = leading = beta[i] / number(term.scale) ** k
+            for j in range(k if centre else 0):
+                lower = place[term._replace(power=j).label] if j else 0
+                raw[lower] += leading * comb(k, j) * (-centre) ** (k - j)
+    return raw

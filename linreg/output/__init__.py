@@ -1,0 +1,1 @@
+"""Tables out, and files that are written whole or not at all."""

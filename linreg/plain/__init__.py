@@ -1,0 +1,1 @@
+"""What surrounds descent: preparing, the stable rate, the last digits, and inference."""

@@ -1,0 +1,98 @@
+"""Around the descent itself: its plan, the record of its path, and the check at its end."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from linreg.cells.arrays import Floats
+from linreg.model import Model
+from linreg.model.solution import Problem
+from linreg.options import Options
+from linreg.plain.rates import Curvature, budget, curvature_of
+from linreg.plain.refinement import NEGLIGIBLE, Optimum, in_units, jacobian, share_off
+from linreg.support.progress import progress
+
+WIDE = 300  # terms, past which `auto` does not try descent
+EPOCHS_TO_DRAW = 1000  # of a run that cannot arrive
+EPOCHS_TO_DIVERGE = 12
+NINE_DIGITS = 1e-9
+SURELY_NINE_DIGITS = 2e-10  # asked of a run that could give way to the normal equation
+ONE_PERCENT = 0.01
+
+
+@dataclass(frozen=True)
+class Descent:
+    """What a solver is to do, and then what it did."""
+
+    solver: str
+    rate: float = 0.0
+    limit: float = math.inf  # of the rate
+    epochs: int = 0  # at most
+    diverged: bool = False
+    curvature: Curvature | None = None
+    steps_per_epoch: int = 1
+    path: list[tuple[float, Floats]] = field(default_factory=list)  # theta at some of the epochs
+    off: float = 0.0  # the worst theta's distance from the optimum, as a share of it
+    converged: bool = True
+
+    @property
+    def needed(self) -> int:
+        """About how many epochs would converge at this rate."""
+        if not (self.curvature and self.off):
+            return 0
+        goal = (NINE_DIGITS if self.solver == "batch" else ONE_PERCENT) / 1000
+        more = self.curvature.steps(self.rate, min(1, goal / self.off)) / self.steps_per_epoch
+        return math.ceil(self.path[-1][0] + more)
+
+
+def planned(problem: Problem, options: Options) -> Descent:
+    """The solver, its rate and its epochs: those given, or else what the curvature allows."""
+    free = _left_to_itself(options)
+    if options.solver == "normal" or (free and len(problem.names) > WIDE):
+        return Descent("normal")
+    curvature = curvature_of(problem)
+    rate = options.learning_rate or curvature.rate
+    epochs = options.epochs or budget(problem.moments.size, patient=not free)
+    if diverged := curvature.diverges(rate):
+        epochs = min(epochs, EPOCHS_TO_DIVERGE)
+    elif free and curvature.steps(rate, NINE_DIGITS) > epochs:
+        epochs = min(epochs, EPOCHS_TO_DRAW if options.plot else 1)
+    solver = options.solver.replace("auto", "batch")
+    return Descent(solver, rate, curvature.limit, epochs, diverged, curvature)
+
+
+@np.errstate(all="ignore")  # a diverging run overflows, and is refused later
+def followed(descent: Descent, steps: Iterable[tuple[float, Floats]]) -> Descent:
+    """Run to the end, keeping the start, the end, and ever fewer of the steps between."""
+    path: list[tuple[float, Floats]] = []
+    for step in progress(steps, "descending", None, "steps"):
+        if len(path) > 2 and path[-1][0] < 1.03 * path[-2][0] and path[-1][0] not in _ROUND:
+            path.pop()
+        path.append(step)
+    return replace(descent, path=[(0.0, np.zeros_like(path[0][1])), *path])
+
+
+@np.errstate(all="ignore")
+def checked(
+    descent: Descent, best: Optimum, problem: Problem, model: Model, options: Options
+) -> Descent:
+    """Measure the run against the exact solution. `auto` gives way to that if it fell short."""
+    if descent.solver == "normal":
+        return descent
+    free, slopes = _left_to_itself(options), jacobian(problem, model)
+    error = slopes @ (descent.path[-1][1] - best.theta.astype(float))
+    zero = 1e-13 if free and best.refined else NEGLIGIBLE
+    off = share_off(error, in_units(best.theta, problem, model), slopes, zero)
+    if free and not off <= SURELY_NINE_DIGITS:
+        return replace(descent, solver="normal")
+    allowed = NINE_DIGITS if descent.solver == "batch" else ONE_PERCENT
+    return replace(descent, off=off, converged=off <= allowed)
+
+
+def _left_to_itself(options: Options) -> bool:
+    return options.solver == "auto" and not (options.learning_rate or options.epochs)
+
+
+_ROUND = {10**k for k in range(13)}

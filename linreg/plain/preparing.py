@@ -1,0 +1,171 @@
+"""From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pandas as pd
+
+from linreg.cells.column import Column
+from linreg.cells.names import level_key
+from linreg.errors import LinregError, listing
+from linreg.extract import Account, Source, Table, extract, for_training, header_of
+from linreg.model import Model
+from linreg.model.design import design
+from linreg.model.folds import best_ridge, check_size, fold_summaries, folds_of, weights_in
+from linreg.model.solution import Problem, pose
+from linreg.model.summary import EMPTY, Summary, merge, merge_all, summarise
+from linreg.model.terms import Term, names_of
+from linreg.model.terms.category import Category
+from linreg.model.terms.formula import Formula, parse, terms_of
+from linreg.model.terms.log import Log
+from linreg.model.terms.power import Power
+from linreg.options import Options
+from linreg.plain.columns import described, formulas_and_columns, unfitted
+from linreg.plain.inference import without_ridge
+from linreg.plain.influence import far_rows, perfect_features
+from linreg.workers import Workers, all_cores
+
+MOST_FAR_ROWS = 100
+RIDGE_FOLDS = 10
+_KEEP_THEM = ". --best keeps a row that lacks a feature"
+FarRows = list[tuple[float, pd.DataFrame]]  # each after its distance
+
+
+@dataclass(frozen=True)
+class Study:
+    """A table, ready to be fitted."""
+
+    table: Table
+    model: Model  # with its columns and terms, and no thetas yet
+    problem: Problem
+    plain: Problem  # the same without ridge
+    skipped: dict[str, str]  # columns and terms, each with its reason
+    means: dict[str, float]  # of the numeric columns
+    far_rows: list[pd.DataFrame]
+    perfect: list[str]  # columns that give a perfect fit alone
+    mean_weight: float
+
+
+def read(sources: list[Source], options: Options, workers: Workers) -> Study:
+    return _study(sources, parse(options.features, header_of(sources)), options, workers, {})
+
+
+def _study(
+    sources: list[Source],
+    asked: list[Formula],
+    options: Options,
+    pool: Workers,
+    idle: dict[str, str],
+) -> Study:
+    factors = [factor for formula in asked for factor in formula]
+    wishes = options._replace(features=[factor.column for factor in factors])
+    logged = [factor.column for factor in factors if factor.log]
+    choose = partial(for_training, wishes=wishes, logged=logged, idle=idle)
+    table, (raw, far) = extract(sources, choose, _first_pass, options.reading, pool)
+    table.account.require(rows=2, most=False, remedy=_KEEP_THEM)
+    *columns, target = described(table, raw, options)
+    formulas, columns = formulas_and_columns(asked, columns, raw, options)
+    means = dict(zip(raw.names, raw.mean.tolist(), strict=True))
+    model = unfitted(table, options, target, means[target.name])._replace(features=columns)
+    model, problem, plain = _posed(table, model, formulas, raw, options)
+
+    kept = set(problem.names)
+    terms = [term for term in model.terms if kept.intersection(term.names())]
+    needed = {name for term in terms for name in term.columns()}
+    found = {c.name: _why_idle(c, problem) for c in model.features if c.name not in needed}
+    # A column that is left out must not cost rows, or stand in a date's way: read again without.
+    costly = found.keys() & {column for _, (column, _) in table.account.losses} if terms else found
+    if costly and (terms or not asked):
+        asked = [f for f in asked if not any(factor.column in costly for factor in f)]
+        idle = idle | {name: found[name] for name in costly}
+        return _study(sources, asked, options._replace(target=target.name), pool, idle)
+    table.account.require(rows=2, remedy=_KEEP_THEM)
+    skipped = table.choice.skipped | idle | found
+    if not terms:
+        why = listing([f"{name} ({reason})" for name, reason in skipped.items()], most=6)
+        raise LinregError(f"no column to learn {target.name} from. Skipped: {why}")
+    for term in model.terms:
+        if needed.issuperset(term.columns()):
+            skipped |= {name: _why_idle(None, problem) for name in term.names() if name not in kept}
+    model = model._replace(features=[c for c in model.features if c.name in needed], terms=terms)
+    perfect = [name for name in perfect_features(raw, target.name) if name in needed]
+    far_out = [row for _, row in far]
+    weight = raw.weight / raw.rows
+    return Study(table, model, problem, plain, skipped, means, far_out, perfect, weight)
+
+
+def _first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
+    def combine(blocks: Iterable[tuple[tuple[Summary, FarRows], int]]) -> tuple[Summary, FarRows]:
+        total, far = EMPTY, []
+        for (summary, rows), start in blocks:
+            total = merge(total, summary)
+            far += [(distance, row.set_axis(row.index + start)) for distance, row in rows]
+            far = sorted(far, key=lambda item: -item[0])[:MOST_FAR_ROWS]
+        return total, far
+
+    choice = table.choice
+    logs = [Log(choice.used[-1].name)] if choice.used[-1].name in choice.positive else []
+    return table.scan(partial(_summarise_columns, logs=logs, weights=choice.weights), combine)
+
+
+def _summarise_columns(
+    frame: pd.DataFrame, logs: list[Log], weights: str | None
+) -> tuple[Summary, FarRows]:
+    """Summarise every number, and every category that this block happens to hold."""
+    terms: list[Term] = [
+        Category(name, kind.categories.tolist()) if kind.kind == "O" else Power(name)
+        for name, kind in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
+    ]
+    names = names_of(terms[:-1]) + names_of([terms[-1], *logs])  # the limit is on features
+    block = design(frame, [*terms, *logs], names)
+    summary = summarise(block, weights_in(frame, weights))
+    return summary, [(far, frame.iloc[[row]].copy()) for far, row in far_rows(block, summary)]
+
+
+def _posed(
+    table: Table, model: Model, formulas: list[Formula], raw: Summary, options: Options
+) -> tuple[Model, Problem, Problem]:
+    """The model with its terms; its problem as it was asked for; and that without ridge."""
+    model = model._replace(terms=terms_of(formulas, model.features))
+    terms, ridge = [*model.terms, model.goal], options.ridge
+    names = (*names_of(model.terms), model.goal.label)
+    if ridge == "auto":
+        check_size(RIDGE_FOLDS, len(names))
+        split = folds_of(table.first_block(), table.rows is not None, RIDGE_FOLDS, options.seed)
+        folds = fold_summaries(table.map, terms, model.weights, split, split.count)
+        summary, ridge = merge_all(folds), best_ridge(folds, options.intercept)
+    elif all(len(f) == 1 and f[0].power == 1 and not f[0].log for f in formulas):
+        # The first pass has all that is needed, but it knew categories by their keys.
+        keyed = [
+            c._replace(levels=c.levels and [*map(level_key, c.levels)]) for c in model.features
+        ]
+        summary = replace(raw.of([*names_of(terms_of(formulas, keyed)), names[-1]]), names=names)
+    else:
+        summary = merge_all(table.map(partial(_summarise_terms, model=model, names=names)))
+    with all_cores(len(names)):
+        problem = pose(summary, options.intercept, float(ridge))
+        plain = without_ridge(problem, summary)
+    # A centred square holds some of the first power. If that one is left out, do not centre.
+    kept = set(plain.names)
+    gaps = {
+        t.column
+        for t in model.terms
+        if isinstance(t, Power) and t.centre and t.power > 1 and t.label in kept
+        if t._replace(power=t.power - 1).label not in kept
+    }
+    if gaps:
+        features = [c._replace(centre=0.0) if c.name in gaps else c for c in model.features]
+        return _posed(table, model._replace(features=features), formulas, raw, options)
+    return model, problem, plain
+
+
+def _summarise_terms(frame: pd.DataFrame, model: Model, names: tuple[str, ...]) -> Summary:
+    block = design(frame, [*model.terms, model.goal], names)
+    return summarise(block, weights_in(frame, model.weights))
+
+
+def _why_idle(column: Column | None, problem: Problem) -> str:
+    if column and (column.low == column.high if column.levels is None else len(column.levels) < 2):
+        return "constant"
+    return "depends on earlier terms" if problem.freedom > 0 else "too few rows to tell it apart"

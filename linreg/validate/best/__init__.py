@@ -1,1 +1,0 @@
-"""--best: the choice of terms, scale and shrinkage, and the training that uses them."""
