@@ -8,7 +8,7 @@ from linreg import cli
 from linreg.cli import prompt
 from linreg.cli.report import estimates, note, wrapped
 from linreg.errors import LinregError
-from linreg.estimating.questions import answer
+from linreg.estimating.one import answer
 from linreg.model import Model
 from linreg.model.thetas_file import load
 from linreg.options import checked
@@ -80,6 +80,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
     from linreg.output.files import replacing
     from linreg.output.tables import check_destination
 
+    cli.show_progress()
     inputs = [args.model, *locate(args.file), *(file.path for file in model.files)]
     output = None if args.output == "-" else args.output
     if output:

@@ -27,11 +27,12 @@ def command() -> None:
     model = load(args.model)
 
     from linreg.cli.report.evaluation import report
-    from linreg.estimating.questions import training_paths
+    from linreg.estimating.one import training_paths
     from linreg.evaluating.evaluation import evaluate
     from linreg.extract import locate
     from linreg.output.files import check_output
 
+    cli.show_progress()
     if args.output:
         check_output(args.output, [args.model])
     if args.plot is not None:

@@ -64,6 +64,7 @@ def command() -> None:
     from linreg.plain.outcome import Diverged
     from linreg.training import train
 
+    cli.show_progress()
     others = [*locate(files), *filter(None, [keywords["output"]])]
     check_model_path(path, others)
     if plot is not None:

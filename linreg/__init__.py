@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from linreg.errors import LinregError as LinregError
-    from linreg.estimating.questions import estimate as estimate
+    from linreg.estimating.one import estimate as estimate
     from linreg.estimating.tables import estimate_table as estimate_table
     from linreg.evaluating.evaluation import evaluate as evaluate
     from linreg.model.thetas_file import load as load
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "train": "training",
-    "estimate": "estimating.questions",
+    "estimate": "estimating.one",
     "estimate_table": "estimating.tables",
     "evaluate": "evaluating.evaluation",
     "save": "model.thetas_file",

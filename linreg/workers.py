@@ -1,12 +1,17 @@
 """Run one function on every block: on threads, or on a Dask cluster."""
 
+import logging
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
+
+from linreg.errors import LinregError
 
 T = TypeVar("T")
 WORTH_THREADS = 500  # rows of a square matrix
@@ -36,8 +41,6 @@ class Workers:
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
     if scheduler is not None:
-        from linreg.support.cluster import cluster
-
         with cluster(scheduler) as remote:
             yield remote
         return
@@ -61,3 +64,98 @@ def all_cores(size: int) -> AbstractContextManager[Any]:
 
     limits: AbstractContextManager[Any] = threadpool_limits(cores(), "blas")
     return limits
+
+
+PATIENCE = 20  # seconds without a worker, or without an answer from the scheduler
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise LinregError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    try:
+        client = Client(address, timeout=PATIENCE / 2, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LinregError(f"no Dask cluster at {address}: {error}") from None
+    try:
+        threads = _threads(client)
+        _check_installs(client)
+        yield Workers(partial(_submit, client), 2 * threads, partial(_result, client))
+    finally:
+        with suppress(Exception):  # it may be gone already
+            client.close(timeout=2)
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    """Dask has many ways to say that the scheduler has gone."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise LinregError(f"the cluster's scheduler stopped answering: {cause}") from None
+
+
+def _threads(client: Any) -> int:
+    """Waits a while, since a worker that died may be starting again."""
+    for _ in range(2 * PATIENCE):
+        with _talking():
+            if threads := client.sync(client.scheduler.ncores, callback_timeout=PATIENCE):
+                return int(sum(threads.values()))
+        time.sleep(0.5)
+    raise LinregError("the cluster has no workers: start one with dask worker, or drop --scheduler")
+
+
+def _check_installs(client: Any) -> None:
+    def version() -> str:
+        """Nested, so that it is sent whole to machines that cannot import it."""
+        from importlib.util import find_spec
+        from pathlib import Path
+        from zlib import crc32
+
+        if not (found := find_spec("linreg")) or not found.origin:
+            return "no linreg"
+        package = Path(found.origin).parent
+        files = sorted(file for file in package.rglob("*.py") if file.parent.name != "scripts")
+        return f"another linreg ({crc32(' '.join(f.read_text('utf-8') for f in files).encode())})"
+
+    with _talking():
+        theirs = {"the scheduler": client.run_on_scheduler(version), **client.run(version)}
+    for machine, found in theirs.items():
+        if found != version():
+            raise LinregError(f"{machine} has {found}: install this version on every machine")
+
+
+def _submit(client: Any, task: Any) -> Any:
+    with _talking():
+        return client.submit(task, pure=False)
+
+
+def _result(client: Any, future: Any) -> Any:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    while True:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            _threads(client)
+        except KilledWorker as error:
+            raise LinregError(f"the cluster's workers keep dying: {error}") from None
+        except (CancelledError, OSError, ImportError, AttributeError) as error:
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise LinregError(f"the cluster lost the work: {cause}") from None
+
+
+bar: Callable[..., Iterable[Any]] | None = None  # with tqdm's arguments
+
+
+def progress(items: Iterable[T], doing: str, total: int | None, unit: str) -> Iterable[T]:
+    """The same items, behind a progress bar if the scripts have set one."""
+    if bar is None or (total is not None and total < 2):
+        return items
+    return bar(items, desc=doing, total=total, unit=f" {unit}")

@@ -11,7 +11,7 @@ import pytest
 from conftest import ROOT, listings, run, write
 
 import linreg
-from linreg.support import cluster
+from linreg import workers as cluster
 
 distributed = pytest.importorskip("distributed")
 

@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 from linreg.cli.report import note
 from linreg.errors import LinregError
 from linreg.options import Reading
-from linreg.support import progress
 
 
 class Parser(argparse.ArgumentParser):
@@ -63,6 +62,16 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in Reading._fields}
 
 
+def show_progress() -> None:
+    """From now on, long work has a progress bar, if there is a terminal to show it."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        from linreg import workers
+
+        workers.bar = partial(tqdm, leave=False, delay=1)
+
+
 def run(command: Callable[[], None]) -> None:
     # Blocks already run on every core, and numpy's own threads would only fight them.
     for library in ("OPENBLAS", "MKL", "OMP"):
@@ -75,7 +84,6 @@ def run(command: Callable[[], None]) -> None:
     for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=errors)
-    progress.shown = sys.stderr.isatty()
     try:
         command()
         sys.stdout.flush()

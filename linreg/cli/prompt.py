@@ -7,7 +7,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.report import WIDTH, command, note, span, wrapped
 from linreg.errors import LinregError, listing
-from linreg.estimating.questions import is_unknown, read_value
+from linreg.estimating.one import is_unknown, read_value
 from linreg.model import Model
 from linreg.model.terms.power import Power
 

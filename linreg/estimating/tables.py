@@ -14,8 +14,7 @@ import pyarrow as pa
 from linreg.cells.arrays import Floats, Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.estimating.one import unfamiliar
-from linreg.estimating.questions import without
+from linreg.estimating.one import unfamiliar, without
 from linreg.extract import (
     Account,
     Choice,

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listing
-from linreg.estimating.questions import changed_files, training_paths
+from linreg.estimating.one import changed_files, training_paths
 from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
 from linreg.evaluating.cross_validation import Estimator, held_out, latest_split, tested
 from linreg.evaluating.performance import Miss, Performance, performance

@@ -21,7 +21,7 @@ from linreg.extract.files.sources import Data, fingerprint, header_of, locate, o
 from linreg.extract.table.account import LINES_IN_SOURCE, Account, Survey, TooManyValues
 from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
-from linreg.extract.table.columns import Plan
+from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
 from linreg.extract.table.passes import Table, joined, taken
 from linreg.options import Reading

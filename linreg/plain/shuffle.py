@@ -19,8 +19,7 @@ from linreg.model.solution import Problem
 from linreg.model.summary import Blocks
 from linreg.normalise import Scale, normalise, stand_in
 from linreg.options import Options
-from linreg.plain.descent import EPOCHS_TO_DIVERGE, Descent, followed
-from linreg.plain.rates import Curvature, budget
+from linreg.plain.descent import EPOCHS_TO_DIVERGE, Curvature, Descent, budget, followed
 from linreg.plain.refinement import in_units, jacobian, share_off
 
 PILE_BYTES = 16 << 20  # shuffled in memory at once

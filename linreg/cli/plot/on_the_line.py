@@ -12,8 +12,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
-from linreg.estimating.one import Estimate
-from linreg.estimating.questions import read_value
+from linreg.estimating.one import Estimate, read_value
 from linreg.model import Model
 from linreg.model.predict import Predictor
 

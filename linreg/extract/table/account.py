@@ -13,7 +13,7 @@ from linreg.extract.columns.tally import Span, Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source
 from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss
-from linreg.extract.table.columns import Plan
+from linreg.extract.table.decoded import Plan
 from linreg.extract.table.totals import Label, Place, Subtotals, Sums, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line

@@ -15,7 +15,7 @@ from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import Piece, Span
 from linreg.extract.table import non_data
-from linreg.extract.table.columns import Columns, Plan, kept
+from linreg.extract.table.decoded import Columns, Plan, kept
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
 
 LINES_KEPT = 3

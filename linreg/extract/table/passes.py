@@ -20,11 +20,10 @@ from linreg.extract.files.sources import header_of
 from linreg.extract.table.account import Account, Survey
 from linreg.extract.table.blocks import Block, read_block
 from linreg.extract.table.choose import Choice
-from linreg.extract.table.columns import Plan
+from linreg.extract.table.decoded import Plan
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
-from linreg.support.progress import progress
-from linreg.workers import Workers
+from linreg.workers import Workers, progress
 
 T = TypeVar("T")
 Work = Callable[..., Any]
