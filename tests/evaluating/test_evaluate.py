@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from conftest import betas, fit, listings, one_hot, write
+from helpers import betas, fit, listings, one_hot, write
 
 import linreg
 from linreg.cells.names import fold

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import SHARED, betas, fit, listings
+from helpers import SHARED, betas, fit, listings
 
 import linreg
 from linreg.plain import refinement

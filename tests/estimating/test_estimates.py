@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import fit, write
+from helpers import fit, write
 
 import linreg
 from linreg.estimating.tables import write_estimates

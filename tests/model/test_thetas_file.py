@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from conftest import listings, write
+from helpers import listings, write
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import fit, write
+from helpers import fit, write
 
 import linreg
 from linreg import LinregError

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import fit
+from helpers import fit
 from hypothesis import given
 from hypothesis import strategies as st
 

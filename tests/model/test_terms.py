@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from conftest import fit, listings, write
+from helpers import fit, listings, write
 from scipy import stats
 
 import linreg

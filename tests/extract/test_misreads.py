@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 import xlwt
-from conftest import betas, fit, flat, least_squares, listings, write
+from helpers import betas, fit, flat, least_squares, listings, write
 
 import linreg
 from linreg import LinregError

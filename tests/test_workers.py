@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 
 import pytest
-from conftest import ROOT, listings, run, write
+from helpers import ROOT, listings, run, write
 
 import linreg
-from linreg import workers as cluster
+from linreg import workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -86,10 +86,10 @@ def started(worker_setup=""):
 def test_losing_the_scheduler_or_the_last_worker_is_an_error_not_a_hang(
     victim, message, monkeypatch
 ):
-    monkeypatch.setattr(cluster, "PATIENCE", 4)
+    monkeypatch.setattr(workers, "PATIENCE", 4)
     refused = pytest.raises(linreg.LinregError, match=message)
-    with started() as parts, refused, cluster.cluster(parts[0]) as workers:
-        for _ in workers.run([partial(time.sleep, 0.3)] * 200):
+    with started() as parts, refused, workers.cluster(parts[0]) as remote:
+        for _ in remote.run([partial(time.sleep, 0.3)] * 200):
             parts[victim].kill()
 
 

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import HEADLESS, ROOT, listings, run, write
+from helpers import HEADLESS, ROOT, listings, run, write
 
 import linreg
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import betas, least_squares, listings, one_hot
+from helpers import betas, least_squares, listings, one_hot
 
 import linreg
 from linreg import gradient_descent

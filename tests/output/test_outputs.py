@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from conftest import ROOT, flat, listings, run, write
+from helpers import ROOT, flat, listings, run, write
 
 import linreg
 from linreg import LinregError

@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from conftest import betas, fit, least_squares, listings, write
+from helpers import betas, fit, least_squares, listings, write
 
 import linreg
 from linreg import LinregError

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from conftest import listings, one_hot
+from helpers import listings, one_hot
 from scipy import stats
 
 import linreg

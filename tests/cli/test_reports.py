@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from conftest import flat, line_of, listings, numbers_in, write
+from helpers import flat, line_of, listings, numbers_in, write
 
 import linreg
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from conftest import ROOT, listings, run, write
+from helpers import ROOT, listings, run, write
 
 import linreg
 

@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import listings
+from helpers import listings
 
 from linreg.cells.names import fold
 from linreg.model.design import design

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import fit, flat, line_of, listings, numbers_in, run, write
+from helpers import fit, flat, line_of, listings, numbers_in, run, write
 
 import linreg
 from linreg import LinregError
