@@ -35,15 +35,15 @@ def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
     """Each column on its own."""
     block, groups = Block(rows), list[Group]()
     knots = int(max(2, min(1.6 * len(rows) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))))
-    text = [column for column in columns if column.levels is not None]
+    text = [column for column in columns if column.is_text]
     for column in columns:
         x = block.mapped(column.name, first_number) if column in text else block.number(column.name)
         if column not in text or (np.isfinite(x).mean() > 0.5 and len(np.unique(x)) > 5):
-            years = np.ptp(x[x == x]) / 365 if column.dates and np.isfinite(x).any() else 0
+            years = np.ptp(x[x == x]) / 365 if column.is_date and np.isfinite(x).any() else 0
             # A curve with several knots a year would take the seasons, and not repeat them.
             count = min(knots, int(2 + 1.2 * years)) if years > 1.5 else knots
             groups += _curve(column.name, x, count, of_text=column in text)
-        if column.dates:
+        if column.is_date:
             groups += [_shrunk(term, 3) for term in _seasons(column.name, x[np.isfinite(x)])]
     return groups + list(_levels_and_words(rows, text))
 
@@ -126,7 +126,7 @@ def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Gro
             [t for t, n in p.items() if f < n < len(rows)]
             for p, f in zip(parts, floors, strict=True)
         )
-        spelt = {level_key(level): level for level in column.levels or []}
+        spelt = {level_key(level): level for level in column.categories}
         if keys:
             guess = 10 if len(keys) > FEW_VALUES else 0.03  # so a small, dear group is not wild
             group = _shrunk(Category(column.name, [spelt.get(key, key) for key in keys]), guess)

@@ -153,7 +153,7 @@ def _shifts(actual: Floats, low: float) -> list[Shift]:
 
 def _bounds(fit: Fit, draft: Model, shift: Shift) -> tuple[float, float]:
     """The target's range, with room for next year's season on top of this year's trend."""
-    dates = {column.name for column in draft.features if column.dates}
+    dates = {column.name for column in draft.features if column.is_date}
     parts = zip(fit.groups, places(fit.groups), strict=True)
     room = sum(np.ptp(fit.theta[at]) for group, at in parts if group.term.label in dates)
     signed = shift == 0 or (shift is None and fit.y.min() < 0)

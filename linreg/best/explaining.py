@@ -38,7 +38,7 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     assert model.best
     own = [term for term in model.terms if term.columns() == [column.name]]
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
-    for curve in (term for term in own if column.dates and isinstance(term, Curve)):  # the trend
+    for curve in (term for term in own if column.is_date and isinstance(term, Curve)):  # the trend
         heights = np.array([model.thetas[name] for name in curve.names()])[: len(curve.knots)]
         if not model.best.shift:
             return Profile(curve.knots, heights)
@@ -47,7 +47,7 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
         thetas = np.array([model.thetas[name] for name in main.names()])
         order = sorted(np.argsort(-weights_of(model, main))[:FEW_VALUES], key=thetas.__getitem__)
         return Profile([main.words[i] for i in order], thetas[order], of_words=True)
-    if column.levels is None:
+    if column.is_numeric:
         shares = np.linspace(0.01, 0.99, PLACES)
         places = sample[column.name].quantile(shares, interpolation="nearest").unique().tolist()
     else:
@@ -56,10 +56,10 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     rows = sample.iloc[:: 1 + len(sample) // ROWS]
     cells = np.repeat(places, len(rows))
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
-    values = cells if column.levels is None else pd.Categorical(list(map(fold, cells)))
+    values = cells if column.is_numeric else pd.Categorical(list(map(fold, cells)))
     varied = tiled.assign(**{column.name: values})
     predict, scale = Predictor(model), np.log if model.log_target else np.asarray
     usual = scale(predict(rows)).mean()
     changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
-    order = list(range(len(places))) if column.levels is None else np.argsort(changes).tolist()
+    order = list(range(len(places))) if column.is_numeric else np.argsort(changes).tolist()
     return Profile([places[i] for i in order], changes[order])

@@ -93,7 +93,7 @@ def narrowed(draft: Model, rows: pd.DataFrame) -> Model:
 
 
 def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
-    full = [c.name for c in model.features if "" not in (c.levels or [])] if model else []
+    full = [c.name for c in model.features if "" not in c.categories] if model else []
 
     def complete(frame: pd.DataFrame) -> "pd.Series[bool]":
         return (frame[full].notna() & (frame[full].astype(object) != "")).all(axis=1)

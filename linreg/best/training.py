@@ -50,14 +50,14 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
     needed = {name for term in model.terms for name in term.columns()}
     known = {term.column: term.levels for term in model.terms if isinstance(term, Category)}
     features = [
-        c if c.levels is None else c._replace(levels=known.get(c.name, [""]))
+        c if c.is_numeric else c._replace(kind="text", levels=known.get(c.name, [""]))
         for c in draft.features
         if c.name in needed
     ]
     idle = {c.name: "constant, or all different" for c in draft.features if c.name not in needed}
     model = model._replace(features=features)
     coefficients = list(map(Coefficient, ["theta0", *model.thetas], model.multipliers))
-    numeric = [Power(c.name) for c in [*features, model.target_column] if c.levels is None]
+    numeric = [Power(c.name) for c in [*features, model.target_column] if c.is_numeric]
     summary = summarise(design(sample, numeric, [term.label for term in numeric]))
     perfect, skipped = perfect_features(summary, model.target), table.choice.skipped | idle
     return BestTraining(
@@ -88,7 +88,7 @@ def read_best(
 
 def _described(table: Table, column: Column) -> Column:
     tally = table.pooled[fold(column.name)]
-    if column.levels is None:
+    if column.is_numeric:
         return ranged(table, column, *(tally.span or Span())[:2])
     return column._replace(levels=column.levels or list(tally.spellings().values()))
 

@@ -1,7 +1,7 @@
 """What is known of a column, and so how one of its cells is read."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from linreg.cells.dates import order_of, read_date
 from linreg.cells.names import fold, level_key
@@ -12,11 +12,14 @@ MISSING_CODES = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
 _UNTICKED = ("no", "none", "false", "0", "-")
 
 
-class Column(NamedTuple):
-    """A column of numbers, of dates or, where `levels` is not None, of text."""
+# number and date are read as numbers. A category is one of the column's levels; text is anything.
+Kind = Literal["number", "date", "category", "text"]
 
+
+class Column(NamedTuple):
     name: str
-    levels: list[str] | None = None  # baseline first; empty until they are known
+    kind: Kind = "number"
+    levels: list[str] | None = None  # of categories, the baseline first; of text, those learnt
     unit: str = ""
     decimal: str = "."
     low: float = 0.0
@@ -24,8 +27,25 @@ class Column(NamedTuple):
     degree: int = 1
     centre: float = 0.0  # powers are taken of (x - centre) / scale: raw ones are too alike
     scale: float = 1.0
-    dates: str | None = None  # the order of day and month, if these are dates
+    dates: str | None = None  # of dates, the order of day and month
     fractions: bool = False  # it holds shares of one, so 12% is 0.12
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in ("category", "text")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("number", "date")
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "date"
+
+    @property
+    def categories(self) -> list[str]:
+        """The levels, which numbers and dates have none of."""
+        return self.levels or []
 
     def factor(self, unit: str) -> float | None:
         """What a number in this unit is multiplied by, or None if it does not belong here."""
@@ -46,10 +66,10 @@ class Column(NamedTuple):
     def read(self, value: object) -> float | str:
         """A typed value as a number, a number of days, or the category that it names."""
         text = str(value)
-        if self.levels is not None:
-            return self._level(text, self.levels)
-        if self.dates:
-            return self._days(text, self.dates)
+        if self.is_text:
+            return self._level(text, self.categories)
+        if self.is_date:
+            return self._days(text, self.dates or "ymd")
         number = read_number(text, self.decimal if isinstance(value, str) else ".")
         if not number or number[0] in self.missing_codes:
             raise LinregError(f"{self.name} must be a number, not {quoted(text)}")

@@ -28,7 +28,7 @@ def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
         # A name, or a category, may have an = of its own.
         cuts = [i for i, character in enumerate(argument) if character == "="]
         known = [i for i in cuts if fold(argument[:i]) in map(fold, names)]
-        if not cuts or (not known and any(argument in (c.levels or []) for c in model.features)):
+        if not cuts or (not known and any(argument in c.categories for c in model.features)):
             bare.append(argument)
             continue
         cut = (known or cuts)[0]
@@ -59,10 +59,10 @@ def prompt(model: Model) -> Iterator[dict[str, str]]:
 
 
 def _ask(model: Model, column: Column) -> str:
-    if column.levels is None:
+    if column.is_numeric:
         hint = f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
     else:
-        levels = [level or "no" for level in column.levels if level or not model.best]
+        levels = [level or "no" for level in column.categories if level or column.kind != "text"]
         hints = (listing(levels, most) for most in range(12, 0, -1))
         hint = next((text for text in hints if len(column.name + text) < WIDTH - 15), "")
     while True:

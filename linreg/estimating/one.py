@@ -58,9 +58,9 @@ def estimate_row(model: Model, values: Mapping[str, Any], level: float) -> Estim
         whole = fitted - start if model.log_target else in_units(fitted) - in_units(start)
         stretch = whole / (sum(added.values()) or 1)
         added = {name: part * stretch for name, part in added.items()}
-    numeric = [column for column in model.features if column.levels is None]
+    numeric = [column for column in model.features if column.is_numeric]
     blank = {c.name: None for c in numeric if math.isnan(values[c.name])}
-    dated = {c.name: written(values[c.name]) for c in numeric if c.dates and c.name not in blank}
+    dated = {c.name: written(values[c.name]) for c in numeric if c.is_date and c.name not in blank}
     return Estimate(
         in_units(fitted),
         None if lower is None else in_units(lower),
@@ -76,7 +76,7 @@ def estimate_row(model: Model, values: Mapping[str, Any], level: float) -> Estim
 
 def unfamiliar(model: Model, rows: Rows) -> dict[str, Any]:
     """For each text column of a --best model, whether neither its text nor a word has a theta."""
-    found: dict[str, Any] = {c.name: True for c in model.features if model.best and c.levels}
+    found: dict[str, Any] = {c.name: True for c in model.features if c.kind == "text"}
     for term in model.terms:
         if isinstance(term, Category | Words) and term.column in found:
             found[term.column] &= term.pairs(rows)[0][0] == len(term.names())
@@ -135,18 +135,18 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
 
 
 def is_unknown(column: Column, value: Any) -> bool:
-    return value is None or (str(value).strip() == UNKNOWN and UNKNOWN not in (column.levels or []))
+    return value is None or (str(value).strip() == UNKNOWN and UNKNOWN not in column.categories)
 
 
 def read_value(model: Model, column: Column, value: Any) -> float | str:
     """A --best model takes a blank, and any text."""
     blank = not str(value).strip() or value != value
-    if not model.best or (column.levels is None and not blank):
+    if not model.best or (column.is_numeric and not blank):
         return column.read(value)
-    if column.levels is None:
+    if column.is_numeric:
         return math.nan
     text = "" if blank else str(value).strip()
-    return [*column.levels, text][coder(column.levels)(text)]
+    return [*column.categories, text][coder(column.categories)(text)]
 
 
 def without(model: Model, unknown: Collection[str]) -> Model:
@@ -201,5 +201,5 @@ def training_keywords(model: Model) -> dict[str, Any]:
         return keywords | asked
     own = {name: getattr(model, name) for name in ("log_target", "ridge", "intercept", "weights")}
     own["features"] = [term.label for term in model.terms]
-    own["baseline"] = [f"{column.name}={column.levels[0]}" for column in text if column.levels]
+    own["baseline"] = [f"{column.name}={column.categories[0]}" for column in text if column.levels]
     return keywords | own

@@ -114,7 +114,7 @@ def read_for(
 ) -> tuple[Table, Any]:
     """Read a table by a trained model's columns. To be `scored`, it needs the target too."""
     names = [column.name for column in model.features]
-    columns = [c._replace(levels=[]) if model.best and c.levels else c for c in model.features]
+    columns = list(model.features)
     positive = [term.column for term in model.terms if isinstance(term, Log)]
     if scored:
         columns += [Column(weights)] if weights else []
@@ -140,7 +140,7 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     """The first file's own dialect, and decimals down to a ten-thousandth of the usual miss."""
     first = table.sources[0]
     sep = first.layout.sep if first.layout and first.layout.sep in "\t;|" else ","
-    marks = {table.mark(0, fold(c.name)) for c in table.choice.used if c.levels is None}
+    marks = {table.mark(0, fold(c.name)) for c in table.choice.used if c.is_numeric}
     from_excel = bool(path and path != "-" and (first.sheet or first.encoding != "utf_8"))
     size = abs((model.log_target and model.target_low) or model.target_mean)
     if model.spread and not model.log_target:
@@ -165,7 +165,7 @@ def _estimated(
     found, model, block = predictor(frame), predictor.model, Block(frame)
     odd = {("unfamiliar", name): is_new for name, is_new in unfamiliar(model, block).items()}
     for column in model.features:
-        if column.levels is None:
+        if column.is_numeric:
             x = block.number(column.name)
             odd["outside", column.name] = (x < column.low) | (x > column.high)
     odd["negative", ""] = found[0] < 0

@@ -102,7 +102,7 @@ def _cross_validated(
         cross_validated=_scores(own, model),
         coverage=own.inside / own.ranged if own.ranged else None,
     )
-    dates = [column.name for column in model.features if column.dates]
+    dates = [column.name for column in model.features if column.is_date]
     forecast = held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
     if forecast:
         result = replace(result, latest=_scores(tested(table, model.target, forecast), model))

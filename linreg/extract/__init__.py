@@ -71,7 +71,7 @@ def _reading(table: Table, latest: Table) -> object:
     """All that decides which values a pass sees."""
     choice, seen = table.choice, latest.pooled
     columns = choice.watched if choice.refusal else choice.used
-    numeric = {fold(c.name): c for c in columns if c.levels is None}
+    numeric = {fold(c.name): c for c in columns if c.is_numeric}
     marks = [table.mark(i, key) or "." for i in range(len(table.sources)) for key in numeric]
     codes = [seen[key].codes.intersection(c.missing_codes) for key, c in numeric.items()]
     return [c._replace(low=0) for c in columns], choice.target, not choice.used, marks, codes
@@ -103,9 +103,8 @@ def _sample(source: Source) -> dict[str, Tally]:
             raise survey.located(error) from None
         tallies = survey.tallies(tallies)
         columns = {
-            i: Column(c.name, [])
+            i: Column(c.name, "text")
             for i, c in columns.items()
-            if c.levels is None
-            and (named_like_dates(c.name) or not tallies[source.keys[i]].numeric)
+            if c.is_numeric and (named_like_dates(c.name) or not tallies[source.keys[i]].numeric)
         }
     return tallies

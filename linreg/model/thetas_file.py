@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from linreg.cells.column import Column
+from linreg.cells.column import Column, Kind
 from linreg.errors import MAX_DEGREE, LinregError
 from linreg.model import Model
 from linreg.model.soundness import conditions
@@ -48,16 +48,25 @@ FIELDS: dict[int, dict[Any, list[str]]] = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
+def _kind_of(column: Column, model: Model) -> Kind:
+    """The file leaves it to be told from the other fields."""
+    if column.levels is None:
+        return "date" if column.dates else "number"
+    return "text" if model.best else "category"
+
+
 def upgraded(model: Model, version: int) -> Model:
     """Format 1 had no list of terms, and read a workbook's 12% as 0.12."""
+    kinds = [column._replace(kind=_kind_of(column, model)) for column in model.features]
+    model = model._replace(features=kinds)
     if version == FORMAT:
         return model
     largest = 5 if any(file.name.lower().endswith(_WORKBOOKS) for file in model.files) else 1
     features, formulas = [], []
     for column in model.features:
-        small = column.levels is None and column.size <= largest
+        small = column.is_numeric and column.size <= largest
         features.append(column._replace(fractions=small and not column.unit))
-        degree = min(column.degree, MAX_DEGREE) if column.levels is None else 1
+        degree = min(column.degree, MAX_DEGREE) if column.is_numeric else 1
         formulas += [(Factor(column.name, power),) for power in range(1, degree + 1)]
     return model._replace(features=features, terms=terms_of(formulas, features))
 

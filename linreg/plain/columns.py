@@ -21,7 +21,7 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
     place, columns = {name: i for i, name in enumerate(raw.names)}, []
     for column in table.choice.used:
         name = column.name
-        if column.levels is not None:
+        if column.is_text:
             spelt = table.pooled[fold(name)].spellings() | {"": ""}
             levels = sorted((spelt[key] for key in spelt if f"{name}={key}" in place), key=fold)
             if len(levels) > 1 and not options.intercept:
@@ -29,7 +29,7 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
                     f"--no-intercept leaves no baseline for the categories of {name}: "
                     f"drop the option, or --exclude {name}"
                 )
-            columns.append(column._replace(levels=levels))
+            columns.append(column._replace(kind="category", levels=levels))
         elif name != table.choice.weights:
             columns.append(ranged(table, column, raw.low[place[name]], raw.high[place[name]]))
     for wish in options.baseline:
@@ -38,7 +38,7 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
 
 
 def ranged(table: Table, column: Column, low: float, high: float) -> Column:
-    bare = not (column.unit or column.dates or "%" in column.name)
+    bare = not (column.unit or column.is_date or "%" in column.name)
     return column._replace(
         decimal=table.mark(0, fold(column.name)) or ".",
         low=float(low),
@@ -78,7 +78,7 @@ def formulas_and_columns(
     formulas: dict[Formula, None] = {}
     for formula in asked or [(Factor(name),) for name in named]:
         formulas[formula], column = None, named[name := formula[0].column]
-        if options.degree > 1 and formula == (Factor(name),) and column.levels is None:
+        if options.degree > 1 and formula == (Factor(name),) and column.is_numeric:
             # Only a column of two values has the greatest variance that its mean and range allow.
             low, high, mean = column.low, column.high, raw.mean[i := place[name]]
             slack = (mean - low) * (high - mean) - raw.cross[i, i] / raw.weight
@@ -86,7 +86,7 @@ def formulas_and_columns(
                 formulas |= {(Factor(name, k),): None for k in range(2, options.degree + 1)}
     for factor, *others in formulas:
         column = named[factor.column]
-        if factor.power > column.degree and not others and column.levels is None:
+        if factor.power > column.degree and not others and column.is_numeric:
             whole = all((Factor(column.name, k),) in formulas for k in range(1, factor.power))
             centre = float(raw.mean[place[column.name]]) if whole and options.intercept else 0.0
             named[column.name] = _centred(column, factor.power, centre)
@@ -105,7 +105,7 @@ def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
     cuts = [i for i, character in enumerate(wish) if character == "="]
     for i, column in enumerate(columns):
         for level in (wish[cut + 1 :] for cut in cuts if fold(wish[:cut]) == fold(column.name)):
-            if levels := list(column.levels or []):
+            if levels := list(column.categories):
                 if (code := coder(levels)(level)) == len(levels):
                     known = listing(levels)
                     raise LinregError(f"{column.name} is never {quoted(level)}; it is {known}")

@@ -138,7 +138,7 @@ def _posed(
     elif all(len(f) == 1 and f[0].power == 1 and not f[0].log for f in formulas):
         # The first pass has all that is needed, but it knew categories by their keys.
         keyed = [
-            c._replace(levels=c.levels and [*map(level_key, c.levels)]) for c in model.features
+            c._replace(levels=c.levels and [*map(level_key, c.categories)]) for c in model.features
         ]
         summary = replace(raw.of([*names_of(terms_of(formulas, keyed)), names[-1]]), names=names)
     else:
@@ -166,6 +166,6 @@ def _summarise_terms(frame: pd.DataFrame, model: Model, names: tuple[str, ...]) 
 
 
 def _why_idle(column: Column | None, problem: Problem) -> str:
-    if column and (column.low == column.high if column.levels is None else len(column.levels) < 2):
+    if column and (column.low == column.high if column.is_numeric else len(column.categories) < 2):
         return "constant"
     return "depends on earlier terms" if problem.freedom > 0 else "too few rows to tell it apart"

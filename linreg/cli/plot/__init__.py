@@ -103,7 +103,7 @@ def against_actual(axes: Axes, actual: Any, estimated: Any, target: str) -> None
 
 
 def dated(axes: Axes, column: Column) -> None:
-    if column.dates:  # matplotlib counts its days from 1970 too
+    if column.is_date:  # matplotlib counts its days from 1970 too
         axes.xaxis_date()
         axes.tick_params(axis="x", labelrotation=30)
 

@@ -20,7 +20,7 @@ def draw(figure: Figure, training: BestTraining) -> None:
         places, changes, of_words = profile(model, training.sample, column)
         changes = 100 * np.expm1(changes) if model.log_target else changes
         title = f"{label(column.name, 24)}: {shares.get(column.name, 0):.0%} of the effect"
-        if column.levels is None:
+        if column.is_numeric:
             axes.axhline(0, color="silver", linewidth=1)
             axes.plot(places, changes, color=DATA, marker="." if len(places) < 20 else None)
             dated(axes, column)

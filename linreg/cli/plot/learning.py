@@ -25,7 +25,7 @@ def draw(figure: Figure, training: PlainTraining) -> None:
     epochs, thetas = np.array([e for e, _ in path]), np.array([theta for _, theta in path])
     final = training.optimum.theta.astype(float) if run.solver == "normal" else thetas[-1]
     axes = panels(figure, 3 if path else 1)
-    if len(model.features) == 1 and model.features[0].levels is None:
+    if len(model.features) == 1 and model.features[0].is_numeric:
         _lines(axes[0], training, sample, epochs, thetas, final)
     else:
         actual = sample[model.target]

@@ -24,7 +24,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
     """A panel for each feature, with the others held at the values given."""
     row: dict[str, Any] = {
         c.name: read_value(model, c, result.values[c.name] or "")
-        if c.dates or result.values[c.name] is None
+        if c.is_date or result.values[c.name] is None
         else result.values[c.name]
         for c in model.features
     }
@@ -32,7 +32,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
     for axes, column in zip(panels(figure, len(features)), features, strict=True):
         value = row[column.name]
         if isinstance(value, str):
-            others = [name for name in column.levels or [] if name != value]
+            others = [name for name in column.categories if name != value]
             levels = sorted([value, *others[: MOST_LEVELS - 1]], key=fold)
             best, lower, upper = _along(model, row, column, levels, level)
             axes.vlines(range(len(levels)), lower, upper, color=DATA, alpha=0.25, linewidth=8)
@@ -56,7 +56,7 @@ def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) 
     [axes], column = panels(figure, 1), model.features[0]
     predict = Predictor(model, level)
     best, lower, upper = predict(sample)
-    if len(model.features) == 1 and column.levels is None:
+    if len(model.features) == 1 and column.is_numeric:
         given = sample[column.name]
         x = np.linspace(min(column.low, given.min()), max(column.high, given.max()), 200)
         _line(axes, column, x, predict(pd.DataFrame({column.name: x})), level)
@@ -74,7 +74,7 @@ def _along(
     model: Model, row: dict[str, Any], column: Column, values: list[Any], level: float
 ) -> Floats:
     frame = pd.DataFrame(row | {column.name: values})
-    text = [column.name for column in model.features if column.levels is not None]
+    text = [column.name for column in model.features if column.is_text]
     frame[text] = frame[text].map(fold).astype("category")
     return Predictor(model, level)(frame)
 

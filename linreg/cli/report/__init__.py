@@ -80,7 +80,7 @@ def plain(value: float, digits: int = 10) -> str:
 
 def span(column: Column) -> str:
     """A feature's range, with its own decimal mark: people type what they are shown."""
-    if column.dates:
+    if column.is_date:
         return f"{written(column.low)} to {written(column.high)}"
     text = f"{plain(column.low)} to {plain(column.high)}"
     return text.replace(",", " ").replace(".", ",") if column.decimal == "," else text
@@ -89,7 +89,7 @@ def span(column: Column) -> str:
 def value_of(column: Column, value: float | str, digits: int) -> str:
     if isinstance(value, str):
         return value
-    return written(value // 1) if column.dates else plain(value, digits)
+    return written(value // 1) if column.is_date else plain(value, digits)
 
 
 def signed(text: str) -> str:

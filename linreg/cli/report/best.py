@@ -77,7 +77,7 @@ def _effects(training: BestTraining) -> str:
 
 def _in_words(model: Model, column: Column, found: Profile, room: int) -> str:
     places, changes = found.places, found.changes
-    if column.levels is not None:
+    if column.is_text:
         ends = [(str(places[i]) or "blank", change(model, changes[i])) for i in (-1, 0)]
         most = (room - 20 - 6 * found.of_words) // 2
         both = ", ".join(f"{shortened(text, most)} {by}" for text, by in ends)

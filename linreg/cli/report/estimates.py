@@ -54,7 +54,7 @@ def caveats(model: Model, unknown: list[str]) -> list[str]:
 
 
 def outside(model: Model, column: Column) -> str:
-    flat = ", and counts as its nearer end" if model.best and not column.dates else ""
+    flat = ", and counts as its nearer end" if model.best and not column.is_date else ""
     return f"warning: {column.name} is outside the training range, {span(column)}{flat}"
 
 

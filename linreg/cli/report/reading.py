@@ -27,8 +27,8 @@ def what_was_read(account: Account) -> list[str]:
 def what_was_used(training: Training) -> list[str]:
     model, features = training.model, []
     for column in model.features:
-        kind = f"{len(column.levels)} categories" if column.levels else column.unit
-        kind = "days" if column.dates else kind
+        kind = f"{len(column.categories)} categories" if column.levels else column.unit
+        kind = "days" if column.is_date else kind
         features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
     target = f"{model.target} ({model.target_unit})" if model.target_unit else model.target
     weighted = f", weighted by {model.weights}" if model.weights else ""

@@ -90,9 +90,9 @@ def _effect(training: PlainTraining, term: Term, theta: float) -> str:
     if others or term != own[0] or (column.levels and partners):
         return ""
     if column.levels:
-        return f"{change(model, theta)} against {column.levels[0] or 'blank'}"
+        return f"{change(model, theta)} against {column.categories[0] or 'blank'}"
     step, typical = _step(column), means[name]
-    row = {c.name: c.levels[0] if c.levels else means[c.name] for c in (column, *partners)}
+    row = {c.name: c.categories[0] if c.levels else means[c.name] for c in (column, *partners)}
     # A curve's slope depends on the place, so it is taken around the mean, within the range.
     reach = min(step, typical - column.low) / 2
     ends = (terms_in(Row(row | {name: typical + side * reach}), own, model) for side in (-1, 1))

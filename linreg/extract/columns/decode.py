@@ -38,7 +38,8 @@ class Cells:
     @cached_property
     def keys(self) -> list[str | None]:
         """The category of each example, or None if the model has no such one."""
-        if not (levels := self.column.levels):
+        levels = self.column.categories
+        if self.column.kind == "text":
             return list(map(level_key, self.examples))
         known, code = [*map(fold, levels), None], coder(levels)
         return [known[code(example)] for example in self.examples]
@@ -55,13 +56,14 @@ class Cells:
         """Why rows cannot be used, and which."""
         column = self.column
         if self.numbers is None:
-            empty = None if "" in (column.levels or []) else self.where(lambda c: not fold(c))
+            takes_blank = column.kind == "category" and "" in column.categories
+            empty = None if takes_blank else self.where(lambda c: not fold(c))
             return [(EMPTY, empty), (UNSEEN, self._rows([key is None for key in self.keys]))]
         unit = f"is not in {column.unit}" if column.unit else "is not a bare number"
         return [
             (EMPTY, self.where(lambda cell: not fold(cell))),
-            (unit, self.where(lambda c: not (column.dates or column.factor(form(c).unit)))),
-            (f"is not a {'date' if column.dates else 'number'}", ~np.isfinite(self.numbers)),
+            (unit, self.where(lambda c: not (column.is_date or column.factor(form(c).unit)))),
+            (f"is not a {'date' if column.is_date else 'number'}", ~np.isfinite(self.numbers)),
         ]
 
     def categories(self, rows: Mask | slice) -> "pd.Categorical[Any]":
@@ -80,7 +82,7 @@ class Cells:
         for code, (example, count) in enumerate(zip(self.examples, counts, strict=True)):
             if not count:
                 continue
-            order = self.column.dates and order_of(example)
+            order = self.column.is_date and order_of(example)
             tally.forms[its := Form("date", says=order) if order else form(example)] += count
             if self.numbers is None and its.kind != "empty":
                 tally.values.setdefault(level_key(example), Counter())[example] += count
@@ -95,9 +97,9 @@ class Cells:
 
 
 def decode(array: pa.Array, column: Column) -> Cells:
-    if column.dates:
-        return _days(as_text(array), column, column.dates)
-    if column.levels is not None:
+    if column.is_date:
+        return _days(as_text(array), column, column.dates or "ymd")
+    if column.is_text:
         if array.type != pa.dictionary(pa.int32(), pa.string()) or array.null_count:
             array = as_text(array).dictionary_encode()
         codes = array.indices.to_numpy().astype(np.intp)

@@ -26,14 +26,14 @@ _STEPS = re.compile(  # what people do measure in steps of one
 
 def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
     if not categorical and tally.holds_dates(name):
-        return Column(name, dates=tally.order or dates or "ymd")
+        return Column(name, "date", dates=tally.order or dates or "ymd")
     blanks = tally.count("empty") > 1
     if blanks and len(tally.values) == 1 and (not tally.numeric or "1" in tally.values):
-        return Column(name, ["", *tally.values])  # a tick, or a blank
+        return Column(name, "category", ["", *tally.values])  # a tick, or a blank
     ticks = blanks and not tally.values and tally.span and tally.span[:2] == (1, 1)
     if tally.numeric and not (categorical or ticks):
         return as_numbers(name, tally)
-    return Column(name, [])
+    return Column(name, "text")
 
 
 def as_numbers(name: str, tally: Tally) -> Column:
@@ -50,21 +50,19 @@ def is_free_text(tally: Tally) -> bool:
 
 def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
     rows, name = tally.forms.total(), " ".join(words(column.name))
-    if column.dates or (
-        column.levels is not None and tally.count("date") > tally.count("text", "number")
-    ):
+    if column.is_date or (column.is_text and tally.count("date") > tally.count("text", "number")):
         return DATES
-    if column.levels is None:
+    if column.is_numeric:
         if "date" in name.split() and tally.says("whole") == tally.count("number") > 0:
             return DATES  # as a spreadsheet's day numbers
         if reason := _counts_rows(column, name, tally, first):
             return reason
     elif len(tally.values) > MOST_CATEGORIES:
         return f"free text: over {MOST_CATEGORIES} values"
-    unusable = rows - tally.readable(column.name) if column.levels is None else tally.count("empty")
-    if 4 * unusable > rows and not column.levels:
+    unusable = rows - tally.readable(column.name) if column.is_numeric else tally.count("empty")
+    if 4 * unusable > rows and column.kind != "category":
         return f"{unusable / rows:.0%} empty or unreadable"
-    if column.levels == [] and 2 * len(tally.values) > rows:
+    if column.kind == "text" and 2 * len(tally.values) > rows:
         return f"free text: {len(tally.values)} values in {rows} rows"
     return None
 
@@ -141,7 +139,7 @@ def for_training(
         target=names[target],
         weights=names[weights[0]] if weights else None,
         positive=[
-            *(c.name for c in choice.used if c.name in logged and c.levels is None),
+            *(c.name for c in choice.used if c.name in logged and c.is_numeric),
             *(names[key] for key in weights + [target] * wishes.log_target),
         ],
         optional=[column.name for column in choice.used if wishes.best],
@@ -157,7 +155,7 @@ def for_model(
         order = tallies[_find(sources, column.name)].order or dates or column.dates
         if column.name == wanted.weights:  # only their proportions matter
             column = as_numbers(column.name, tallies[fold(column.name)])
-        used.append(column._replace(dates=order) if column.dates else column)
+        used.append(column._replace(dates=order) if column.is_date else column)
     return replace(wanted, used=used, for_model=True)
 
 
@@ -189,7 +187,7 @@ def _features(
             most = MAX_TERMS if wanted and not wishes.best else MOST_CATEGORIES
             if len(tally.values) <= most:
                 most_values[name] = most
-            elif most == MAX_TERMS and column.levels is not None:
+            elif most == MAX_TERMS and column.is_text:
                 raise LinregError(
                     f"{name} has over {MAX_TERMS:,} categories, the limit: leave it out"
                 )
@@ -197,11 +195,11 @@ def _features(
     reasons |= dict.fromkeys(beyond if wishes.best else [])
     for last_resort in (DATES, ROW_NUMBERS):
         if None not in reasons.values():
-            able = [n for n, c in columns.items() if reasons[n] == last_resort and c.levels is None]
+            able = [n for n, c in columns.items() if reasons[n] == last_resort and c.is_numeric]
             reasons |= dict.fromkeys(able)
     skipped = {name: why for name, why in reasons.items() if why}
     used = [column for name, column in columns.items() if name not in skipped]
-    hopeful = [c for n, c in columns.items() if c.levels is None or n in most_values]
+    hopeful = [c for n, c in columns.items() if c.is_numeric or n in most_values]
     watched = [c for c in hopeful if skipped.get(c.name, DATES) != DATES]
     return Choice(used, watched, skipped, most_values, beyond_plain=beyond)
 

@@ -39,7 +39,7 @@ class Plan:
     @cached_property
     def numeric(self) -> dict[int, int]:
         """Each numeric column's row in a block's matrix of numbers."""
-        places = (i for i, column in self.columns.items() if column.levels is None)
+        places = (i for i, column in self.columns.items() if column.is_numeric)
         return {i: row for row, i in enumerate(places)}
 
 
@@ -52,7 +52,7 @@ class Columns:
         self.cells: dict[int, Cells] = {}
         self.coded: dict[int, Floats] = {}  # columns with codes like -999, as they were read
         for i, column in plan.columns.items():
-            if column.levels is not None or column.dates or not is_parsed(arrays[i]):
+            if column.is_text or column.is_date or not is_parsed(arrays[i]):
                 self.cells[i] = decode(arrays[i], column)
         for i, row in plan.numeric.items():
             own = self.cells.get(i)
@@ -108,7 +108,10 @@ class Columns:
         values[np.isinf(values)] = np.nan
         if i not in self.cells and np.isnan(values).any():
             self.cells[i] = decode(self.arrays[i], column)
-        if not column.dates and np.isin(values[values <= max(MISSING_CODES)], MISSING_CODES).any():
+        if (
+            not column.is_date
+            and np.isin(values[values <= max(MISSING_CODES)], MISSING_CODES).any()
+        ):
             self.coded[i] = values.copy()
             values[np.isin(values, column.missing_codes)] = np.nan
 

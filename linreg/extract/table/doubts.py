@@ -26,7 +26,7 @@ def check_cells(table: Table) -> None:
     for source, column, tally, mark in _numeric(table):
         name, (line, text) = f"{source.name}: {column.name}", tally.examples.get("?", (0, ""))
         where = f"{source.name}, {source.place([line])}: {column.name} has {quoted(text)}"
-        if column.dates:
+        if column.is_date:
             _check_order(column, whole[fold(column.name)], where if text else name)
         elif text and not mark:
             raise LinregError(
@@ -107,6 +107,6 @@ def _check_order(column: Column, whole: Tally, where: str) -> None:
 def _numeric(table: Table) -> Iterator[tuple[Source, Column, Tally, str | None]]:
     for i, source in enumerate(table.sources):
         for column in table.choice.used:
-            if column.levels is None:
+            if column.is_numeric:
                 key = fold(column.name)
                 yield source, column, table.tallies[i][key], table.mark(i, key)

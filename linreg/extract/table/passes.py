@@ -130,9 +130,9 @@ class Table:
             if (key := fold(column.name)) in place:
                 mark, at = self.mark(i, key) or ".", place[key]
                 columns[at] = column._replace(decimal=mark)
-                if column.levels is not None:
+                if column.is_text:
                     types[at] = pa.dictionary(pa.int32(), pa.string())
-                elif not column.dates:
+                elif not column.is_date:
                     types[at] = _parser_type(self.tallies[i][key], mark, self.reading.decimal)
                 marks[mark] += types[at] == pa.float64()
         mark = max(marks, key=marks.__getitem__, default=".")  # the parser takes only one
@@ -140,7 +140,7 @@ class Table:
             if types[at] == pa.float64() and column.decimal != mark:
                 types[at] = pa.string()
         at_name = {column.name: at for at, column in columns.items()}
-        text = {name: at for name, at in at_name.items() if columns[at].levels is not None}
+        text = {name: at for name, at in at_name.items() if columns[at].is_text}
         return Plan(
             source.layout,
             columns,

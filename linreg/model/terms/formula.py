@@ -52,12 +52,12 @@ def terms_of(formulas: Iterable[Formula], columns: Iterable[Column]) -> list[Ter
 
     def term(factor: Factor, alone: bool) -> Term:
         column = named[factor.column]
-        if column.levels is None:
+        if column.is_numeric:
             centring = (column.centre, column.scale) if alone else ()
             return Log(column.name) if factor.log else Power(column.name, factor.power, *centring)
         if factor != Factor(column.name):
             raise LinregError(f"{column.name} holds categories, which have no power or log")
-        return Category(column.name, column.levels[1:], next(iter(column.levels), None))
+        return Category(column.name, column.categories[1:], next(iter(column.categories), None))
 
     return [reduce(Product, [term(f, len(formula) == 1) for f in formula]) for formula in formulas]
 
