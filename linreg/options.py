@@ -22,6 +22,9 @@ class Reading(NamedTuple):
     dates: str | None = None
 
 
+AS_FOUND = Reading()
+
+
 class Options(NamedTuple):
     target: str | None = None
     features: Sequence[str] = ()
@@ -44,7 +47,7 @@ class Options(NamedTuple):
     scheduler: str | None = None
     output: str | None = None
     plot: bool = False  # keep what a plot needs
-    reading: Reading = Reading()
+    reading: Reading = AS_FOUND
 
 
 _PLAIN_ONLY = (

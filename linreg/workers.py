@@ -38,6 +38,18 @@ class Workers:
                 future.cancel()
 
 
+def _done_at_once(task: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+    try:
+        future.set_result(task())
+    except Exception as error:  # it must surface in its turn, as a thread's would
+        future.set_exception(error)
+    return future
+
+
+IN_TURN = Workers(_done_at_once, count=1)  # with no threads
+
+
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
     if scheduler is not None:

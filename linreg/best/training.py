@@ -17,11 +17,10 @@ from linreg.extract.columns.tally import Span
 from linreg.model import Model
 from linreg.model.design import design
 from linreg.model.folds import hashes
-from linreg.model.summary import summarise
+from linreg.model.summary import check_sizes, summarise
 from linreg.model.terms.category import Category
 from linreg.model.terms.formula import Factor, parse, terms_of
 from linreg.model.terms.power import Power
-from linreg.normalise import check_sizes
 from linreg.options import Options
 from linreg.plain.columns import ranged, unfitted
 from linreg.plain.inference import Coefficient
@@ -75,7 +74,7 @@ def read_best(
     wishes = options._replace(features=[formula[0].column for formula in asked])
     choose = partial(for_training, wishes=wishes, logged=[], idle={})
     read = partial(_sampled, rows=rows, seed=options.seed)
-    table, sample = extract(sources, choose, read, options.reading, pool)
+    table, sample = extract(sources, choose, read, pool)
     table.account.require(rows=FEWEST_ROWS)
     *columns, target = (_described(table, column) for column in table.choice.used)
     sizes = {column.name: column.size for column in (*columns, target)}

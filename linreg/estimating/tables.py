@@ -124,7 +124,7 @@ def read_for(
     target, optional = model.target if scored else None, names if model.best else []
     wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
     choose = partial(for_model, wanted=wanted, dates=reading.dates)
-    return extract(sources, choose, read, reading, pool)
+    return extract(sources, choose, read, pool)
 
 
 def columns_out(sources: list[Source], added: Iterable[str]) -> list[str]:

@@ -7,12 +7,11 @@ not, the work is done over. So a surprise in the last row counts as it would in 
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import pyarrow as pa
 
 from linreg.cells.column import Column
-from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract.columns.tally import Tally, named_like_dates, pooled
 from linreg.extract.files.records import LineError
@@ -24,57 +23,67 @@ from linreg.extract.table.choose import Choice, for_model, for_training
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
 from linreg.extract.table.passes import Table, joined, taken
-from linreg.options import Reading
-from linreg.workers import Workers
+from linreg.workers import IN_TURN, Workers
 
 __all__ = [
     "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "extract", "fingerprint",
     "for_model", "for_training", "header_of", "joined", "locate", "open_sources", "taken",
 ]  # fmt: skip
-T = TypeVar("T")
+Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
+SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark
 SAMPLE_BYTES = 64 << 10
 SAMPLED_FILES = 5
 
 
 def extract(
-    sources: list[Source],
-    choose: Callable[[list[Source], dict[str, Tally]], Choice],
-    read: Callable[[Table], tuple[T, Account]],
-    reading: Reading,
-    workers: Workers,
-) -> tuple[Table, T]:
-    """Choose the columns and `read` the table, which must be one `Table.scan`."""
-    tallies = [_sample(source) for source in sources[:SAMPLED_FILES]]
-    tallies += [_like(tallies[0], source) or _sample(source) for source in sources[SAMPLED_FILES:]]
-    table = Table(sources, choose(sources, pooled(tallies)), tallies, reading, workers)
-    result: Any = None
-    for _ in range(8 + 2 * len(sources[0].names)):
+    data: Data | list[Source],
+    choose: Chooser = for_training,
+    read: Callable[[Table], tuple[Any, Account]] = Table.every_row,
+    workers: Workers = IN_TURN,
+) -> tuple[Table, Any]:
+    """Choose the columns and `read` the table, which must be one `Table.scan`.
+
+    By default that gives a DataFrame of the usable rows, with the target last.
+    """
+    opened = isinstance(data, list) and all(isinstance(item, Source) for item in data)
+    sources: list[Source] = cast(list[Source], data) if opened else open_sources(cast(Data, data))
+    tallies = _first_tallies(sources)
+    table = Table(sources, choose(sources, pooled(tallies)), tallies, workers)
+    for _ in range(SPARE_PASSES + 2 * len(sources[0].names)):
         try:
             result, account = table.scan(None, list) if table.choice.refusal else read(table)
-            whole, totals = True, table.totals or account.totals()
         except TooManyValues as stop:
-            account, whole, totals = stop.account, False, table.totals
-        tallies = list(map(Survey.tallies, account.surveys, tallies))
-        choice = choose(sources, pooled(tallies))
-        before, table = table, replace(table, choice=choice, tallies=tallies, totals=totals)
-        if whole and totals == before.totals and _reading(table, table) == _reading(before, table):
-            check_cells(table)
-            if choice.refusal:
-                raise LinregError(choice.refusal)
-            table = replace(table, account=account)
-            account.notes = close_calls(table)
-            return table, result
+            table = _reconsidered(table, stop.account, choose)
+            continue
+        before = table
+        table = _reconsidered(table, account, choose)
+        table = replace(table, totals=table.totals or account.totals())
+        if table.interpretation(table.pooled) == before.interpretation(table.pooled):
+            return _accepted(table, account), result
     raise LinregError(f"{sources[0].name} has no one reading: give -x and --decimal")
 
 
-def _reading(table: Table, latest: Table) -> object:
-    """All that decides which values a pass sees."""
-    choice, seen = table.choice, latest.pooled
-    columns = choice.watched if choice.refusal else choice.used
-    numeric = {fold(c.name): c for c in columns if c.is_numeric}
-    marks = [table.mark(i, key) or "." for i in range(len(table.sources)) for key in numeric]
-    codes = [seen[key].codes.intersection(c.missing_codes) for key, c in numeric.items()]
-    return [c._replace(low=0) for c in columns], choice.target, not choice.used, marks, codes
+def _reconsidered(table: Table, account: Account, choose: Chooser) -> Table:
+    """The table with its columns chosen again, from all that a pass has tallied."""
+    tallies = list(map(Survey.tallies, account.surveys, table.tallies))
+    choice = choose(table.sources, pooled(tallies))
+    return replace(table, choice=choice, tallies=tallies)
+
+
+def _accepted(table: Table, account: Account) -> Table:
+    check_cells(table)
+    if table.choice.refusal:
+        raise LinregError(table.choice.refusal)
+    table = replace(table, account=account)
+    account.notes = close_calls(table)
+    return table
+
+
+def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
+    tallies = [_sample(source) for source in sources[:SAMPLED_FILES]]
+    for source in sources[SAMPLED_FILES:]:
+        tallies.append(_like(tallies[0], source) or _sample(source))
+    return tallies
 
 
 def _like(first: dict[str, Tally], source: Source) -> dict[str, Tally] | None:

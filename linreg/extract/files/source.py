@@ -14,6 +14,7 @@ from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.pieces import Piece
+from linreg.options import AS_FOUND, Reading
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Source:
     path: str | None = None  # None for what cannot be read again later
     categorical: Collection[str] = ()  # the keys of columns that it types as categories
     decimals: Collection[str] = ()  # and of those whose decimal point is beyond doubt
+    reading: Reading = AS_FOUND  # the overrides that it was opened with
 
     @cached_property
     def keys(self) -> list[str]:

@@ -18,13 +18,15 @@ from linreg.extract.files.pieces import cut_stream, spans
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.streams import Opener, first_lines, spooled, unpacked, utf8_chunks
 from linreg.extract.files.workbook import is_workbook, sheet_as_csv
-from linreg.options import Path, Reading
+from linreg.options import AS_FOUND, Path, Reading
 
 Data = Path | Sequence[Path] | pd.DataFrame
 CHECKSUMMED_BYTES = 16_000_000
 
 
-def open_sources(data: Data, reading: Reading, expected: Sequence[str]) -> list[Source]:
+def open_sources(
+    data: Data, reading: Reading = AS_FOUND, expected: Sequence[str] = ("price",)
+) -> list[Source]:
     """`expected` names columns that the header is likely to have."""
     if isinstance(data, pd.DataFrame):
         sources = [from_frame(data)]
@@ -42,7 +44,7 @@ def open_sources(data: Data, reading: Reading, expected: Sequence[str]) -> list[
             if count > 1:
                 name = source.names[source.keys.index(key)]
                 raise LinregError(f"{source.name} has {count} columns named {name}: rename one")
-    return sources
+    return [replace(source, reading=reading) for source in sources]
 
 
 def header_of(sources: list[Source]) -> dict[str, str]:

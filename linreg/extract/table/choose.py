@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold, words
@@ -14,6 +15,7 @@ from linreg.options import Options
 
 DATES, ID, ROW_NUMBERS = "dates", "an id", "row numbers, unless -x names it"
 FEWEST_ROW_NUMBERS = 10
+NO_WISHES = Options()
 _ID = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|vin|row ?(name|id)s?|unnamed : \d+|index level \d+"
     r"|(s|sr|sl|serial|row|order|item|invoice|listing|ref|stock|lot|customer) ?(no|nr|num|number)"
@@ -102,9 +104,9 @@ class _Undecided(Exception):
 def for_training(
     sources: list[Source],
     tallies: dict[str, Tally],
-    wishes: Options,
-    logged: Collection[str],
-    idle: Mapping[str, str],
+    wishes: Options = NO_WISHES,
+    logged: Collection[str] = (),
+    idle: Mapping[str, str] = MappingProxyType({}),
 ) -> Choice:
     """`logged` features must be above 0; `idle` ones were found to add nothing."""
     names = {key: name or key for key, name in header_of(sources).items()}

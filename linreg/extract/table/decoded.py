@@ -1,7 +1,7 @@
 """A block's columns, decoded: their numbers, their faults, and the DataFrame that they make."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -28,6 +28,7 @@ class Plan:
     mark: str = "."  # likewise
     used: tuple[int, ...] = ()  # the columns that make the DataFrame
     target: int | None = None
+    missing_codes: dict[int, list[float]] = field(default_factory=dict)
     positive: frozenset[int] = frozenset()  # logs and weights
     optional: frozenset[int] = frozenset()  # a fault here does not cost the row
     most_values: dict[int, int] | None = None  # the text columns to tally, and their limits
@@ -84,7 +85,7 @@ class Columns:
     def faults(self) -> Iterator[Fault]:
         for i in self.plan.used:
             if (values := self.coded.get(i)) is not None:
-                missing = np.isin(values, self.plan.columns[i].missing_codes)
+                missing = np.isin(values, self.plan.missing_codes[i])
                 yield i, "is a code for missing", missing, partial(_shown, values)
             if cells := self.cells.get(i):
                 yield from ((i, why, rows, cells.text) for why, rows in cells.faults())
@@ -113,7 +114,7 @@ class Columns:
             and np.isin(values[values <= max(MISSING_CODES)], MISSING_CODES).any()
         ):
             self.coded[i] = values.copy()
-            values[np.isin(values, column.missing_codes)] = np.nan
+            values[np.isin(values, self.plan.missing_codes.get(i, MISSING_CODES))] = np.nan
 
 
 def kept(rows: Mask) -> Mask | slice:

@@ -1,6 +1,6 @@
 """A table whose columns are chosen: run any work over its blocks, as often as needed."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from linreg.cells.arrays import Mask
+from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.extract.columns.tally import Tally, pooled
 from linreg.extract.files.records import LineError
@@ -21,6 +22,7 @@ from linreg.extract.table.account import Account, Survey
 from linreg.extract.table.blocks import Block, read_block
 from linreg.extract.table.choose import Choice
 from linreg.extract.table.decoded import Plan
+from linreg.extract.table.interpretation import Interpretation, Rule
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
 from linreg.workers import Workers, progress
@@ -38,10 +40,13 @@ class Table:
     sources: list[Source]
     choice: Choice
     tallies: list[dict[str, Tally]]  # for each source, by column key
-    reading: Reading
     workers: Workers
     totals: dict[int, frozenset[Label | Place]] = field(default_factory=dict)  # by source
     account: Account = field(default_factory=lambda: Account([]))  # of the pass that settled it
+
+    @property
+    def reading(self) -> Reading:
+        return self.sources[0].reading
 
     @property
     def rows(self) -> pd.DataFrame | None:
@@ -74,6 +79,13 @@ class Table:
         blocks = self._blocks(work, self.account, with_cells, surveying=False)
         return (block.result for _, block, _ in blocks)
 
+    def every_row(self) -> tuple[pd.DataFrame, Account]:
+        """A scan that gathers the usable rows."""
+        blocks, account = self.scan(_same, list)
+        frames = [frame for frame, _ in blocks]
+        starts = [start for _, start in blocks]
+        return joined(frames, starts), account
+
     def first_block(self) -> pd.DataFrame:
         return next(frame for frame in self.map(_same) if len(frame))
 
@@ -92,6 +104,26 @@ class Table:
             return self.reading.decimal or "."
         return self.tallies[source][key].mark(own.layout.sep if own.layout else ",")
 
+    def interpretation(self, seen: dict[str, Tally]) -> Interpretation:
+        """How a pass reads the columns that count, as far as it matters for the cells `seen`."""
+        columns = self.choice.watched if self.choice.refusal else self.choice.used
+        return self._interpret(columns).limited_to(seen)
+
+    def _interpret(self, columns: list[Column]) -> Interpretation:
+        rules = [self._rule(column) for column in columns]
+        return Interpretation(rules, self.choice.target, not self.choice.used, self.totals)
+
+    def _rule(self, column: Column) -> Rule:
+        key = fold(column.name)
+        sources = range(len(self.sources)) if column.is_numeric else ()
+        return Rule(
+            column._replace(low=0.0),  # which counts only through the missing codes
+            decimal_marks=[self.mark(source, key) or "." for source in sources],
+            missing_codes=frozenset(column.missing_codes if column.is_numeric else ()),
+            positive=column.name in self.choice.positive,
+            optional=column.name in self.choice.optional,
+        )
+
     def _blocks(
         self, work: Work | None, account: Account, with_cells: bool, surveying: bool
     ) -> Iterator[tuple[int, Block, Plan]]:
@@ -100,8 +132,10 @@ class Table:
         def tasks() -> Iterator[Callable[[], Block]]:
             numbers, header = count(), header_of(self.sources) if with_cells else {}
             notes = max(source.notes for source in self.sources)
+            watched = self.choice.watched if surveying else []
+            interpretation = self._interpret(self.choice.used + watched)
             for i, source in enumerate(self.sources):
-                plan = self._plan(i, surveying)
+                plan = self._plan(i, interpretation, surveying)
                 if with_cells:  # in the whole table's order, and then any side notes
                     own = {key: place for place, key in enumerate(source.keys)}
                     side = [len(own) + k if k < source.notes else None for k in range(notes)]
@@ -122,36 +156,31 @@ class Table:
         except LineError as error:
             raise account.surveys[under_way[0][0]].located(error) from None
 
-    def _plan(self, i: int, surveying: bool) -> Plan:
-        source, choice = self.sources[i], self.choice
-        place = {key: place for place, key in enumerate(source.keys)}
-        columns, types, marks = {}, [pa.string()] * len(place), Counter[str]()
-        for column in choice.used + choice.watched * surveying:
-            if (key := fold(column.name)) in place:
-                mark, at = self.mark(i, key) or ".", place[key]
-                columns[at] = column._replace(decimal=mark)
-                if column.is_text:
-                    types[at] = pa.dictionary(pa.int32(), pa.string())
-                elif not column.is_date:
-                    types[at] = _parser_type(self.tallies[i][key], mark, self.reading.decimal)
-                marks[mark] += types[at] == pa.float64()
-        mark = max(marks, key=marks.__getitem__, default=".")  # the parser takes only one
-        for at, column in columns.items():
-            if types[at] == pa.float64() and column.decimal != mark:
-                types[at] = pa.string()
+    def _plan(self, i: int, interpretation: Interpretation, surveying: bool) -> Plan:
+        """The interpretation, by the places of one source's columns."""
+        source = self.sources[i]
+        place = {key: at for at, key in enumerate(source.keys)}
+        rules = {place[rule.key]: rule for rule in interpretation.rules if rule.key in place}
+        columns = {at: rule.column_in(i) for at, rule in rules.items()}
+        types, mark = _parser_types(source, columns, self.tallies[i])
         at_name = {column.name: at for at, column in columns.items()}
-        text = {name: at for name, at in at_name.items() if columns[at].is_text}
+        most_values = {
+            at: self.choice.most_values[column.name]
+            for at, column in columns.items()
+            if column.is_text and column.name in self.choice.most_values
+        }
         return Plan(
             source.layout,
             columns,
             types,
             mark,
-            used=tuple(at_name[column.name] for column in choice.used),
-            target=at_name.get(choice.target or ""),
-            positive=frozenset(map(at_name.__getitem__, choice.positive)),
-            optional=frozenset(map(at_name.__getitem__, choice.optional)),
-            most_values={text[name]: n for name, n in choice.most_values.items() if name in text},
-            totals=self.totals.get(i, frozenset()),
+            used=tuple(at_name[column.name] for column in self.choice.used),
+            target=at_name.get(interpretation.target or ""),
+            missing_codes={at: list(rule.missing_codes) for at, rule in rules.items()},
+            positive=frozenset(at for at, rule in rules.items() if rule.positive),
+            optional=frozenset(at for at, rule in rules.items() if rule.optional),
+            most_values=most_values,
+            totals=interpretation.totals.get(i, frozenset()),
             surveying=surveying,
         )
 
@@ -202,6 +231,25 @@ def _same(frame: pd.DataFrame) -> pd.DataFrame:
 def _block_bytes(source: Source) -> int:
     """Larger for wide tables, where each column costs a little."""
     return BLOCK_BYTES * min(4, 1 + len(source.names) // 40)
+
+
+def _parser_types(
+    source: Source, columns: dict[int, Column], tallies: dict[str, Tally]
+) -> tuple[list[pa.DataType], str]:
+    """A type for each of the source's columns, and the one decimal mark that the parser takes."""
+    types = [pa.string()] * len(source.keys)
+    for at, column in columns.items():
+        if column.is_text:
+            types[at] = pa.dictionary(pa.int32(), pa.string())
+        elif not column.is_date:
+            tally = tallies[source.keys[at]]
+            types[at] = _parser_type(tally, column.decimal, source.reading.decimal)
+    marks = {at: column.decimal for at, column in columns.items() if types[at] == pa.float64()}
+    mark = max(".,", key=list(marks.values()).count)
+    for at in marks:
+        if marks[at] != mark:
+            types[at] = pa.string()
+    return types, mark
 
 
 def _parser_type(tally: Tally, mark: str, decimal: str | None) -> pa.DataType:
