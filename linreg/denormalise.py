@@ -1,28 +1,15 @@
 """Thetas from z-scores back to the data's own units."""
 
-from fractions import Fraction
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from linreg.cells.arrays import Exact
 from linreg.normalise import Scale
 
 
-def denormalise(theta: NDArray[Any], scale: Scale) -> NDArray[Any]:
-    """βⱼ = θⱼ·σy/σⱼ and β₀ = μy + σy·θ₀ - Σ βⱼ·μⱼ
+def denormalise(theta: np.ndarray, scale: Scale) -> np.ndarray:
+    """βⱼ = θⱼ·σy/σⱼ, and β₀ = μy + σy·θ₀ - Σ βⱼ·μⱼ"""
+    x_mean, y_mean = scale.mean[:-1], scale.mean[-1]
+    x_sd, y_sd = scale.sd[:-1], scale.sd[-1]
 
-    That sum cancels heavily when a feature is far from zero, so the final thetas come as exact
-    fractions. The same lines serve floats, and a matrix whose columns are theta vectors.
-    """
-    alike: Any = exact if theta.dtype == object else np.asarray
-    mean, sd = alike(scale.mean), alike(scale.sd)
-    beta = theta.copy()
-    beta[1:] = (theta[1:].T * (sd[-1] / sd[:-1])).T
-    beta[0] = (mean[-1] + sd[-1] * theta[0] - mean[:-1] @ beta[1:]) * scale.intercept
-    return beta
-
-
-def exact(values: NDArray[Any]) -> Exact:
-    return np.array([Fraction(value) for value in values.tolist()])
+    slopes = theta[1:] * (y_sd / x_sd)
+    intercept = y_mean + y_sd * theta[0] - x_mean @ slopes
+    return np.append(intercept, slopes)

@@ -1,64 +1,74 @@
 """Gradient descent: batch, mini-batch and stochastic.
 
 X is (m, p + 1), z-scored, with a leading column of ones; y is (m,); theta is (p + 1,).
-`penalty` is ridge's λ/m for each theta, and 0 for theta[0]. Without ridge it is all zeros.
+`penalty` is ridge's λ/m for each theta, and 0 for theta[0]. Without ridge it is 0.
 """
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
-
-Rows = tuple[Floats, Floats]  # X and y
+Array = np.ndarray
+Batch = tuple[Array, Array]  # X and y
 FLAT = 1e-16  # a gradient too small to move a theta
 
 
-def cost(X: Floats, y: Floats, theta: Floats, penalty: Floats) -> float:
+def cost(X: Array, y: Array, theta: Array, penalty: Array | float = 0) -> float:
     """J = (‖Xθ - y‖² + λ·Σθⱼ²) / 2m"""
     residuals = X @ theta - y
-    return float(residuals @ residuals / len(y) + penalty @ theta**2) / 2
+    return float(residuals @ residuals / len(y) + np.sum(penalty * theta**2)) / 2
 
 
-def gradient(X: Floats, y: Floats, theta: Floats, penalty: Floats) -> Floats:
+def gradient(X: Array, y: Array, theta: Array, penalty: Array | float = 0) -> Array:
     """∇J = Xᵀ(Xθ - y)/m + (λ/m)·θ: the direction in which the cost rises fastest."""
     residuals = X @ theta - y
-    return X.T @ residuals / len(y) + penalty * theta
+    slope: Array = X.T @ residuals / len(y) + penalty * theta
+    return slope
 
 
 def descend(
-    X: Floats, y: Floats, rate: float, penalty: Floats, epochs: int, until_settled: bool
-) -> Iterator[tuple[int, Floats]]:
+    X: Array,
+    y: Array,
+    rate: float,
+    epochs: int,
+    penalty: Array | float = 0,
+    until_settled: bool = False,
+) -> Iterator[tuple[int, Array]]:
     """Batch descent from θ = 0. Yields each epoch, which is one step on all rows, and its theta."""
     theta = np.zeros(X.shape[1])
-    flattest, flattest_epoch = np.inf, 0
+    flattest = np.inf
+    flattest_epoch = 0
     for epoch in range(1, epochs + 1):
         slope = gradient(X, y, theta, penalty)
         theta = theta - rate * slope  # the simultaneous update: one gradient moves every theta
         yield epoch, theta
 
         # Each step leaves the ground flatter. Once none does for a while, only rounding is left.
-        if (steepness := float(slope @ slope)) < flattest:
-            flattest, flattest_epoch = steepness, epoch
-        if until_settled and (steepness < FLAT**2 or epoch > 1.1 * flattest_epoch + 10):
+        steepness = float(slope @ slope)
+        if steepness < flattest:
+            flattest = steepness
+            flattest_epoch = epoch
+        stalled = epoch > 1.1 * flattest_epoch + 10
+        if until_settled and (steepness < FLAT**2 or stalled):
             return
 
 
-def minibatch(chunks: Iterable[Rows], size: int, rate: float, penalty: Floats) -> Iterator[Floats]:
+def minibatch(chunks: Iterable[Batch], size: int, rate: float, penalty: Array) -> Iterator[Array]:
     """Step on `size` shuffled rows at a time; one at a time is stochastic descent.
 
     The rows come in chunks, so that they need not fit in memory. Yields theta after each chunk.
     """
     theta = np.zeros(len(penalty))
     for X, y in chunks:
-        for i in range(0, len(y), size):
-            theta = theta - rate * gradient(X[i : i + size], y[i : i + size], theta, penalty)
+        for start in range(0, len(y), size):
+            batch = slice(start, start + size)
+            theta = theta - rate * gradient(X[batch], y[batch], theta, penalty)
         yield theta
 
 
-def steadied(
-    chunks: Iterable[Rows], size: int, rate: float, penalty: Floats, whole: Rows
-) -> Iterator[Floats]:
+def variance_reduced(
+    chunks: Iterable[Batch], size: int, rate: float, penalty: Array, whole: Batch
+) -> Iterator[Array]:
     """Mini-batch descent that settles on the optimum, where the plain kind hops around it.
 
     A few rows give a noisy gradient. So take the `whole` table's gradient at an anchor, and ask
@@ -67,8 +77,10 @@ def steadied(
     """
     theta = np.zeros(len(penalty))
     for X, _ in chunks:
-        at_anchor, fitted = gradient(*whole, theta, 0 * penalty), X @ theta
-        for i in range(0, len(X) - size + 1, size):  # a short last batch would be too noisy
-            change = gradient(X[i : i + size], fitted[i : i + size], theta, penalty)
+        at_anchor = gradient(*whole, theta)
+        anchor_estimates = X @ theta
+        for start in range(0, len(X) - size + 1, size):  # a short last batch would be too noisy
+            batch = slice(start, start + size)
+            change = gradient(X[batch], anchor_estimates[batch], theta, penalty)
             theta = theta - rate * (at_anchor + change)
         yield theta

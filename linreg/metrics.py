@@ -1,11 +1,9 @@
-"""The six scores, from sums that add up over blocks."""
+"""The scores of some estimates, from sums that add up over blocks of rows."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-
-from linreg.cells.arrays import Floats
 
 SCORES = ("r2", "adjusted_r2", "mae", "mse", "rmse", "mape")
 
@@ -22,15 +20,18 @@ class Residuals:
     variation: float = 0.0  # Σ(actual - mean)²
 
     def __add__(self, other: "Residuals") -> "Residuals":
-        rows, shift = self.rows + other.rows, other.mean - self.mean
+        """The sums over both sets of rows. Their variations merge by Chan's formula."""
+        rows = self.rows + other.rows
         share = other.rows / (rows or 1)
+        shift = other.mean - self.mean
+        between = shift * share * shift * self.rows
         return Residuals(
-            rows,
-            self.absolute + other.absolute,
-            self.squared + other.squared,
-            self.relative + other.relative,
-            self.mean + shift * share,
-            self.variation + other.variation + shift * share * shift * self.rows,
+            rows=rows,
+            absolute=self.absolute + other.absolute,
+            squared=self.squared + other.squared,
+            relative=self.relative + other.relative,
+            mean=self.mean + shift * share,
+            variation=self.variation + other.variation + between,
         )
 
 
@@ -48,30 +49,50 @@ class Scores:
 
 
 @np.errstate(all="ignore")
-def residuals_of(actual: Floats, estimated: Floats | float) -> Residuals:
+def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals:
     if not len(actual):
         return Residuals()
     misses = abs(actual - estimated)
     offsets = actual - actual[0]  # so that a constant target has no variation at all
-    offsets -= (shift := offsets.mean())
-    sums = misses.sum(), misses @ misses, abs(misses / actual).sum()
-    return Residuals(len(actual), *map(float, (*sums, actual[0] + shift, offsets @ offsets)))
+    shift = offsets.mean()
+    offsets = offsets - shift
+    return Residuals(
+        rows=len(actual),
+        absolute=float(misses.sum()),
+        squared=float(misses @ misses),
+        relative=float(abs(misses / actual).sum()),
+        mean=float(actual[0] + shift),
+        variation=float(offsets @ offsets),
+    )
+
+
+def r_squared(squared_misses: float, variation: float) -> float:
+    """The share of the target's variation that the estimates explain."""
+    return 1 - squared_misses / variation if variation else math.nan
+
+
+def adjusted_r_squared(r2: float, rows: int, terms: float, intercept: bool = True) -> float:
+    """R², less what so many terms would explain by chance."""
+    spare_rows = rows - terms - intercept
+    if spare_rows <= 0:
+        return math.nan
+    return 1 - (1 - r2) * (rows - intercept) / spare_rows
 
 
 def scores_of(sums: Residuals, terms: float) -> Scores:
     """`terms` does not count the intercept."""
-    n, spare = sums.rows, sums.rows - terms - 1
-    r2 = 1 - sums.squared / sums.variation if sums.variation else math.nan
+    r2 = r_squared(sums.squared, sums.variation)
+    mse = sums.squared / sums.rows
     values = {
         "r2": r2,
-        "adjusted_r2": 1 - (1 - r2) * (n - 1) / spare if spare > 0 else math.nan,
-        "mae": sums.absolute / n,
-        "mse": sums.squared / n,
-        "rmse": math.sqrt(sums.squared / n),
-        "mape": 100 * sums.relative / n,
+        "adjusted_r2": adjusted_r_squared(r2, sums.rows, terms),
+        "mae": sums.absolute / sums.rows,
+        "mse": mse,
+        "rmse": math.sqrt(mse),
+        "mape": 100 * sums.relative / sums.rows,
     }
     undefined = {name: "it overflows" for name in SCORES if not math.isfinite(values[name])}
-    if spare <= 0:
+    if sums.rows <= terms + 1:
         undefined["adjusted_r2"] = "there are no more rows than thetas"
     if not sums.variation:
         undefined["r2"] = undefined["adjusted_r2"] = "the target is the same in every row"

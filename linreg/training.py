@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from linreg.denormalise import exact
+from linreg.denormalise import denormalise
 from linreg.extract import Data, locate, open_sources
-from linreg.gradient_descent import Rows, descend
+from linreg.gradient_descent import Batch, descend
 from linreg.model.design import design
-from linreg.normalise import normalise, stand_in
+from linreg.model.solution import exact
+from linreg.normalise import normalise
 from linreg.options import Options, training_options
 from linreg.output.tables import check_destination, write_thetas
-from linreg.plain.descent import checked, followed, planned
+from linreg.plain.descent import checked, followed, planned, stand_in
 from linreg.plain.inference import fitted
 from linreg.plain.outcome import Diverged, Training, scored
 from linreg.plain.preparing import Study, read
@@ -46,7 +47,7 @@ def _five_steps(study: Study, options: Options) -> Training:
     if descent.solver == "batch":
         X, y = _normalised(study)  # 2. Normalise.
         rate, most = descent.rate, descent.epochs
-        epochs = descend(X, y, rate, problem.penalty, most, not options.epochs)  # 3. Descend.
+        epochs = descend(X, y, rate, most, problem.penalty, not options.epochs)  # 3. Descend.
         descent = followed(descent, epochs)
     elif descent.solver != "normal":
         descent = descend_by_rows(descent, problem, model, table.map, options)
@@ -58,16 +59,17 @@ def _five_steps(study: Study, options: Options) -> Training:
         raise Diverged(study, descent, best, options)
     theta = best.theta if descent.solver == "normal" else exact(descent.path[-1][1])
 
-    model = fitted(model, problem, theta)  # 4. Denormalise.
+    beta = denormalise(theta, problem.exact_scale)  # 4. Denormalise.
+    model = fitted(model, problem, beta)
     return scored(model, theta, study, descent, best, options)  # 5. Score.
 
 
-def _normalised(study: Study) -> Rows:
+def _normalised(study: Study) -> Batch:
     """X and y: the rows as z-scores or, for a long table, the few that stand in for them."""
     model, problem, rows = study.model, study.problem, study.table.rows
     if rows is None or problem.rows * len(problem.moments) > SHORT:
         return stand_in(problem.moments)
-    terms = design(rows, [*model.terms, model.goal], problem.scale.names)
+    terms = design(rows, [*model.terms, model.goal], problem.columns)
     X, y = normalise(terms.matrix(), problem.scale)
     if model.weights:
         return weighted(X, y, (rows[model.weights] / rows[model.weights].mean()).to_numpy())

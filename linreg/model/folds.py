@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.design import Block, design
-from linreg.model.solution import DEPENDENT
+from linreg.model.solution import DEPENDENT, scale_and_moments
 from linreg.model.summary import EMPTY, Blocks, Summary, merge, merge_all, summarise
 from linreg.model.terms import Term, names_of
-from linreg.normalise import scale_and_moments
 
 MOST_FOLDS, MOST_FOLD_CELLS = 10_000, 10**8
 MOST_COPIES = 10  # of an average row. Past that, rows are alike because their values are few

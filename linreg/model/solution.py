@@ -2,12 +2,14 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
-from linreg.cells.arrays import EPSILON, Floats
-from linreg.model.summary import Summary
-from linreg.normalise import Scale, scale_and_moments
+from linreg.cells.arrays import EPSILON, Exact, Floats
+from linreg.model.summary import Summary, check_sizes
+from linreg.normalise import Scale
 
 DEPENDENT = 1e-13  # of a term's variance, the share that earlier terms must leave unexplained
 PANEL = 96  # rows eliminated between two matrix products
@@ -17,15 +19,23 @@ PANEL = 96  # rows eliminated between two matrix products
 class Problem:
     """A z-scored least-squares problem with one solution."""
 
+    names: tuple[str, ...]  # of the p terms
+    target: str
     rows: int
     scale: Scale
     moments: Floats  # (p + 2, p + 2)
     ridge: float
     factor: Floats  # (p + 1, p + 1) lower triangular, with factorᵀ @ factor = hessian⁻¹
 
+    @cached_property
+    def exact_scale(self) -> Scale:
+        """For the final thetas: β₀'s sum cancels heavily when a feature is far from zero."""
+        return Scale(exact(self.scale.mean), exact(self.scale.sd), self.scale.intercept)
+
     @property
-    def names(self) -> tuple[str, ...]:
-        return self.scale.names[:-1]
+    def columns(self) -> tuple[str, ...]:
+        """The terms and, last, the target."""
+        return (*self.names, self.target)
 
     @property
     def freedom(self) -> int:
@@ -60,7 +70,7 @@ def pose(summary: Summary, intercept: bool, ridge: float) -> Problem:
     if len(kept) <= len(names):
         names = [names[i - 1] for i in kept[1:]]
         scale, moments = scale_and_moments(summary.of([*names, target]), intercept)
-    return Problem(summary.rows, scale, moments, ridge, factor)
+    return Problem(tuple(names), target, summary.rows, scale, moments, ridge, factor)
 
 
 def solve(problem: Problem) -> Floats:
@@ -110,3 +120,28 @@ def _hessian(moments: Floats, strength: float) -> Floats:
 
 def _penalty(size: int, strength: float) -> Floats:
     return np.append(0.0, np.full(size - 1, strength))  # the intercept is spared
+
+
+def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]:
+    """From a summary whose last term is the target.
+
+    The moments are [X y]ᵀ[X y] / m for the X and y that `normalise` would give:
+    moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
+    """
+    check_sizes(summary.names, summary.sizes)
+    mean, moments = summary.mean, np.eye(len(summary.names) + 1)
+    products = moments[1:, 1:]  # z-scores sum to zero, so the ones are unrelated to the rest
+    np.divide(summary.cross, summary.weight, out=products)
+    if not intercept:  # centring would move the origin, so only scale
+        products += np.outer(mean, mean)
+        mean = np.zeros_like(mean)
+    sd = np.sqrt(np.diag(products).clip(min=0))
+    sd[sd == 0] = 1  # the target of a small fold may be constant
+    products /= sd
+    products /= sd[:, None]
+    return Scale(mean, sd, intercept), moments
+
+
+def exact(values: Floats) -> Exact:
+    """The same numbers as fractions, whose arithmetic has no rounding."""
+    return np.array([Fraction(value) for value in values.tolist()])

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats
+from linreg.errors import LinregError
 from linreg.model.design import Design, Sparse
 from linreg.model.terms import check_count
 
+SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
 Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
@@ -58,7 +60,7 @@ class Summary:
 EMPTY = Summary((), 0, 0.0, np.zeros(0), np.zeros((0, 0)), np.zeros(0), np.zeros(0))
 
 
-@np.errstate(all="ignore")  # `normalise` refuses what overflows
+@np.errstate(all="ignore")  # `check_sizes` refuses what overflows
 def summarise(block: Design, weights: Floats | None = None) -> Summary:
     m, p, dense, numbers = block.rows, len(block.names), block.dense, block.numbers
     weight = m if weights is None else float(weights.sum())
@@ -134,3 +136,12 @@ def _bounds(part: Sparse, sums: Any) -> tuple[Floats, Floats]:
     if (part.codes == (only := part.codes[0])).all():
         low[only], high[only] = part.filled.min(), part.filled.max()
     return low, high
+
+
+def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
+    for name, size in zip(names, sizes, strict=True):
+        if size and not SMALLEST < size < LARGEST:
+            raise LinregError(
+                f"{name} has values too {'small' if size < 1 else 'large'} to square "
+                f"({size:.3g}): give it in other units"
+            )

@@ -7,9 +7,8 @@ from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
 from linreg.extract import Table, fingerprint
 from linreg.model import Model, TrainingFile
-from linreg.model.summary import Summary
+from linreg.model.summary import Summary, check_sizes
 from linreg.model.terms.formula import Factor, Formula
-from linreg.normalise import check_sizes
 from linreg.options import Options
 
 LARGEST_EXPONENT = 900  # of two, that a power may reach

@@ -140,3 +140,14 @@ def _left_to_itself(options: Options) -> bool:
 
 
 _ROUND = {10**k for k in range(13)}
+
+
+def stand_in(moments: Floats) -> tuple[Floats, Floats]:
+    """The shortcut for long tables: a few rows, X and y, with the whole table's moments.
+
+    The cost and the gradient depend on the rows only through their moments, so descent takes
+    the same steps on these p + 2 rows as on the table's m, however large m is.
+    """
+    values, vectors = np.linalg.eigh(moments)
+    rows = np.sqrt(len(values) * values.clip(min=0))[:, None] * vectors.T
+    return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy()

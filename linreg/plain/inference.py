@@ -17,7 +17,7 @@ from linreg.model.solution import Problem, pose, solve
 from linreg.model.summary import EMPTY, Blocks, Summary, merge, summarise
 from linreg.model.terms import names_of
 from linreg.model.terms.power import centred_powers
-from linreg.plain.refinement import Optimum, in_units, jacobian, optimum
+from linreg.plain.refinement import Optimum, in_units, jacobian, optimum, reported
 
 
 class Coefficient(NamedTuple):
@@ -36,14 +36,14 @@ class FTest(NamedTuple):
     p_value: float
 
 
-def fitted(model: Model, problem: Problem, theta: Floats | Exact) -> Model:
-    """The model with these z-scored thetas, put into the data's units."""
-    theta0, *thetas = in_units(theta, problem, model).tolist()
+def fitted(model: Model, problem: Problem, beta: Floats | Exact) -> Model:
+    """The model with these denormalised thetas."""
+    theta0, *thetas = reported(beta, problem, model).tolist()
     kept, powers = set(problem.names), centred_powers(model.terms)
     return model._replace(
         theta0=theta0,
         thetas=dict(zip(problem.names, thetas, strict=True)),
-        centred=denormalise(theta, problem.scale).astype(float).tolist() if powers else None,
+        centred=beta.astype(float).tolist() if powers else None,
         dependent=[name for name in names_of(model.terms) if name not in kept],
         rows_used=problem.rows,
         ridge=problem.ridge,
@@ -57,7 +57,9 @@ def refit(model: Model, summary: Summary) -> Model:
     names = [*names_of(model.terms), model.goal.label]
     problem = pose(summary.of(names), model.intercept, model.ridge)
     plain, theta = without_ridge(problem, summary), solve(problem)
-    model = fitted(model, problem, theta)._replace(solver="normal", converged=True)
+    model = fitted(model, problem, denormalise(theta, problem.scale))._replace(
+        solver="normal", converged=True
+    )
     theta = theta if plain is problem else solve(plain)
     return with_spread(model, plain, theta, plain.mean_square(theta))
 
@@ -74,8 +76,9 @@ def summary_of(model: Model, spread: Spread) -> Summary:
 
 
 def without_ridge(problem: Problem, summary: Summary) -> Problem:
-    scale = problem.scale
-    return pose(summary.of(scale.names), scale.intercept, 0) if problem.ridge else problem
+    return (
+        pose(summary.of(problem.columns), problem.scale.intercept, 0) if problem.ridge else problem
+    )
 
 
 def with_spread(model: Model, plain: Problem, theta: Floats | Exact, mean_square: float) -> Model:
@@ -84,8 +87,9 @@ def with_spread(model: Model, plain: Problem, theta: Floats | Exact, mean_square
         return model
     scale, place = plain.scale, {name: i for i, name in enumerate(model.thetas)}
     places = np.array([place[name] for name in plain.names], int)
+    own_scale = plain.exact_scale if theta.dtype == object else scale
     means, middle = np.zeros(len(place)), np.zeros(len(place) + 1)
-    means[places], middle[[0, *places + 1]] = scale.mean[:-1], denormalise(theta, scale)
+    means[places], middle[[0, *places + 1]] = scale.mean[:-1], denormalise(theta, own_scale)
     factor, line, sd = [], np.zeros(len(place)), scale.sd[:-1] * math.sqrt(plain.rows)
     for row, last in zip(plain.factor[1:, 1:], places, strict=True):
         line[places] = row / sd
@@ -160,9 +164,9 @@ def _f_test(plain: Problem, best: Optimum, meat: Floats | None) -> FTest | None:
 
 def _meat(model: Model, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks) -> Floats:
     """HC1's Σ w²e²·xxᵀ / m, on z-scores: the moments again, with each row weighted by (w·e)²."""
-    scale, beta = problem.scale, denormalise(best.theta, plain.scale).astype(float)
-    own = dict(zip(plain.scale.names, [*-beta[1:], 1.0], strict=True))
-    multipliers = np.array([own.get(name, 0.0) for name in scale.names]) / scale.sd[-1]
+    scale, beta = problem.scale, denormalise(best.theta, plain.exact_scale).astype(float)
+    own = dict(zip(plain.columns, [*-beta[1:], 1.0], strict=True))
+    multipliers = np.array([own.get(name, 0.0) for name in problem.columns]) / scale.sd[-1]
     work = partial(_by_residual, model=model, multipliers=multipliers, start=beta[0] / scale.sd[-1])
     weights, summary, meat = 0.0, EMPTY, np.zeros_like(problem.factor)
     for weight, part in blocks(work):

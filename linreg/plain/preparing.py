@@ -62,7 +62,7 @@ def _study(
     wishes = options._replace(features=[factor.column for factor in factors])
     logged = [factor.column for factor in factors if factor.log]
     choose = partial(for_training, wishes=wishes, logged=logged, idle=idle)
-    table, (raw, far) = extract(sources, choose, _first_pass, options.reading, pool)
+    table, (raw, far) = extract(sources, choose, _first_pass, pool)
     table.account.require(rows=2, most=False, remedy=_KEEP_THEM)
     *columns, target = described(table, raw, options)
     formulas, columns = formulas_and_columns(asked, columns, raw, options)

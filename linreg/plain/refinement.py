@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import EPSILON, Exact, Floats
-from linreg.denormalise import denormalise, exact
+from linreg.denormalise import denormalise
 from linreg.model import Model
 from linreg.model.design import Block, pairs_of
-from linreg.model.solution import Problem, solve
+from linreg.model.solution import Problem, exact, solve
 from linreg.model.summary import Blocks
 from linreg.model.terms.power import raw_powers
 from linreg.plain.double_double import Double, double
@@ -51,15 +51,23 @@ def optimum(problem: Problem, model: Model, blocks: Blocks) -> Optimum:
 
 def in_units(theta: Floats | Exact, problem: Problem, model: Model) -> Floats:
     """The thetas as they are reported: for raw powers, in the data's units."""
-    beta = raw_powers(denormalise(theta, problem.scale), model.terms, problem.names)
-    return np.asarray(beta, float)
+    scale = problem.exact_scale if theta.dtype == object else problem.scale
+    return reported(denormalise(theta, scale), problem, model)
+
+
+def reported(beta: Floats | Exact, problem: Problem, model: Model) -> Floats:
+    """Denormalised thetas, or a matrix with a column of them, multiplied out for raw powers."""
+    thetas = np.asarray(raw_powers(beta, model.terms, problem.names), float)
+    if not problem.scale.intercept:
+        thetas[0] = 0  # and not a rounding error
+    return thetas
 
 
 def jacobian(problem: Problem, model: Model, of: Floats | None = None) -> Floats:
     """How the reported thetas move with the z-scored ones, or with the columns `of` a matrix."""
     linear = replace(problem.scale, mean=np.append(problem.scale.mean[:-1], 0))
     moves = np.eye(len(problem.factor)) if of is None else of
-    return in_units(moves, replace(problem, scale=linear), model)
+    return reported(np.apply_along_axis(denormalise, 0, moves, linear), problem, model)
 
 
 def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGIBLE) -> float:
@@ -93,10 +101,11 @@ def _worth_refining(problem: Problem, model: Model, theta: Floats, mean_square: 
 
 def _downhill(problem: Problem, model: Model, blocks: Blocks, theta: Exact) -> tuple[Floats, float]:
     """Minus the gradient at theta, from the rows and to 32 digits; and their mean square error."""
-    scale = problem.scale
-    work = partial(_residual_sums, model=model, names=problem.names, beta=denormalise(theta, scale))
+    scale = problem.exact_scale
+    beta = denormalise(theta, scale)
+    work = partial(_residual_sums, model=model, names=problem.names, beta=beta)
     total, *products, squares, weight = sum(blocks(work), start=exact(np.zeros(len(theta) + 2)))
-    mean, sd = exact(scale.mean), exact(scale.sd)
+    mean, sd = scale.mean, scale.sd
     centred = (np.array(products) - mean[:-1] * total) / sd[:-1]
     slope = np.array([total * scale.intercept, *centred]) / (sd[-1] * weight)
     downhill = (slope - exact(problem.penalty) * theta).astype(float)

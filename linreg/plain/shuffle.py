@@ -12,14 +12,14 @@ import pandas as pd
 
 from linreg import gradient_descent
 from linreg.cells.arrays import Floats
-from linreg.gradient_descent import Rows
+from linreg.gradient_descent import Batch
 from linreg.model import Model
 from linreg.model.design import design
 from linreg.model.solution import Problem
 from linreg.model.summary import Blocks
-from linreg.normalise import Scale, normalise, stand_in
+from linreg.normalise import Scale, normalise
 from linreg.options import Options
-from linreg.plain.descent import EPOCHS_TO_DIVERGE, Curvature, Descent, budget, followed
+from linreg.plain.descent import EPOCHS_TO_DIVERGE, Curvature, Descent, budget, followed, stand_in
 from linreg.plain.refinement import in_units, jacobian, share_off
 
 PILE_BYTES = 16 << 20  # shuffled in memory at once
@@ -44,7 +44,7 @@ class Deck:
     longest: float = 0.0  # the greatest |x|² of a z-scored row
     dealt: int = 0
 
-    def chunks(self, size: int, seed: int) -> Iterator[Rows]:
+    def chunks(self, size: int, seed: int) -> Iterator[Batch]:
         """Whole batches of `size`, for ever. Each epoch deals every row once, in a new order.
 
         Short runs of rows are drawn from all over the file into a pile, which is then shuffled.
@@ -52,7 +52,7 @@ class Deck:
         random, width = np.random.default_rng(seed), self.width
         run = size * max(1, 1024 // (size * width))
         in_pile = max(1, PILE_BYTES // (8 * width * run))
-        in_chunk = size * max(1, min(STEPS_IN_CHUNK, 500_000 // (size * len(self.scale.names))))
+        in_chunk = size * max(1, min(STEPS_IN_CHUNK, 500_000 // (size * len(self.scale.mean))))
         while True:
             whole = random.permutation(self.rows // run)
             runs = np.append(whole, len(whole))  # the short run is last, so batches stay whole
@@ -68,9 +68,9 @@ class Deck:
         self.file.seek(run * size)
         return self.file.read(size)
 
-    def _unpacked(self, packed: Floats) -> Rows:
+    def _unpacked(self, packed: Floats) -> Batch:
         self.dealt += len(packed)
-        rows, q = np.zeros((len(packed), len(self.scale.names) + 1)), len(self.dense)
+        rows, q = np.zeros((len(packed), len(self.scale.mean) + 1)), len(self.dense)
         rows[:, self.dense] = packed[:, :q]
         places, values = np.hsplit(packed[:, q : self.width - self.weighted], 2)
         np.add.at(rows, (np.arange(len(rows))[:, None], places.astype(int)), values)
@@ -78,7 +78,7 @@ class Deck:
         return weighted(X, y, packed[:, -1] / self.weight) if self.weighted else (X, y)
 
 
-def weighted(X: Floats, y: Floats, weights: Floats) -> Rows:
+def weighted(X: Floats, y: Floats, weights: Floats) -> Batch:
     """Least squares on these rows is weighted least squares on those."""
     return X * np.sqrt(weights)[:, None], y * np.sqrt(weights)
 
@@ -86,19 +86,19 @@ def weighted(X: Floats, y: Floats, weights: Floats) -> Rows:
 def descend_by_rows(
     plan: Descent, problem: Problem, model: Model, blocks: Blocks, options: Options
 ) -> Descent:
-    """The textbook's steps with -l, and steadied ones without."""
+    """The textbook's steps with -l, and variance-reduced ones without."""
     assert plan.curvature
     whole, penalty, rows = stand_in(problem.moments), problem.penalty, problem.rows
     size = min(rows, 1 if plan.solver == "sgd" else options.batch_size or BATCH_SIZE)
     with SpooledTemporaryFile(PILE_BYTES) as file:
-        deck = _filled(Deck(file, problem.scale, rows, bool(model.weights)), model, blocks)
+        deck = _filled(Deck(file, problem.scale, rows, bool(model.weights)), problem, model, blocks)
         limit = plan.curvature.row_limit(size, rows, deck.longest + penalty[-1])
         rate = options.learning_rate or min(plan.rate, limit / 3)
         chunks = deck.chunks(size, options.seed)
         if options.learning_rate:
             thetas = gradient_descent.minibatch(chunks, size, rate, penalty)
         else:
-            thetas = gradient_descent.steadied(chunks, size, rate, penalty, whole)
+            thetas = gradient_descent.variance_reduced(chunks, size, rate, penalty, whole)
         allowed = budget(size * len(penalty), patient=True)
         steps = min(20_000 + 3 * plan.curvature.steps(rate, 1e-6), allowed)
         most = rows * options.epochs if options.epochs else min(size * steps, rows * MOST_EPOCHS)
@@ -130,8 +130,10 @@ def _settled(
     return share_off(error, in_units(theta, problem, model), slopes) < CLOSE_ENOUGH
 
 
-def _filled(deck: Deck, model: Model, blocks: Blocks) -> Deck:
-    for packed, dense, longest in blocks(partial(_packed, model=model, scale=deck.scale)):
+def _filled(deck: Deck, problem: Problem, model: Model, blocks: Blocks) -> Deck:
+    for packed, dense, longest in blocks(
+        partial(_packed, model=model, scale=deck.scale, names=problem.columns)
+    ):
         deck.file.write(packed.tobytes())
         deck.dense, deck.width, deck.longest = dense, packed.shape[1], max(deck.longest, longest)
         deck.weight += packed[:, -1].sum() / deck.rows if deck.weighted else 0
@@ -140,10 +142,10 @@ def _filled(deck: Deck, model: Model, blocks: Blocks) -> Deck:
 
 
 def _packed(
-    frame: pd.DataFrame, model: Model, scale: Scale
+    frame: pd.DataFrame, model: Model, scale: Scale, names: tuple[str, ...]
 ) -> tuple[Floats, tuple[int, ...], float]:
     """Each row as its numbers, its other terms' places and values, and any weight."""
-    block = design(frame, [*model.terms, model.goal], scale.names)
+    block = design(frame, [*model.terms, model.goal], names)
     places = [part.places[part.codes] for part in block.sparse]
     values = [part.filled for part in block.sparse]
     weights = [frame[model.weights].to_numpy()] if model.weights else []

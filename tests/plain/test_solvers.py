@@ -7,8 +7,8 @@ from helpers import betas, least_squares, listings, one_hot
 
 import linreg
 from linreg import gradient_descent
-from linreg.normalise import stand_in
 from linreg.plain import shuffle
+from linreg.plain.descent import stand_in
 
 SOLVERS = ["auto", "batch", "minibatch", "sgd", "normal"]
 
@@ -146,6 +146,6 @@ def test_the_stand_in_rows_have_the_tables_cost_and_gradient():
     few, many = stand_in(rows.T @ rows / 500), (rows[:, :-1], rows[:, -1])
     for formula in (gradient_descent.cost, gradient_descent.gradient):
         assert formula(*few, theta, penalty) == pytest.approx(formula(*many, theta, penalty))
-    steps = gradient_descent.descend(*few, 0.1, penalty, 20, until_settled=False)
+    steps = gradient_descent.descend(*few, 0.1, 20, penalty)
     costs = [gradient_descent.cost(*many, step, penalty) for _, step in steps]
     assert costs == sorted(costs, reverse=True)

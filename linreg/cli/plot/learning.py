@@ -9,9 +9,10 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from linreg.cells.arrays import Floats
 from linreg.cli.plot import ACCENT, against_actual, dated, dots, label, panels, titled
+from linreg.denormalise import denormalise
 from linreg.gradient_descent import cost
 from linreg.model.predict import Predictor
-from linreg.normalise import stand_in
+from linreg.plain.descent import stand_in
 from linreg.plain.inference import fitted
 from linreg.plain.outcome import PlainTraining
 
@@ -43,7 +44,9 @@ def draw(figure: Figure, training: PlainTraining) -> None:
 
 
 def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> Floats:
-    estimates: Floats = Predictor(fitted(training.model, training.study.problem, theta))(frame)[0]
+    problem = training.study.problem
+    model = fitted(training.model, problem, denormalise(theta, problem.scale))
+    estimates: Floats = Predictor(model)(frame)[0]
     return estimates
 
 

@@ -8,7 +8,7 @@ from linreg.cli.report.reading import what_was_read, what_was_used
 from linreg.errors import listing
 from linreg.gradient_descent import cost
 from linreg.model.thetas_file import dumps
-from linreg.normalise import stand_in
+from linreg.plain.descent import stand_in
 from linreg.plain.outcome import PlainTraining
 from linreg.plain.refinement import in_units
 
