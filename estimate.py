@@ -9,8 +9,8 @@ from linreg.cli import prompt
 from linreg.cli.report import estimates, note, wrapped
 from linreg.errors import LinregError
 from linreg.estimating.one import answer
-from linreg.model import Model
 from linreg.model.thetas_file import load
+from linreg.model.trained import Model
 from linreg.options import checked
 
 
@@ -49,7 +49,7 @@ def command() -> None:
 
     if args.dates:
         features = [c._replace(dates=c.dates and args.dates) for c in model.features]
-        model = model._replace(features=features)
+        model = model.with_schema(features=features)
     if args.plot is not None:
         from linreg.cli.plot import canvas_for, on_the_line
 
@@ -81,7 +81,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
     from linreg.output.tables import check_destination
 
     cli.show_progress()
-    inputs = [args.model, *locate(args.file), *(file.path for file in model.files)]
+    inputs = [args.model, *locate(args.file), *(file.path for file in model.origin.files)]
     output = None if args.output == "-" else args.output
     if output:
         check_destination(output, inputs)

@@ -59,10 +59,9 @@ def command() -> None:
     # Imported late, so that --help and Ctrl-C need not wait for pandas.
     from linreg.cli.report.training import report
     from linreg.extract import locate
-    from linreg.model.thetas_file import save
     from linreg.output.files import check_model_path
     from linreg.plain.outcome import Diverged
-    from linreg.training import train
+    from linreg.training import save, train
 
     cli.show_progress()
     others = [*locate(files), *filter(None, [keywords["output"]])]
@@ -80,7 +79,7 @@ def command() -> None:
     save(training.model, path)
     report(training, path, as_json, all_thetas)
     if plot is not None:
-        canvas.show(effects.draw if training.model.best else learning.draw, training)
+        canvas.show(effects.draw if keywords["best"] else learning.draw, training)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from linreg.estimating.tables import estimate_table as estimate_table
     from linreg.evaluating.evaluation import evaluate as evaluate
     from linreg.model.thetas_file import load as load
-    from linreg.model.thetas_file import save as save
+    from linreg.training import save as save
     from linreg.training import train as train
 
 _HOMES = {
@@ -21,7 +21,7 @@ _HOMES = {
     "estimate": "estimating.one",
     "estimate_table": "estimating.tables",
     "evaluate": "evaluating.evaluation",
-    "save": "model.thetas_file",
+    "save": "training",
     "load": "model.thetas_file",
     "LinregError": "errors",
 }

@@ -1,76 +1,113 @@
 """Training, in five steps: extract, normalise, descend, denormalise, score."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from linreg import metrics
 from linreg.denormalise import denormalise
-from linreg.extract import Data, locate, open_sources
-from linreg.gradient_descent import Batch, descend
-from linreg.model.design import design
+from linreg.extract import (
+    Account,
+    Data,
+    Source,
+    extract,
+    fingerprint,
+    header_of,
+    locate,
+    open_sources,
+)
+from linreg.gradient_descent import descend
+from linreg.model.least_squares import with_thetas
 from linreg.model.solution import exact
+from linreg.model.terms.formula import parse
+from linreg.model.thetas_file import dumps
+from linreg.model.trained import Model, Origin, TrainingFile
 from linreg.normalise import normalise
-from linreg.options import Options, training_options
+from linreg.options import Path, training_options
+from linreg.output.files import replacing
 from linreg.output.tables import check_destination, write_thetas
-from linreg.plain.descent import checked, followed, planned, stand_in
-from linreg.plain.inference import fitted
-from linreg.plain.outcome import Diverged, Training, scored
-from linreg.plain.preparing import Study, read
+from linreg.plain.descent import check_descent, plan_descent, record_path, stand_in
+from linreg.plain.outcome import Diverged, PlainTraining, examine
+from linreg.plain.preparing import Request, first_pass, prepare
 from linreg.plain.refinement import optimum
 from linreg.plain.shuffle import descend_by_rows, weighted
-from linreg.workers import workers
+from linreg.workers import Workers, workers
 
-SHORT = 5_000  # cells, up to which descent runs on the table's own rows
+if TYPE_CHECKING:
+    from linreg.best.training import BestTraining
 
 
-def train(data: Data, **keywords: Any) -> Training:
+def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
     """Fit a DataFrame, a path or paths. The keywords are the fields of Options and Reading."""
     options = training_options(keywords)
     if options.output:
         check_destination(options.output, locate(data))
+    training: PlainTraining | BestTraining
     with workers(options.jobs, options.scheduler) as pool:
-        expected = [options.target or "price", *options.features]
-        sources = open_sources(data, options.reading, expected)
+        likely_names = [options.target or "price", *options.features]
+        sources = open_sources(data, options.reading, likely_names)
         if options.best:
             from linreg.best.training import train_best
 
-            training: Training = train_best(sources, options, pool)
+            training = train_best(sources, options, pool)
         else:
-            training = _five_steps(read(sources, options, pool), options)  # 1. Extract.
+            formulas = parse(options.features, header_of(sources))
+            training = five_steps(sources, Request(options, formulas), pool)
     if options.output:
         write_thetas(training.coefficients, options.output)
-    return training
+    model: Any = training.model.replace(origin=_origin(training.account))
+    return replace(training, model=model)
 
 
-def _five_steps(study: Study, options: Options) -> Training:
-    table, model, problem = study.table, study.model, study.problem
+def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainTraining:
+    # 1. Extract the rows, and sum them up.
+    table, sums = extract(sources, request.choose, first_pass, pool)
+    study = prepare(table, sums, request)
+    if isinstance(study, Request):  # a column that adds nothing has cost rows: read without it
+        return five_steps(sources, study, pool)
+    options = request.options
+    problem = study.problem
+    descent = plan_descent(problem, options)
 
-    descent = planned(problem, options)
     if descent.solver == "batch":
-        X, y = _normalised(study)  # 2. Normalise.
-        rate, most = descent.rate, descent.epochs
-        epochs = descend(X, y, rate, most, problem.penalty, not options.epochs)  # 3. Descend.
-        descent = followed(descent, epochs)
+        # 2. Normalise. On a long table, a few rows with the same moments stand in for them all.
+        if study.is_short:
+            X, y = normalise(study.matrix(), problem.scale)
+            X, y = weighted(X, y, study.weights())
+        else:
+            X, y = stand_in(problem.moments)
+
+        # 3. Descend.
+        until_settled = options.epochs is None
+        steps = descend(X, y, descent.rate, descent.epochs, problem.penalty, until_settled)
+        descent = record_path(descent, steps)
     elif descent.solver != "normal":
-        descent = descend_by_rows(descent, problem, model, table.map, options)
+        descent = descend_by_rows(descent, problem, study.draft, table.map, options)
 
     # The exact solution is the check on descent, and the fallback where it fell short.
-    best = optimum(problem, model, table.map)
-    descent = checked(descent, best, problem, model, options)
+    solution = optimum(problem, study.draft, table.map)
+    descent = check_descent(descent, solution, problem, study.draft, options)
     if descent.diverged:
-        raise Diverged(study, descent, best, options)
-    theta = best.theta if descent.solver == "normal" else exact(descent.path[-1][1])
+        raise Diverged(study, descent, solution, options)
+    theta = solution.theta if descent.solver == "normal" else exact(descent.theta)
 
-    beta = denormalise(theta, problem.exact_scale)  # 4. Denormalise.
-    model = fitted(model, problem, beta)
-    return scored(model, theta, study, descent, best, options)  # 5. Score.
+    # 4. Denormalise, in fractions, so that each theta is rounded only once.
+    beta = denormalise(theta, problem.exact_scale)
+    model = with_thetas(study.draft, problem, beta)
+
+    # 5. Score. As z-scores, the target has a variance of 1.
+    r2 = metrics.r_squared(problem.mean_square(theta.astype(float)), variation=1)
+    return examine(model, r2, study, descent, solution, options)
 
 
-def _normalised(study: Study) -> Batch:
-    """X and y: the rows as z-scores or, for a long table, the few that stand in for them."""
-    model, problem, rows = study.model, study.problem, study.table.rows
-    if rows is None or problem.rows * len(problem.moments) > SHORT:
-        return stand_in(problem.moments)
-    terms = design(rows, [*model.terms, model.goal], problem.columns)
-    X, y = normalise(terms.matrix(), problem.scale)
-    if model.weights:
-        return weighted(X, y, (rows[model.weights] / rows[model.weights].mean()).to_numpy())
-    return X, y
+def save(model: Model, path: Path = "thetas.json") -> None:
+    """Write the thetas file, whole or not at all."""
+    with replacing(path) as file:
+        file.write(dumps(model).encode(errors="backslashreplace") + b"\n")
+
+
+def _origin(account: Account) -> Origin:
+    """A table with a pipe or a DataFrame among its sources has no files to read again."""
+    sources = account.sources
+    files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in sources if s.path]
+    whole = len(files) == len(sources)
+    return Origin(files if whole else [], sources[0].reading, account.dropped)

@@ -12,7 +12,7 @@ from linreg.best.shrinkage import Group
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
-from linreg.model.design import Block
+from linreg.model.design import FrameRows
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve, first_number
@@ -33,7 +33,7 @@ DAYS_TO_REPEAT = {"month": (365, 365), "week": (20, 547), "weekday": (14, 14), "
 
 def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
     """Each column on its own."""
-    block, groups = Block(rows), list[Group]()
+    block, groups = FrameRows(rows), list[Group]()
     knots = int(max(2, min(1.6 * len(rows) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))))
     text = [column for column in columns if column.is_text]
     for column in columns:
@@ -145,7 +145,7 @@ def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Gro
 
 def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> list[Product]:
     """A coarse grid for each pair of columns whose cells explain what is left, the best first."""
-    block, size = Block(rows), int(np.clip(len(rows) ** 0.3, 3, FINEST_GRID))
+    block, size = FrameRows(rows), int(np.clip(len(rows) ** 0.3, 3, FINEST_GRID))
     coarse: list[Term] = []
     for term in (term for effect in effects for term in effect.terms):
         if isinstance(term, Curve):

@@ -12,11 +12,12 @@ from linreg.best.misses import misses_of
 from linreg.best.shrinkage import Group, Matrix, inverse_root, learn_lambdas, places
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
-from linreg.model import Best, Model
+from linreg.model.best_model import Best, BestModel
 from linreg.model.folds import MOST_COPIES, hashes
 from linreg.model.terms import names_of
 from linreg.model.terms.curve import Curve
 from linreg.model.terms.effects import Effect
+from linreg.model.trained import Draft, Equation
 
 HUBER = 2.0  # robust standard deviations, past which a row counts for less
 WILD = 6.0  # and past which it fades, to nothing at twice as far
@@ -29,7 +30,7 @@ Shift = float | None  # the scale: ln(target + shift), or else the target itself
 
 @dataclass
 class Chosen:
-    model: Model
+    model: BestModel
     groups: list[Group]
     shift: Shift
     left_out: "pd.Series[float]"  # some rows' residuals, each from the fit without it
@@ -80,7 +81,7 @@ class Fit:
         return rows, [y[rows] - (y[rows] - self.X.times(self.solve(y), rows)) / spare for y in ys]
 
 
-def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
+def choose(draft: Draft, rows: pd.DataFrame, seed: int) -> Chosen:
     """`draft` has the columns. Nothing is learnt but from `rows`."""
     if MOST_COPIES * len(distinct := rows[~pd.Index(hashes(rows, 0, True)).duplicated()]) >= len(
         rows
@@ -89,7 +90,9 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     actual = rows[draft.target].to_numpy()
     if len(rows) < 3 or not np.ptp(actual) or not (groups := additive(rows, draft.features)):
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
-    shifts: list[Shift] = [0.0] if draft.log_target else _shifts(actual, draft.target_low or 0)
+    shifts: list[Shift] = (
+        [0.0] if draft.spec.log_target else _shifts(actual, draft.schema.target_low or 0)
+    )
     fit = Fit(rows, on_scale(actual, shifts[0]))
     fit.add(groups)
     fit.rounds(2)
@@ -111,8 +114,12 @@ def choose(draft: Model, rows: pd.DataFrame, seed: int) -> Chosen:
     some, (found,) = fit.left_out(fit.y)
     bounds = _bounds(fit, draft, shift)
     misses = misses_of(fit.y[some], found := found.clip(*bounds))
-    best = Best(shift or None, *bounds, {}, shares, [], fit.freedom, seed, draft.log_target, misses)
-    model = draft._replace(terms=[g.term for g in fit.groups], log_target=shift == 0, best=best)
+    best = Best(
+        shift or None, *bounds, {}, shares, [], fit.freedom, seed, draft.spec.log_target, misses
+    )
+    model = BestModel(
+        draft.with_schema(terms=[g.term for g in fit.groups]), Equation(0, {}, shift == 0), best
+    )
     model = with_thetas(model, fit.theta, fit.X.against(np.full(len(rows), 1 / len(rows))))
     left_out = pd.Series(fit.y[some] - found, rows.index[some])
     return Chosen(model, fit.groups, shift, left_out, fit.spread, errors)
@@ -129,9 +136,8 @@ def row_weights(residuals: Floats, spread: float) -> Floats:
     return np.asarray((HUBER / far).clip(max=1) * (2 - far / WILD).clip(0, 1))
 
 
-def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
+def with_thetas(model: BestModel, theta: Floats, means: Floats) -> BestModel:
     """`means` are those of X's columns."""
-    assert model.best
     names, drifts, start = names_of(model.terms), {}, 1
     for term in model.terms:
         at = slice(start, start := start + len(term.names()))
@@ -141,7 +147,9 @@ def with_thetas(model: Model, theta: Floats, means: Floats) -> Model:
             drifts[term.column] = float(np.polyfit(days - days[0], heights, 1)[0])
     best = model.best._replace(drifts=drifts, means=means[1:].tolist())
     thetas = dict(zip(names, theta[1:].tolist(), strict=True))
-    return model._replace(theta0=float(theta[0]), thetas=thetas, best=best)
+    return model.replace(
+        equation=model.equation._replace(theta0=float(theta[0]), thetas=thetas), best=best
+    )
 
 
 def _shifts(actual: Floats, low: float) -> list[Shift]:
@@ -151,7 +159,7 @@ def _shifts(actual: Floats, low: float) -> list[Shift]:
     return [0.0 if low > 0 else middle / 20, None]
 
 
-def _bounds(fit: Fit, draft: Model, shift: Shift) -> tuple[float, float]:
+def _bounds(fit: Fit, draft: Draft, shift: Shift) -> tuple[float, float]:
     """The target's range, with room for next year's season on top of this year's trend."""
     dates = {column.name for column in draft.features if column.is_date}
     parts = zip(fit.groups, places(fit.groups), strict=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.model import Model
+from linreg.model.best_model import BestModel
 from linreg.model.predict import Predictor
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
@@ -26,16 +26,14 @@ class Profile(NamedTuple):
     of_words: bool = False
 
 
-def weights_of(model: Model, term: Term) -> Floats:
+def weights_of(model: BestModel, term: Term) -> Floats:
     """How much each of a term's thetas moves the estimates, as a mean square."""
-    assert model.best
     means = dict(zip(model.thetas, model.best.means, strict=True))
     return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
 
 
-def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
+def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
     """Set the column to each value in turn, in some real rows, and average their estimates."""
-    assert model.best
     own = [term for term in model.terms if term.columns() == [column.name]]
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
     for curve in (term for term in own if column.is_date and isinstance(term, Curve)):  # the trend
@@ -58,7 +56,7 @@ def profile(model: Model, sample: pd.DataFrame, column: Column) -> Profile:
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
     values = cells if column.is_numeric else pd.Categorical(list(map(fold, cells)))
     varied = tiled.assign(**{column.name: values})
-    predict, scale = Predictor(model), np.log if model.log_target else np.asarray
+    predict, scale = Predictor(model), np.log if model.equation.logged else np.asarray
     usual = scale(predict(rows)).mean()
     changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
     order = list(range(len(places))) if column.is_numeric else np.argsort(changes).tolist()

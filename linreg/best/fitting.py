@@ -16,13 +16,14 @@ from linreg.best.misses import widened
 from linreg.best.shrinkage import Matrix, inverse_root
 from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
-from linreg.model import Misses, Model
+from linreg.model.best_model import BestModel, Misses
 from linreg.model.design import design
 from linreg.model.folds import folds_of
+from linreg.model.least_squares import refit
 from linreg.model.predict import Predictor
 from linreg.model.summary import Blocks, summarise
 from linreg.model.terms import names_of
-from linreg.plain.inference import refit
+from linreg.model.trained import Draft
 from linreg.workers import cores
 
 SAMPLE_ROWS = 25_000
@@ -51,7 +52,7 @@ class Trial:
 
 
 def fit_best(
-    draft: Model, sample: pd.DataFrame, blocks: Blocks, seed: int, plain: Model | None = None
+    draft: Draft, sample: pd.DataFrame, blocks: Blocks, seed: int, plain: Draft | None = None
 ) -> tuple[Chosen, Trial | None, list[int]]:
     """The choice, with its final model; its trial; and the positions of the wildest rows."""
     with ThreadPoolExecutor(min(2, cores())) as threads:
@@ -59,14 +60,14 @@ def fit_best(
         trial = tried(draft, sample, seed, plain)
     chosen = whole.result() if whole else trial.chosen if trial else choose(draft, sample, seed)
     if not whole:  # the trial's columns have the ranges of its own rows
-        chosen.model = chosen.model._replace(features=draft.features)
+        chosen.model = chosen.model.with_schema(features=draft.features)
     model, wild = _solved(chosen, sample, blocks)
-    if trial and model.best:
-        model = model._replace(best=model.best._replace(misses=_calibrated(chosen, trial)))
+    if trial:
+        model = model.replace(best=model.best._replace(misses=_calibrated(chosen, trial)))
     return replace(chosen, model=model), trial, wild
 
 
-def tried(draft: Model, sample: pd.DataFrame, seed: int, plain: Model | None) -> Trial | None:
+def tried(draft: Draft, sample: pd.DataFrame, seed: int, plain: Draft | None) -> Trial | None:
     if len(sample) < FEWEST_ROWS:
         return None
     folds = folds_of(sample, True, TRIAL_FOLDS, seed)(sample)
@@ -82,17 +83,17 @@ def tried(draft: Model, sample: pd.DataFrame, seed: int, plain: Model | None) ->
     return Trial(choices[0], pd.concat(helds), np.concatenate(estimates), np.concatenate(plains))
 
 
-def narrowed(draft: Model, rows: pd.DataFrame) -> Model:
+def narrowed(draft: Draft, rows: pd.DataFrame) -> Draft:
     """With the ranges of these rows alone."""
     low, high = rows.min(numeric_only=True).fillna(0), rows.max(numeric_only=True).fillna(0)
     features = [
         c._replace(low=float(low[c.name]), high=float(high[c.name])) if c.name in low else c
         for c in draft.features
     ]
-    return draft._replace(features=features)
+    return draft.with_schema(features=features)
 
 
-def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
+def _plain(model: Draft | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
     full = [c.name for c in model.features if "" not in c.categories] if model else []
 
     def complete(frame: pd.DataFrame) -> "pd.Series[bool]":
@@ -109,7 +110,6 @@ def _plain(model: Model | None, rows: pd.DataFrame, held: pd.DataFrame) -> Float
 
 
 def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
-    assert chosen.model.best
     misses, target = chosen.model.best.misses, trial.held[chosen.model.target]
     rows = target.index.intersection(chosen.left_out.index)
     if chosen is trial.chosen or not len(rows):
@@ -119,7 +119,7 @@ def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
     return widened(misses, np.asarray(chosen.left_out[rows], float), honest)
 
 
-def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[Model, list[int]]:
+def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[BestModel, list[int]]:
     """With the chosen terms and λs, on every row."""
     work = partial(_sums, chosen=replace(chosen, groups=[]))  # workers need no penalties
     products, moment, wild = reduce(_added, blocks(work))
@@ -127,7 +127,7 @@ def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[Model
     means = gram[0] / gram[0, 0]
     root = inverse_root(gram, chosen.groups)
     theta = root.T @ (root @ moment)
-    theta[0] += chosen.model.theta0
+    theta[0] += chosen.model.equation.theta0
     return with_thetas(chosen.model, theta, means), sorted(position for _, position in wild)
 
 
@@ -140,7 +140,11 @@ def _sums(frame: pd.DataFrame, chosen: Chosen) -> Sums:
     residuals = y - X.times(np.array(model.multipliers))
     weights, far = row_weights(residuals, chosen.spread), abs(residuals) / chosen.spread
     wild = zip(far[far > WILD].tolist(), frame.index[far > WILD].tolist(), strict=True)
-    return X.products(weights), X.against(weights * (y - model.theta0)), nlargest(MOST_WILD, wild)
+    return (
+        X.products(weights),
+        X.against(weights * (y - model.equation.theta0)),
+        nlargest(MOST_WILD, wild),
+    )
 
 
 def _added(a: Sums, b: Sums) -> Sums:

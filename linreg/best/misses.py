@@ -3,8 +3,8 @@
 import numpy as np
 
 from linreg.cells.arrays import Floats
-from linreg.model import Misses, student
-from linreg.model.ranges import NORMAL
+from linreg.model import student
+from linreg.model.best_model import NORMAL, Misses
 
 SCORES = np.arange(0, 8.1, 0.2).round(1)
 MOST_PARTS, ROWS_IN_PART = 10, 40

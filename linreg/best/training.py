@@ -14,25 +14,30 @@ from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract import Account, Source, Table, extract, for_training, header_of, joined, taken
 from linreg.extract.columns.tally import Span
-from linreg.model import Model
+from linreg.model.best_model import BestModel
 from linreg.model.design import design
 from linreg.model.folds import hashes
-from linreg.model.summary import check_sizes, summarise
+from linreg.model.summary import check_sizes, perfect_features, summarise
 from linreg.model.terms.category import Category
 from linreg.model.terms.formula import Factor, parse, terms_of
 from linreg.model.terms.power import Power
+from linreg.model.trained import Coefficient, Draft, Schema, Specification
 from linreg.options import Options
-from linreg.plain.columns import ranged, unfitted
-from linreg.plain.inference import Coefficient
-from linreg.plain.influence import perfect_features
-from linreg.plain.outcome import Training
 from linreg.workers import Workers
 
 Keyed = tuple[pd.DataFrame, np.ndarray]  # rows, and a random key for each
 
 
 @dataclass(frozen=True)
-class BestTraining(Training):
+class BestTraining:
+    model: BestModel
+    coefficients: list[Coefficient]
+    account: Account  # of the rows
+    skipped: dict[str, str]  # columns, each with its reason
+    options: Options
+    sample: pd.DataFrame
+    suspect_rows: list[int]  # those that were found wild
+    perfect: list[str]  # columns that give a perfect fit alone
     chosen: Chosen
     trial: Trial | None
 
@@ -43,7 +48,7 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
         c for c in draft.features if c.name not in table.choice.beyond_plain and c.levels != []
     ]
     terms = terms_of([(Factor(column.name),) for column in usable], usable)
-    plain = draft._replace(features=usable, terms=terms) if usable else None
+    plain = draft.with_schema(features=usable, terms=terms) if usable else None
     chosen, trial, wild = fit_best(draft, sample, table.map, options.seed, plain)
     model = chosen.model
     needed = {name for term in model.terms for name in term.columns()}
@@ -54,7 +59,9 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
         if c.name in needed
     ]
     idle = {c.name: "constant, or all different" for c in draft.features if c.name not in needed}
-    model = model._replace(features=features)
+    model = model.with_schema(features=features).replace(
+        equation=model.equation._replace(rows_used=table.account.used)
+    )
     coefficients = list(map(Coefficient, ["theta0", *model.thetas], model.multipliers))
     numeric = [Power(c.name) for c in [*features, model.target_column] if c.is_numeric]
     summary = summarise(design(sample, numeric, [term.label for term in numeric]))
@@ -66,7 +73,7 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
 
 def read_best(
     sources: list[Source], options: Options, pool: Workers, rows: int
-) -> tuple[Table, Model, pd.DataFrame]:
+) -> tuple[Table, Draft, pd.DataFrame]:
     """The table, a model with its columns alone, and a seeded sample of at most so many rows."""
     asked = parse(options.features, header_of(sources))
     if any(formula != (Factor(formula[0].column),) for formula in asked):
@@ -81,14 +88,15 @@ def read_best(
     check_sizes(sizes, sizes.values())
     if options.log_target:  # rows without a log have been left out
         target = target._replace(low=float(sample[target.name].min()))
-    draft = unfitted(table, options, target, float(sample[target.name].mean()))
-    return table, draft._replace(features=columns), sample
+    table.require_variation(target)
+    schema = Schema(columns, [], target.unit, float(sample[target.name].mean()), target.low)
+    return table, Draft(Specification(target.name, options.log_target), schema), sample
 
 
 def _described(table: Table, column: Column) -> Column:
     tally = table.pooled[fold(column.name)]
     if column.is_numeric:
-        return ranged(table, column, *(tally.span or Span())[:2])
+        return table.ranged(column, *(tally.span or Span())[:2])
     return column._replace(levels=column.levels or list(tally.spellings().values()))
 
 

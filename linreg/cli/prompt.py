@@ -8,8 +8,9 @@ from linreg.cells.names import fold
 from linreg.cli.report import WIDTH, command, note, span, wrapped
 from linreg.errors import LinregError, listing
 from linreg.estimating.one import is_unknown, read_value
-from linreg.model import Model
+from linreg.model.plain_model import PlainModel
 from linreg.model.terms.power import Power
+from linreg.model.trained import Draft, Equation, Model, Schema, Specification
 
 SKIP_THE_REST = "??"
 
@@ -17,7 +18,8 @@ SKIP_THE_REST = "??"
 def untrained(path: str) -> Model:
     note(wrapped(f"There is no {path}: train first, with {command('train')}. Both thetas are 0."))
     km = Column("km", low=-math.inf, high=math.inf)
-    return Model("price", [km], [Power("km")], thetas={"km": 0.0})
+    draft = Draft(Specification("price"), Schema([km], [Power("km")]))
+    return PlainModel(draft, Equation(theta0=0.0, thetas={"km": 0.0}))
 
 
 def named_values(model: Model, arguments: list[str]) -> dict[str, str]:

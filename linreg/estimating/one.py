@@ -4,19 +4,19 @@ import math
 import os
 from collections.abc import Collection, Mapping, Sequence
 from itertools import repeat
-from operator import mul
+from operator import mul, sub
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column, coder
 from linreg.cells.dates import written
 from linreg.errors import LinregError, listing
-from linreg.model import Model, Spread
-from linreg.model.ranges import drifts, in_target_units, with_range
-from linreg.model.terms import Rows, Term, placed
+from linreg.model.best_model import BestModel
+from linreg.model.terms import Rows, placed
 from linreg.model.terms.category import Category
 from linreg.model.terms.effects import Interactions
-from linreg.model.terms.row import Row
+from linreg.model.terms.row import Row, terms_in
 from linreg.model.terms.words import Words
+from linreg.model.trained import Model
 from linreg.options import checked
 
 
@@ -32,32 +32,40 @@ class Estimate(NamedTuple):
     unfamiliar: list[str]  # features whose text a --best model knows nothing of
 
 
+class RowQuestion:
+    """A `Question` about one row."""
+
+    def __init__(self, model: Model, values: Mapping[str, Any]) -> None:
+        self.rows = Row(values)
+        self.x = terms_in(self.rows, model.terms, model.thetas)
+        self.spread = model.spread
+
+    def total(self, multipliers: Sequence[float]) -> float:
+        return multipliers[0] + sum(map(mul, multipliers[1:], self.x), 0.0)
+
+    def leverage(self) -> float:
+        assert self.spread
+        offsets = list(map(sub, self.x, self.spread.means))
+        whitened = (sum(map(mul, line, offsets)) for line in self.spread.factor)
+        distance = math.hypot(*whitened)
+        return distance * distance
+
+
 def estimate_row(model: Model, values: Mapping[str, Any], level: float) -> Estimate:
     """`values` has each feature as `Column.read` gives it."""
-    row, (intercept, *thetas), spread = Row(values), model.multipliers, model.spread
-    x = terms_in(row, model.terms, model)
-    added, start = _effects(model, x)
-    total = intercept + sum(map(mul, thetas, x))
-    least_squares = spread and spread.least_squares
-    middle = sum(map(mul, least_squares, [1, *x])) if least_squares else total
-    leverage = _leverage(spread, x) if spread else 0.0
+    question = RowQuestion(model, values)
+    row = question.rows
 
     def in_units(value: float) -> float:
-        try:
-            if math.isfinite(result := float(in_target_units(model, row, value))):
-                return result
-        except OverflowError:
-            pass
-        raise LinregError("the estimate overflows: a value is far outside the training range")
+        result = float(model.in_target_units(value, row))
+        if not math.isfinite(result):
+            raise OverflowError
+        return result
 
-    fitted, lower, upper = with_range(model, row, total, middle, leverage, level)
-    if model.best:
-        # Trends go on, bounds hold and scales bend: keep the parts adding up to the whole.
-        for name, drift in drifts(model, row).items():
-            added[name] += drift
-        whole = fitted - start if model.log_target else in_units(fitted) - in_units(start)
-        stretch = whole / (sum(added.values()) or 1)
-        added = {name: part * stretch for name, part in added.items()}
+    fitted = model.fitted(question)
+    lower, upper = model.range(question, level) or (None, None)
+    effects, start = _effects(model, question.x)
+    added = model.contributions(effects, start, question)
     numeric = [column for column in model.features if column.is_numeric]
     blank = {c.name: None for c in numeric if math.isnan(values[c.name])}
     dated = {c.name: written(values[c.name]) for c in numeric if c.is_date and c.name not in blank}
@@ -67,7 +75,7 @@ def estimate_row(model: Model, values: Mapping[str, Any], level: float) -> Estim
         None if upper is None else in_units(upper),
         [c.name for c in numeric if values[c.name] < c.low or values[c.name] > c.high],
         in_units(start),
-        {name: in_units(part) if model.log_target else part for name, part in added.items()},
+        {name: in_units(part) if model.equation.logged else part for name, part in added.items()},
         {**values, **dated, **blank},
         unknown=[],
         unfamiliar=[name for name, is_new in unfamiliar(model, row).items() if is_new],
@@ -83,33 +91,16 @@ def unfamiliar(model: Model, rows: Rows) -> dict[str, Any]:
     return found
 
 
-def terms_in(row: Row, terms: Sequence[Term], model: Model) -> list[float]:
-    """The row of X, with a number for each theta, as far as these terms fill it."""
-    x, place = [0.0] * len(model.thetas), {name: i for i, name in enumerate(model.thetas)}
-    for term in terms:
-        names = [*term.names(), ""]
-        for code, value in term.pairs(row):
-            if names[code] in place:
-                x[place[names[code]]] += value
-    return x
-
-
 def _effects(model: Model, x: Sequence[float]) -> tuple[dict[str, float], float]:
     """Each feature's effect against an average row, and that row's total."""
     (start, *thetas), added = model.multipliers, {column.name: 0.0 for column in model.features}
-    means = known.means if (known := model.spread or model.best) else [0.0] * len(thetas)
+    means = model.term_means or [0.0] * len(thetas)
     for term, places in placed(model.terms, list(model.thetas)):
         owners = term.owners() if isinstance(term, Interactions) else repeat(term.columns())
         for j, names in zip(places, owners, strict=False):
             for name in names if j < len(thetas) else ():  # a product's effect is shared equally
                 added[name] += thetas[j] * (x[j] - means[j]) / len(names)
     return added, start + sum(map(mul, thetas, means))
-
-
-def _leverage(spread: Spread, x: Sequence[float]) -> float:
-    offsets = [value - mean for value, mean in zip(x, spread.means, strict=True)]
-    distance = math.hypot(*(sum(map(mul, line, offsets)) for line in spread.factor))
-    return distance * distance
 
 
 UNKNOWN = "?"
@@ -130,7 +121,12 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
     row = {column.name: read_value(model, column, given[column.name]) for column in known}
     unknown = [column.name for column in model.features if column.name not in row]
     model = without(model, unknown)
-    result = estimate_row(model, {c.name: row[c.name] for c in model.features}, level)
+    try:
+        result = estimate_row(model, {c.name: row[c.name] for c in model.features}, level)
+    except OverflowError:
+        raise LinregError(
+            "the estimate overflows: a value is far outside the training range"
+        ) from None
     return model, result._replace(unknown=unknown)
 
 
@@ -141,7 +137,7 @@ def is_unknown(column: Column, value: Any) -> bool:
 def read_value(model: Model, column: Column, value: Any) -> float | str:
     """A --best model takes a blank, and any text."""
     blank = not str(value).strip() or value != value
-    if not model.best or (column.is_numeric and not blank):
+    if not model.takes_blanks or (column.is_numeric and not blank):
         return column.read(value)
     if column.is_numeric:
         return math.nan
@@ -157,13 +153,15 @@ def without(model: Model, unknown: Collection[str]) -> Model:
     terms = [term for term in model.terms if set(unknown).isdisjoint(term.columns())]
     if not terms:
         raise LinregError(f"no feature is known: give one or more of {listing(list(unknown))}")
-    smaller, spread = model._replace(features=features, terms=terms), model.spread
+    smaller, spread = model.with_schema(features=features, terms=terms), model.spread
     # A term that was left out as dependent may have depended on an unknown one.
-    whole = set(model.dependent).isdisjoint(name for term in terms for name in term.names())
+    whole = set(model.equation.dependent).isdisjoint(
+        name for term in terms for name in term.names()
+    )
     if spread and whole and len(spread.factor) == len(model.thetas):
-        from linreg.plain.inference import refit, summary_of
+        from linreg.model.least_squares import refit, summary_of
 
-        return refit(smaller, summary_of(model, spread))
+        return refit(smaller, summary_of(model, spread), model.equation.ridge)
 
     from linreg.training import train
 
@@ -179,14 +177,19 @@ def without(model: Model, unknown: Collection[str]) -> Model:
 
 def training_paths(model: Model) -> list[str]:
     """Where the files were or, if the project has moved, where their typed names now lead."""
-    moved = [os.path.exists(file.name) and not os.path.exists(file.path) for file in model.files]
-    return [file.name if gone else file.path for file, gone in zip(model.files, moved, strict=True)]
+    moved = [
+        os.path.exists(file.name) and not os.path.exists(file.path) for file in model.origin.files
+    ]
+    return [
+        file.name if gone else file.path
+        for file, gone in zip(model.origin.files, moved, strict=True)
+    ]
 
 
 def changed_files(model: Model) -> list[str]:
     from linreg.extract import fingerprint
 
-    files = zip(model.files, training_paths(model), strict=True)
+    files = zip(model.origin.files, training_paths(model), strict=True)
     return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
 
 
@@ -194,8 +197,9 @@ def training_keywords(model: Model) -> dict[str, Any]:
     """What would train this model again."""
     text = [column for column in model.features if column.levels]
     keywords = {"target": model.target, "categorical": [column.name for column in text]}
-    keywords |= model.reading._asdict()
-    if best := model.best:
+    keywords |= model.origin.reading._asdict()
+    if isinstance(model, BestModel):
+        best = model.best
         names = [column.name for column in model.features]
         asked = {"best": True, "features": names, "seed": best.seed, "log_target": best.log_asked}
         return keywords | asked

@@ -26,10 +26,10 @@ from linreg.extract import (
     header_of,
     open_sources,
 )
-from linreg.model import Model
-from linreg.model.design import Block
+from linreg.model.design import FrameRows
 from linreg.model.predict import Predictor
 from linreg.model.terms.log import Log
+from linreg.model.trained import Model
 from linreg.options import Reading, checked
 from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
@@ -119,9 +119,9 @@ def read_for(
     if scored:
         columns += [Column(weights)] if weights else []
         columns.append(model.target_column)
-        logged = model.best.log_asked if model.best else model.log_target
+        logged = model.spec.log_target
         positive += [name for name in (weights, model.target * logged) if name]
-    target, optional = model.target if scored else None, names if model.best else []
+    target, optional = model.target if scored else None, names if model.takes_blanks else []
     wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
     choose = partial(for_model, wanted=wanted, dates=reading.dates)
     return extract(sources, choose, read, pool)
@@ -142,8 +142,8 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     sep = first.layout.sep if first.layout and first.layout.sep in "\t;|" else ","
     marks = {table.mark(0, fold(c.name)) for c in table.choice.used if c.is_numeric}
     from_excel = bool(path and path != "-" and (first.sheet or first.encoding != "utf_8"))
-    size = abs((model.log_target and model.target_low) or model.target_mean)
-    if model.spread and not model.log_target:
+    size = abs((model.equation.logged and model.schema.target_low) or model.schema.target_mean)
+    if model.spread and not model.equation.logged:
         size = max(model.spread.residual_sd, size / 1e5)
     decimals = max(2, 4 - math.floor(math.log10(size))) if size > 1e-8 else None
     mark = "," if "," in marks and sep != "," else "."
@@ -162,7 +162,7 @@ def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> 
 def _estimated(
     frame: pd.DataFrame, cells: list[pa.Array], used: Mask, predictor: Predictor, style: Style
 ) -> tuple[Any, Remarks]:
-    found, model, block = predictor(frame), predictor.model, Block(frame)
+    found, model, block = predictor(frame), predictor.model, FrameRows(frame)
     odd = {("unfamiliar", name): is_new for name, is_new in unfamiliar(model, block).items()}
     for column in model.features:
         if column.is_numeric:

@@ -1,8 +1,10 @@
 """Estimate each row from a fit that never saw it."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,13 @@ from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.evaluating.performance import Performance, performance
 from linreg.extract import Table
-from linreg.model import Model
+from linreg.model.best_model import BestModel
 from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
+from linreg.model.least_squares import refit
 from linreg.model.predict import Predictor
 from linreg.model.summary import Summary
 from linreg.model.terms import names_of
-from linreg.plain.inference import refit
+from linreg.model.trained import Draft, Model
 from linreg.workers import all_cores, cores, workers
 
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
@@ -40,10 +43,22 @@ class HeldOut:
         return found
 
 
-def held_out(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
-    """None if a fold cannot be fitted."""
-    if model.best:
-        return _best_folds(table, model, split, count)
+class Refitting(NamedTuple):
+    """How one sort of model is fitted again in each fold."""
+
+    held_out: Callable[[Table, Any, Split, int], HeldOut | None]  # None if a fold cannot be fitted
+    usual_folds: int
+    most_folds: float = math.inf
+    most_rows: float = math.inf  # past which folds must be asked for
+
+
+def refitting(model: Model) -> Refitting:
+    if isinstance(model, BestModel):
+        return Refitting(_best_held_out, usual_folds=5, most_folds=10)
+    return Refitting(_plain_held_out, usual_folds=10, most_rows=1_000_000)
+
+
+def _plain_held_out(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
     fits = []
     for fold, own in enumerate(_plain_folds(table, model, split, count)):
         if not own:
@@ -68,17 +83,16 @@ def latest_split(table: Table, column: str) -> Split:
     return partial(_is_earlier, column=column, cut=cut)
 
 
-def _best_folds(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
+def _best_held_out(table: Table, model: BestModel, split: Split, count: int) -> HeldOut | None:
     """Every choice is made again, on a sample of the rows outside each fold."""
     from linreg.best.fitting import SAMPLE_ROWS, fit_best, narrowed
 
-    assert model.best
     seed, sample = model.best.seed, table.sample(SAMPLE_ROWS, model.best.seed)
-    draft, folds = model._replace(log_target=model.best.log_asked), split(sample)
+    draft, folds = Draft(model.spec, model.schema), split(sample)
 
     def fit(fold: int) -> Estimator:
         rows = sample[folds != fold]
-        own = narrowed(draft, rows)._replace(target_low=float(rows[model.target].min()))
+        own = narrowed(draft, rows).with_schema(target_low=float(rows[model.target].min()))
         chosen = fit_best(own, rows, lambda work: iter([work(rows)]), seed)[0]
         return Predictor(chosen.model, 0.95)
 
@@ -93,18 +107,18 @@ def _plain_folds(table: Table, model: Model, split: Split, count: int) -> Iterat
     terms = [*model.terms, model.goal]
     size = len(names_of(model.terms))
     check_size(count, size)
-    summaries = partial(fold_summaries, table.map, terms, model.weights)
+    summaries = partial(fold_summaries, table.map, terms, model.spec.weights)
     trains: Iterator[Summary]
     if count > 1 and (count * size**2 < CELLS_AT_ONCE or size < 4 * len(model.features)):
         trains = training_sets(summaries(split, count))
     else:  # many categories make large summaries of short rows, so take a pass for each fold
         trains = (summaries(partial(_is_in, split=split, fold=i), 1)[0] for i in range(count))
     for train in trains:
-        thetas = len(set(train.varying(model.intercept)).intersection(model.thetas))
-        if train.rows < max(2, 0 if model.ridge else thetas + model.intercept):
+        thetas = len(set(train.varying(model.spec.intercept)).intersection(model.thetas))
+        if train.rows < max(2, 0 if model.equation.ridge else thetas + model.spec.intercept):
             yield None
         with all_cores(size):
-            own = refit(model, train)
+            own = refit(model, train, model.equation.ridge)
         del train
         yield own
 

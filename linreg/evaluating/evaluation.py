@@ -12,20 +12,17 @@ import pandas as pd
 from linreg.errors import LinregError, listing
 from linreg.estimating.one import changed_files, training_paths
 from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
-from linreg.evaluating.cross_validation import Estimator, held_out, latest_split, tested
+from linreg.evaluating.cross_validation import Estimator, latest_split, refitting, tested
 from linreg.evaluating.performance import Miss, Performance, performance
 from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
 from linreg.metrics import Residuals, Scores, residuals_of, scores_of
-from linreg.model import Model
 from linreg.model.folds import folds_of
 from linreg.model.predict import Predictor
+from linreg.model.trained import Model
 from linreg.options import Reading, checked
 from linreg.output.files import replacing
 from linreg.output.tables import Style, check_destination, write
 from linreg.workers import workers
-
-FOLDS, BEST_FOLDS = 10, 5
-LONG = 1_000_000  # rows, past which folds must be asked for
 
 
 @dataclass(frozen=True)
@@ -60,11 +57,11 @@ def evaluate(
     if output:
         check_destination(output, [*locate(data), *trained_on])
     overrides = {key: given[key] for key in Reading._fields if given.get(key)}
-    reading = (model.reading if same else Reading())._replace(**overrides)
+    reading = (model.origin.reading if same else Reading())._replace(**overrides)
     sources = open_sources(data, reading, [*(c.name for c in model.features), model.target])
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
-        score, weights = partial(_score, model=model), model.weights if same or cv else None
+        score, weights = partial(_score, model=model), model.spec.weights if same or cv else None
         table, (own, guesses) = read_for(model, sources, score, reading, pool, True, weights)
         table.account.require(rows=1)
         result = Evaluation(
@@ -77,7 +74,7 @@ def evaluate(
             table.sample() if given.get("plot") else None,
         )
         estimator: Estimator | None = None
-        if cv is None and same and table.account.used > LONG and not (output or model.best):
+        if cv is None and same and table.account.used > refitting(model).most_rows and not output:
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif cv or (cv is None and same):
             result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
@@ -89,9 +86,10 @@ def evaluate(
 def _cross_validated(
     result: Evaluation, table: Table, model: Model, cv: int | None, seed: int
 ) -> tuple[Evaluation, Estimator | None]:
-    count = min(cv or BEST_FOLDS, FOLDS) if model.best else min(cv or FOLDS, table.account.used)
+    way = refitting(model)
+    count = int(min(cv or way.usual_folds, way.most_folds, table.account.used))
     split = folds_of(table.first_block(), table.rows is not None, count, seed)
-    estimator = held_out(table, model, split, split.count)
+    estimator = way.held_out(table, model, split, split.count)
     if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
     own = tested(table, model.target, estimator)
@@ -103,7 +101,7 @@ def _cross_validated(
         coverage=own.inside / own.ranged if own.ranged else None,
     )
     dates = [column.name for column in model.features if column.is_date]
-    forecast = held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
+    forecast = way.held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
     if forecast:
         result = replace(result, latest=_scores(tested(table, model.target, forecast), model))
     return result, estimator
@@ -120,12 +118,12 @@ def _score(table: Table, model: Model) -> tuple[tuple[Performance, Residuals], A
 
 
 def _score_block(frame: pd.DataFrame, predictor: Predictor) -> tuple[Performance, Residuals]:
-    actual, mean = frame[predictor.model.target], predictor.model.target_mean
+    actual, mean = frame[predictor.model.target], predictor.model.schema.target_mean
     return performance(actual, predictor(frame)), residuals_of(actual.to_numpy(), mean)
 
 
 def _scores(found: Performance, model: Model) -> Scores:
-    return scores_of(found.residuals, model.best.freedom if model.best else len(model.thetas))
+    return scores_of(found.residuals, model.edf)
 
 
 def _worst(found: Performance) -> tuple[Miss, ...]:

@@ -26,8 +26,9 @@ from linreg.extract.table.passes import Table, joined, taken
 from linreg.workers import IN_TURN, Workers
 
 __all__ = [
-    "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "extract", "fingerprint",
-    "for_model", "for_training", "header_of", "joined", "locate", "open_sources", "taken",
+    "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "Tally", "extract",
+    "fingerprint", "for_model", "for_training", "header_of", "joined", "locate", "open_sources",
+    "taken",
 ]  # fmt: skip
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
 SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark

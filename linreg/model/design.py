@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from linreg.cells.arrays import Floats, Ints
 from linreg.model.terms import Rows, Term, placed
 
 
-class Block:
+class FrameRows:
     """A DataFrame of floats and categoricals, for terms."""
 
     math: Any = np
@@ -80,6 +81,23 @@ class Design:
             product += padded[places][codes] if values is None else padded[places][codes] * values
         return product
 
+    def quadratic(self, matrix: Floats, centre: Floats) -> Floats:
+        """(x - centre)ᵀ matrix (x - centre) for each row x, at the cost of its non-zero terms."""
+        dense, p = self.dense, len(centre)
+        numbers, rest = self.numbers - centre[dense, None], centre.astype(matrix.dtype)
+        rest[dense] = 0
+        pull, across = matrix @ rest, matrix[dense]
+        total = ((across[:, dense] @ numbers - 2 * pull[dense, None]) * numbers).sum(axis=0)
+        parts = []
+        for places, codes, values in self.sparse:
+            at = places[codes]
+            x, at = (at < p) * (1.0 if values is None else values), at % p
+            total += 2 * x * ((across[:, at] * numbers).sum(axis=0) - pull[at])
+            parts.append((at, x))
+        for (i, x), (j, y) in combinations_with_replacement(parts, 2):
+            total += (1 if i is j else 2) * x * y * matrix.take(i * p + j)
+        return np.asarray(total + rest @ pull).clip(min=0)
+
     def matrix(self) -> Floats:
         """X itself, (m, p)."""
         X, rows = np.zeros((self.rows, len(self.names) + 1)), np.arange(self.rows)
@@ -90,9 +108,10 @@ class Design:
 
 
 @np.errstate(all="ignore")  # what overflows is refused later, by name
-def design(frame: pd.DataFrame, terms: Sequence[Term], names: Sequence[str]) -> Design:
+def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequence[str]) -> Design:
     """The columns of X for the thetas with these names."""
-    dense, numbers, sparse, rows = [], [], [], Block(frame)
+    rows = rows if isinstance(rows, FrameRows) else FrameRows(rows)
+    dense, numbers, sparse = [], [], []
     for places, codes, values in pairs_of(rows, terms, names):
         if codes is None:
             dense.append(places)

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
-from linreg.model.design import Block, design
-from linreg.model.solution import DEPENDENT, scale_and_moments
+from linreg.model.design import FrameRows, design
 from linreg.model.summary import EMPTY, Blocks, Summary, merge, merge_all, summarise
 from linreg.model.terms import Term, names_of
 
@@ -49,7 +48,7 @@ def folds_of(first: pd.DataFrame, is_whole: bool, count: int, seed: int) -> Fold
 
 def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
     """Of each row's cells, or else of its place in the table."""
-    rows, keys = Block(frame), np.full(len(frame), seed, np.uint64)
+    rows, keys = FrameRows(frame), np.full(len(frame), seed, np.uint64)
     for name in sorted(frame.columns) if by_cells else [None]:
         if name in rows.numbers:
             keys ^= rows.numbers[name].view(np.uint64)
@@ -93,31 +92,6 @@ def training_sets(folds: list[Summary], outside: Summary = EMPTY) -> Iterator[Su
     left, right = folds[: len(folds) // 2], folds[len(folds) // 2 :]
     yield from training_sets(left, merge_all([outside, *right]))
     yield from training_sets(right, merge_all([outside, *left]))
-
-
-def best_ridge(folds: list[Summary], intercept: bool) -> float:
-    """The λ, of a grid, with the least squared error on held-out rows."""
-    folds = [fold for fold in folds if fold.rows]
-    if len(folds) < 3:
-        raise LinregError("--ridge auto needs at least 3 different rows: give a number instead")
-    powers = np.arange(-4, np.log10(sum(fold.rows for fold in folds)) + 3, 0.125)
-    grid = np.array([0.0, *(float(f"{x:.2g}") for x in 10**powers)])
-    squares = np.zeros(len(grid))
-    for held, train in zip(folds, training_sets(folds), strict=True):
-        names = train.varying(intercept)
-        if train.names[-1] not in names:
-            continue  # its target is constant, and every λ gives the same fit
-        (scale, moments), held = scale_and_moments(train.of(names), intercept), held.of(names)
-        # Along the eigenvectors, each λ's solution is a division.
-        values, vectors = np.linalg.eigh(moments[1:-1, 1:-1])
-        along = np.where(values > 10 * DEPENDENT, vectors.T @ moments[1:-1, -1], 0)[:, None]
-        thetas = vectors @ (along / (values.clip(DEPENDENT)[:, None] + grid / train.rows))
-        weights = np.vstack([-thetas, np.ones(len(grid))]) * (scale.sd[-1] / scale.sd)[:, None]
-        bias = (held.mean - scale.mean) @ weights
-        squares += (weights * (held.cross @ weights)).sum(axis=0) + held.weight * bias**2
-        if train.rows <= len(values) + intercept:
-            squares[0] = np.inf  # without ridge, columns would be dropped: another fit altogether
-    return float(grid[np.argmin(squares)])
 
 
 def weights_in(frame: pd.DataFrame, column: str | None) -> Floats | None:

@@ -4,10 +4,12 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from linreg.cells.arrays import EPSILON, Exact, Floats
+from linreg.denormalise import denormalise
 from linreg.model.summary import Summary, check_sizes
 from linreg.normalise import Scale
 
@@ -50,6 +52,10 @@ class Problem:
     def hessian(self) -> Floats:
         """The cost's curvature, (XᵀX + λI) / m."""
         return _hessian(self.moments, self.ridge / self.rows)
+
+    def denormalised(self, theta: Floats | Exact) -> Any:
+        """In floats or in fractions, as theta is."""
+        return denormalise(theta, self.exact_scale if theta.dtype == object else self.scale)
 
     def gradient(self, theta: Floats) -> Floats:
         return np.asarray(self.moments[:-1] @ np.append(theta, -1) + self.penalty * theta)

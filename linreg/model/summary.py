@@ -15,6 +15,7 @@ from linreg.model.design import Design, Sparse
 from linreg.model.terms import check_count
 
 SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
+PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
 Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
@@ -145,3 +146,12 @@ def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
                 f"{name} has values too {'small' if size < 1 else 'large'} to square "
                 f"({size:.3g}): give it in other units"
             )
+
+
+@np.errstate(all="ignore")
+def perfect_features(summary: Summary, target: str) -> list[str]:
+    i = summary.names.index(target)
+    r2 = summary.cross[i] / summary.cross[i, i] * summary.cross[i] / np.diag(summary.cross)
+    varying = set(summary.varying(intercept=True)) - {target}
+    names = [name for name, share in zip(summary.names, r2, strict=True) if share > PERFECT]
+    return [name for name in names if name in varying and summary.rows > 4]

@@ -1,4 +1,4 @@
-"""Save a model as JSON, and load one, refusing by name any field that is not right."""
+"""A model as JSON, and from it, refusing by name any field that is not right."""
 
 import json
 import math
@@ -8,68 +8,12 @@ from collections.abc import Sequence
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from linreg.cells.column import Column, Kind
-from linreg.errors import MAX_DEGREE, LinregError
-from linreg.model import Model
+from linreg.errors import LinregError
+from linreg.model.formats import FORMAT, KINDS, ThetasFile, fields_in, to_file, to_model, upgraded
 from linreg.model.soundness import conditions
 from linreg.model.terms import Term
-from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.effects import Effect, Interactions
-from linreg.model.terms.formula import Factor, terms_of
-from linreg.model.terms.log import Log
-from linreg.model.terms.power import Power
-from linreg.model.terms.product import Product
-from linreg.model.terms.season import Season
-from linreg.model.terms.words import Words
-from linreg.options import Path, Reading
-
-FORMAT = 2
-KINDS: dict[str, Any] = {
-    kind.__name__.lower(): kind
-    for kind in (Power, Log, Category, Product, Curve, Words, Season, Effect, Interactions)
-}
-_FIRST = {
-    Model: "target theta0 thetas solver epochs converged rows_used rows_dropped std_errors "
-    "learning_rate ridge intercept log_target target_unit target_mean features dependent "
-    "centred files reading spread",
-    Column: "name levels unit decimal low high degree centre scale",
-    Reading: "sep decimal encoding no_header sheet",
-}
-_ADDED = {
-    Model: "target_low weights robust terms best",
-    Column: "dates fractions",
-    Reading: "dates",
-}
-FIELDS: dict[int, dict[Any, list[str]]] = {
-    1: {kind: names.split() for kind, names in _FIRST.items()},
-    2: {kind: f"{names} {_ADDED[kind]}".split() for kind, names in _FIRST.items()},
-}
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
-
-def _kind_of(column: Column, model: Model) -> Kind:
-    """The file leaves it to be told from the other fields."""
-    if column.levels is None:
-        return "date" if column.dates else "number"
-    return "text" if model.best else "category"
-
-
-def upgraded(model: Model, version: int) -> Model:
-    """Format 1 had no list of terms, and read a workbook's 12% as 0.12."""
-    kinds = [column._replace(kind=_kind_of(column, model)) for column in model.features]
-    model = model._replace(features=kinds)
-    if version == FORMAT:
-        return model
-    largest = 5 if any(file.name.lower().endswith(_WORKBOOKS) for file in model.files) else 1
-    features, formulas = [], []
-    for column in model.features:
-        small = column.is_numeric and column.size <= largest
-        features.append(column._replace(fractions=small and not column.unit))
-        degree = min(column.degree, MAX_DEGREE) if column.is_numeric else 1
-        formulas += [(Factor(column.name, power),) for power in range(1, degree + 1)]
-    return model._replace(features=features, terms=terms_of(formulas, features))
-
+from linreg.model.trained import Model
+from linreg.options import Path
 
 PACKED_FROM = 300  # numbers in a row of the factor
 _WORDS = {
@@ -78,16 +22,8 @@ _WORDS = {
 }  # fmt: skip
 
 
-def save(model: Model, path: Path = "thetas.json") -> None:
-    """Write the thetas file, whole or not at all."""
-    from linreg.output.files import replacing
-
-    with replacing(path) as file:
-        file.write(dumps(model).encode(errors="backslashreplace") + b"\n")
-
-
 def dumps(model: Model) -> str:
-    return _indented({"format": FORMAT, **_fields(model)}, "\n")
+    return _indented({"format": FORMAT, **_fields(to_file(model))}, "\n")
 
 
 def load(path: Path = "thetas.json") -> Model:
@@ -98,22 +34,22 @@ def load(path: Path = "thetas.json") -> Model:
         version = _checked(int, _checked(dict, fields, "its content").get("format"), "format")
         if version > FORMAT:
             raise LinregError(f"{path} has format {version}, from a newer linreg: upgrade linreg")
-        if version not in FIELDS:
+        if version < 1:
             raise ValueError("format is out of range")
-        model: Model = upgraded(_checked(Model, fields, "", version), version)
-        for name, sound in conditions(model):
+        saved = upgraded(_checked(ThetasFile, fields, "", version), version)
+        for name, sound in conditions(saved):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
     except FileNotFoundError:
         raise LinregError(f"there is no model at {path}: train one first") from None
     except (ValueError, OverflowError, RecursionError) as error:
         raise LinregError(f"{path} is damaged ({error}): train again") from None
-    return model
+    return to_model(saved)
 
 
 def _fields(record: Any) -> dict[str, Any]:
     kind = [name for name, kind in KINDS.items() if type(record) is kind]
-    saved = FIELDS[FORMAT].get(type(record), record._fields)
+    saved = fields_in(type(record))
     return dict(zip(["kind"], kind, strict=False)) | {name: getattr(record, name) for name in saved}
 
 
@@ -164,7 +100,7 @@ def _checked(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
 
 
 def _record(kind: Any, fields: dict[str, Any], prefix: str, version: int) -> Any:
-    saved, types = FIELDS[version].get(kind, kind._fields), kind.__annotations__
+    saved, types = fields_in(kind, version), kind.__annotations__
     if missing := [name for name in saved if name not in fields]:
         raise ValueError(f"{prefix}{missing[0]} is missing")
     return kind(**{key: _checked(types[key], fields[key], prefix + key, version) for key in saved})

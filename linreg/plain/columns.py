@@ -5,8 +5,7 @@ import math
 from linreg.cells.column import Column, coder
 from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
-from linreg.extract import Table, fingerprint
-from linreg.model import Model, TrainingFile
+from linreg.extract import Table
 from linreg.model.summary import Summary, check_sizes
 from linreg.model.terms.formula import Factor, Formula
 from linreg.options import Options
@@ -30,43 +29,10 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
                 )
             columns.append(column._replace(kind="category", levels=levels))
         elif name != table.choice.weights:
-            columns.append(ranged(table, column, raw.low[place[name]], raw.high[place[name]]))
+            columns.append(table.ranged(column, raw.low[place[name]], raw.high[place[name]]))
     for wish in options.baseline:
         columns = _with_baseline(columns, wish)
     return columns
-
-
-def ranged(table: Table, column: Column, low: float, high: float) -> Column:
-    bare = not (column.unit or column.is_date or "%" in column.name)
-    return column._replace(
-        decimal=table.mark(0, fold(column.name)) or ".",
-        low=float(low),
-        high=float(high),
-        fractions=bare and bool(max(-low, high) <= 1),
-    )
-
-
-def unfitted(table: Table, options: Options, target: Column, mean: float) -> Model:
-    """What any model records of its table."""
-    if target.low == target.high:
-        table.account.require(rows=2)
-        raise LinregError(f"{target.name} is {target.low:g} in every row: nothing to learn")
-    files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in table.sources if s.path]
-    return Model(
-        target.name,
-        features=[],
-        rows_used=table.account.used,
-        rows_dropped=table.account.dropped,
-        intercept=options.intercept,
-        log_target=options.log_target,
-        weights=table.choice.weights,
-        robust=options.robust,
-        target_unit=target.unit,
-        target_mean=mean,
-        target_low=target.low,
-        files=files if len(files) == len(table.sources) else [],
-        reading=options.reading,
-    )
 
 
 def formulas_and_columns(

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from linreg.cells.arrays import Floats
-from linreg.model import Model
 from linreg.model.solution import Problem
+from linreg.model.trained import Draft, Run
 from linreg.options import Options
 from linreg.plain.refinement import NEGLIGIBLE, Optimum, in_units, jacobian, share_off
 from linreg.workers import progress
@@ -82,6 +82,17 @@ class Descent:
     converged: bool = True
 
     @property
+    def theta(self) -> Floats:
+        """Where it ended."""
+        return self.path[-1][1]
+
+    @property
+    def run(self) -> Run:
+        if self.solver == "normal":
+            return Run()
+        return Run(self.solver, math.ceil(self.path[-1][0]), self.rate, self.converged)
+
+    @property
     def needed(self) -> int:
         """About how many epochs would converge at this rate."""
         if not (self.curvature and self.off):
@@ -91,7 +102,7 @@ class Descent:
         return math.ceil(self.path[-1][0] + more)
 
 
-def planned(problem: Problem, options: Options) -> Descent:
+def plan_descent(problem: Problem, options: Options) -> Descent:
     """The solver, its rate and its epochs: those given, or else what the curvature allows."""
     free = _left_to_itself(options)
     if options.solver == "normal" or (free and len(problem.names) > WIDE):
@@ -108,7 +119,7 @@ def planned(problem: Problem, options: Options) -> Descent:
 
 
 @np.errstate(all="ignore")  # a diverging run overflows, and is refused later
-def followed(descent: Descent, steps: Iterable[tuple[float, Floats]]) -> Descent:
+def record_path(descent: Descent, steps: Iterable[tuple[float, Floats]]) -> Descent:
     """Run to the end, keeping the start, the end, and ever fewer of the steps between."""
     path: list[tuple[float, Floats]] = []
     for step in progress(steps, "descending", None, "steps"):
@@ -119,16 +130,16 @@ def followed(descent: Descent, steps: Iterable[tuple[float, Floats]]) -> Descent
 
 
 @np.errstate(all="ignore")
-def checked(
-    descent: Descent, best: Optimum, problem: Problem, model: Model, options: Options
+def check_descent(
+    descent: Descent, best: Optimum, problem: Problem, draft: Draft, options: Options
 ) -> Descent:
     """Measure the run against the exact solution. `auto` gives way to that if it fell short."""
     if descent.solver == "normal":
         return descent
-    free, slopes = _left_to_itself(options), jacobian(problem, model)
-    error = slopes @ (descent.path[-1][1] - best.theta.astype(float))
+    free, slopes = _left_to_itself(options), jacobian(problem, draft)
+    error = slopes @ (descent.theta - best.theta.astype(float))
     zero = 1e-13 if free and best.refined else NEGLIGIBLE
-    off = share_off(error, in_units(best.theta, problem, model), slopes, zero)
+    off = share_off(error, in_units(best.theta, problem, draft), slopes, zero)
     if free and not off <= SURELY_NINE_DIGITS:
         return replace(descent, solver="normal")
     allowed = NINE_DIGITS if descent.solver == "batch" else ONE_PERCENT

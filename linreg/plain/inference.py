@@ -1,31 +1,21 @@
 """How sure a fit is: what a range needs, standard errors, intervals, and the F test."""
 
-import math
-from array import array
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Exact, Floats
+from linreg.cells.arrays import Floats
 from linreg.denormalise import denormalise
-from linreg.model import Model, Spread, StdErrors, student
+from linreg.model import student
 from linreg.model.design import design
-from linreg.model.predict import factor_of
-from linreg.model.solution import Problem, pose, solve
+from linreg.model.least_squares import with_spread
+from linreg.model.plain_model import PlainModel, StdErrors
+from linreg.model.solution import Problem
 from linreg.model.summary import EMPTY, Blocks, Summary, merge, summarise
-from linreg.model.terms import names_of
-from linreg.model.terms.power import centred_powers
-from linreg.plain.refinement import Optimum, in_units, jacobian, optimum, reported
-
-
-class Coefficient(NamedTuple):
-    name: str
-    theta: float
-    std_error: float | None = None
-    interval: tuple[float, float] | None = None  # 95%
-    p_value: float | None = None
+from linreg.model.trained import Coefficient
+from linreg.plain.refinement import Optimum, in_units, jacobian, optimum
 
 
 class FTest(NamedTuple):
@@ -36,96 +26,37 @@ class FTest(NamedTuple):
     p_value: float
 
 
-def fitted(model: Model, problem: Problem, beta: Floats | Exact) -> Model:
-    """The model with these denormalised thetas."""
-    theta0, *thetas = reported(beta, problem, model).tolist()
-    kept, powers = set(problem.names), centred_powers(model.terms)
-    return model._replace(
-        theta0=theta0,
-        thetas=dict(zip(problem.names, thetas, strict=True)),
-        centred=beta.astype(float).tolist() if powers else None,
-        dependent=[name for name in names_of(model.terms) if name not in kept],
-        rows_used=problem.rows,
-        ridge=problem.ridge,
-        std_errors=None,
-        spread=None,
-    )
-
-
-def refit(model: Model, summary: Summary) -> Model:
-    """The same terms, fitted exactly to other rows. A category that those lack has no theta."""
-    names = [*names_of(model.terms), model.goal.label]
-    problem = pose(summary.of(names), model.intercept, model.ridge)
-    plain, theta = without_ridge(problem, summary), solve(problem)
-    model = fitted(model, problem, denormalise(theta, problem.scale))._replace(
-        solver="normal", converged=True
-    )
-    theta = theta if plain is problem else solve(plain)
-    return with_spread(model, plain, theta, plain.mean_square(theta))
-
-
-def summary_of(model: Model, spread: Spread) -> Summary:
-    """The summary that a model was fitted from, worked back from its thetas and its spread."""
-    root = np.linalg.inv(factor_of(spread))
-    intercept, *thetas = spread.least_squares or model.multipliers
-    root = np.vstack([root, thetas @ root])
-    cross, mean = root @ root.T, np.append(spread.means, intercept + np.dot(thetas, spread.means))
-    cross[-1, -1] += spread.residual_sd**2 * spread.freedom
-    names, rows, reach = (*model.thetas, model.goal.label), model.rows_used, np.sqrt(np.diag(cross))
-    return Summary(names, rows, rows, mean, cross, mean - reach, mean + reach)
-
-
-def without_ridge(problem: Problem, summary: Summary) -> Problem:
-    return (
-        pose(summary.of(problem.columns), problem.scale.intercept, 0) if problem.ridge else problem
-    )
-
-
-def with_spread(model: Model, plain: Problem, theta: Floats | Exact, mean_square: float) -> Model:
-    """Ranges are always those of least squares, whose solution is `theta`."""
-    if plain.freedom <= 0:
-        return model
-    scale, place = plain.scale, {name: i for i, name in enumerate(model.thetas)}
-    places = np.array([place[name] for name in plain.names], int)
-    own_scale = plain.exact_scale if theta.dtype == object else scale
-    means, middle = np.zeros(len(place)), np.zeros(len(place) + 1)
-    means[places], middle[[0, *places + 1]] = scale.mean[:-1], denormalise(theta, own_scale)
-    factor, line, sd = [], np.zeros(len(place)), scale.sd[:-1] * math.sqrt(plain.rows)
-    for row, last in zip(plain.factor[1:, 1:], places, strict=True):
-        line[places] = row / sd
-        factor.append(array("d", line[: last + 1].tobytes()))
-    residual_sd = float(scale.sd[-1]) * math.sqrt(mean_square * plain.rows / plain.freedom)
-    near_only = model.ridge or model.solver in ("minibatch", "sgd")
-    least_squares = middle.tolist() if near_only else None
-    spread = Spread(plain.freedom, residual_sd, least_squares, means.tolist(), list(factor))
-    return model._replace(spread=spread)
-
-
 def infer(
-    model: Model, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks
-) -> tuple[Model, list[Coefficient], FTest | None]:
+    model: PlainModel, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks
+) -> tuple[PlainModel, list[Coefficient], FTest | None]:
     """Add ranges and standard errors. `plain` is the problem without ridge."""
-    rows = [Coefficient(*pair) for pair in [("theta0", model.theta0), *model.thetas.items()]]
-    if not model.converged or plain.freedom <= 0:
-        return model, rows[not model.intercept :], None
+    rows = [
+        Coefficient(*pair) for pair in [("theta0", model.equation.theta0), *model.thetas.items()]
+    ]
+    if not model.run.converged or plain.freedom <= 0:
+        return model, rows[not model.spec.intercept :], None
     best = best if plain is problem else optimum(plain, model, blocks)
     model = with_spread(model, plain, best.theta, best.mean_square)
-    meat = _meat(model, problem, plain, best, blocks) if model.robust else None
+    meat = _meat(model, problem, plain, best, blocks) if model.spec.robust else None
     errors = _std_errors(model, problem, meat, best.mean_square, plain.freedom)
     rows = [row._replace(std_error=error) for row, error in zip(rows, errors, strict=True)]
     thetas = dict(zip(model.thetas, errors[1:], strict=True))
-    model = model._replace(std_errors=StdErrors(errors[0] if model.intercept else None, thetas))
+    model = model.replace(std_errors=StdErrors(errors[0] if model.spec.intercept else None, thetas))
     if plain.names == problem.names:  # else least squares cannot tell ridge's terms apart
         if problem.ridge:
             errors = _std_errors(model, plain, meat, best.mean_square, plain.freedom)
         middles = in_units(best.theta, plain, model).tolist()
         test = partial(_tested, freedom=plain.freedom, shrunk=bool(problem.ridge))
         rows = list(map(test, rows, middles, errors))
-    return model, rows[not model.intercept :], None if problem.ridge else _f_test(plain, best, meat)
+    return (
+        model,
+        rows[not model.spec.intercept :],
+        None if problem.ridge else _f_test(plain, best, meat),
+    )
 
 
 def _std_errors(
-    model: Model, problem: Problem, meat: Floats | None, mean_square: float, freedom: int
+    model: PlainModel, problem: Problem, meat: Floats | None, mean_square: float, freedom: int
 ) -> list[float]:
     """From the sandwich A⁻¹·M·A⁻¹, with A = XᵀX + λI. M is s²·XᵀX, unless `meat` is given."""
     root = jacobian(problem, model, of=problem.factor.T)
@@ -162,7 +93,9 @@ def _f_test(plain: Problem, best: Optimum, meat: Floats | None) -> FTest | None:
     return FTest(statistic, (count, plain.freedom), student.f_tail(statistic, count, plain.freedom))
 
 
-def _meat(model: Model, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks) -> Floats:
+def _meat(
+    model: PlainModel, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks
+) -> Floats:
     """HC1's Σ w²e²·xxᵀ / m, on z-scores: the moments again, with each row weighted by (w·e)²."""
     scale, beta = problem.scale, denormalise(best.theta, plain.exact_scale).astype(float)
     own = dict(zip(plain.columns, [*-beta[1:], 1.0], strict=True))
@@ -179,8 +112,8 @@ def _meat(model: Model, problem: Problem, plain: Problem, best: Optimum, blocks:
 
 
 def _by_residual(
-    frame: pd.DataFrame, model: Model, multipliers: Floats, start: float
+    frame: pd.DataFrame, model: PlainModel, multipliers: Floats, start: float
 ) -> tuple[float, Summary]:
     block = design(frame, [*model.terms, model.goal], [*model.thetas, model.goal.label])
-    weights = frame[model.weights].to_numpy() if model.weights else np.ones(len(frame))
+    weights = frame[model.spec.weights].to_numpy() if model.spec.weights else np.ones(len(frame))
     return weights.sum(), summarise(block, (weights * (block.times(multipliers) - start)) ** 2)

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from linreg.model import Model
 from linreg.model.design import Design, design
-from linreg.model.predict import Predictor
+from linreg.model.predict import Leverage
 from linreg.model.summary import Summary
+from linreg.model.trained import Model
 
 FAR = 8  # standard deviations. In a long table, only a row so far out can decide anything
 MOST_NAMED = 5
-PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
 
 
 def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
@@ -29,26 +28,21 @@ def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
 def decisive_rows(model: Model, rows: pd.DataFrame, mean_weight: float) -> list[int]:
     """Those with a Cook's distance over 1, or with a quarter of the squared error to themselves."""
     spread = model.spread
-    if not spread or spread.freedom < 3 or spread.residual_sd < 1e-10 * abs(model.target_mean):
+    if (
+        not spread
+        or spread.freedom < 3
+        or spread.residual_sd < 1e-10 * abs(model.schema.target_mean)
+    ):
         return []
     block = design(rows, [*model.terms, model.goal], [*model.thetas, model.goal.label])
     intercept, *thetas = spread.least_squares or model.multipliers
-    weights = rows[model.weights].to_numpy() / mean_weight if model.weights else 1
+    weights = rows[model.spec.weights].to_numpy() / mean_weight if model.spec.weights else 1
     residuals = block.times(np.append(np.negative(thetas), 1)) - intercept
     squares = weights * (residuals / spread.residual_sd) ** 2
-    leverage = Predictor(model, 0.95).leverage(design(rows, model.terms, list(model.thetas)))
-    leverage = weights * (leverage + model.intercept / model.rows_used)
-    cook = squares * leverage / (1 - leverage) ** 2 / (len(thetas) + model.intercept)
+    leverage = Leverage(spread)(design(rows, model.terms, list(model.thetas)))
+    leverage = weights * (leverage + model.spec.intercept / model.equation.rows_used)
+    cook = squares * leverage / (1 - leverage) ** 2 / (len(thetas) + model.spec.intercept)
     cook[leverage > 1 - 1e-9] = 0  # the only row of its category
     decisive = (cook > 1) | (squares > max(spread.freedom / 4, 36))
     order = np.argsort(-cook[decisive])[:MOST_NAMED]
     return sorted(set(rows.index[decisive][order].tolist()))
-
-
-@np.errstate(all="ignore")
-def perfect_features(summary: Summary, target: str) -> list[str]:
-    i = summary.names.index(target)
-    r2 = summary.cross[i] / summary.cross[i, i] * summary.cross[i] / np.diag(summary.cross)
-    varying = set(summary.varying(intercept=True)) - {target}
-    names = [name for name, share in zip(summary.names, r2, strict=True) if share > PERFECT]
-    return [name for name in names if name in varying and summary.rows > 4]

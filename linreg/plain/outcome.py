@@ -1,18 +1,19 @@
 """What a training hands back: the model, how sure it is, and what deserves a second look."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from linreg.cells.arrays import Exact
 from linreg.errors import LinregError
 from linreg.extract import Account, joined
-from linreg.model import Model
+from linreg.model.least_squares import with_thetas
+from linreg.model.plain_model import PlainModel
 from linreg.model.predict import Predictor
+from linreg.model.trained import Coefficient
 from linreg.options import Options
 from linreg.plain.descent import Descent
-from linreg.plain.inference import Coefficient, FTest, infer
+from linreg.plain.inference import FTest, infer
 from linreg.plain.influence import decisive_rows
 from linreg.plain.preparing import Study
 from linreg.plain.refinement import Optimum
@@ -22,25 +23,30 @@ CHECKED_CELLS = 2 * 10**7  # rows times thetas, up to which every row's influenc
 
 
 @dataclass(frozen=True)
-class Training:
-    model: Model
-    coefficients: list[Coefficient]
-    account: Account  # of the rows
-    skipped: dict[str, str]  # columns and terms, each with its reason
-    options: Options
-    sample: pd.DataFrame | None  # for a plot
-    suspect_rows: list[int]  # those that decide a plain fit alone, or that --best found wild
-    perfect: list[str]  # columns that give a perfect fit alone
-
-
-@dataclass(frozen=True)
-class PlainTraining(Training):
+class PlainTraining:
+    model: PlainModel
     study: Study
     descent: Descent
     optimum: Optimum
+    options: Options
+    sample: pd.DataFrame | None  # for a plot
+    coefficients: list[Coefficient] = field(default_factory=list)
     r2: float = math.nan  # on the scale that was fitted
     f_test: FTest | None = None
+    suspect_rows: list[int] = field(default_factory=list)  # those that decide the fit alone
     goes_below_zero: bool = False  # on rows of a target that never does
+
+    @property
+    def account(self) -> Account:
+        return self.study.table.account
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return self.study.skipped
+
+    @property
+    def perfect(self) -> list[str]:
+        return self.study.perfect
 
 
 class Diverged(LinregError):
@@ -51,42 +57,29 @@ class Diverged(LinregError):
             f"a learning rate of {descent.rate:g} cannot converge on this table: the limit is "
             f"{descent.limit:.4g}. Give a lower -l, or none. No model was saved"
         )
-        account, sample = study.table.account, _sample(study, options)
-        self.training = PlainTraining(
-            study.model, [], account, study.skipped, options, sample, [], [], study, descent, best
-        )
+        model = with_thetas(study.draft, study.problem, study.problem.denormalised(best.theta))
+        sample = _sample(study, options)
+        self.training = PlainTraining(model, study, descent, best, options, sample)
 
 
-def scored(
-    model: Model, theta: Exact, study: Study, descent: Descent, best: Optimum, options: Options
+def examine(
+    model: PlainModel, r2: float, study: Study, descent: Descent, best: Optimum, options: Options
 ) -> PlainTraining:
-    table, problem, normal = study.table, study.problem, descent.solver == "normal"
-    model = model._replace(
-        solver=descent.solver,
-        epochs=0 if normal else math.ceil(descent.path[-1][0]),
-        learning_rate=None if normal else descent.rate,
-        converged=descent.converged,
-    )
+    """Add standard errors and ranges, and look for rows that deserve a second look."""
+    table, problem = study.table, study.problem
+    model = model.replace(run=descent.run)
     with all_cores(len(problem.names)):
         model, coefficients, f_test = infer(model, problem, study.plain, best, table.map)
+    sample = _sample(study, options)
+    training = PlainTraining(model, study, descent, best, options, sample, coefficients, r2, f_test)
     short = table.rows is not None and problem.rows * len(problem.names) <= CHECKED_CELLS
     rows = table.rows if short else joined(study.far_rows) if study.far_rows else None
-    return PlainTraining(
-        model,
-        coefficients,
-        table.account,
-        study.skipped,
-        options,
-        _sample(study, options),
-        [] if rows is None else decisive_rows(model, rows, study.mean_weight),
-        study.perfect,
-        study,
-        descent,
-        best,
-        r2=1 - problem.mean_square(theta.astype(float)),
-        f_test=f_test,
-        goes_below_zero=rows is not None
-        and (model.target_low or 0) > 0 > float(Predictor(model)(rows).min()),
+    if rows is None:
+        return training
+    return replace(
+        training,
+        suspect_rows=decisive_rows(model, rows, study.mean_weight),
+        goes_below_zero=(model.schema.target_low or 0) > 0 > float(Predictor(model)(rows).min()),
     )
 
 

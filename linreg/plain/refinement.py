@@ -10,11 +10,11 @@ import pandas as pd
 
 from linreg.cells.arrays import EPSILON, Exact, Floats
 from linreg.denormalise import denormalise
-from linreg.model import Model
-from linreg.model.design import Block, pairs_of
+from linreg.model.design import FrameRows, pairs_of
+from linreg.model.least_squares import as_reported
 from linreg.model.solution import Problem, exact, solve
 from linreg.model.summary import Blocks
-from linreg.model.terms.power import raw_powers
+from linreg.model.trained import Draft
 from linreg.plain.double_double import Double, double
 
 SMALL = 300_000  # cells, up to which refinement costs too little to skip
@@ -29,45 +29,36 @@ class Optimum:
     refined: bool
 
 
-def optimum(problem: Problem, model: Model, blocks: Blocks) -> Optimum:
+def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
     rough = solve(problem)
     theta, mean_square = exact(rough), problem.mean_square(rough)
-    if not _worth_refining(problem, model, rough, mean_square):
+    if not _worth_refining(problem, draft, rough, mean_square):
         return Optimum(theta, mean_square, refined=False)
-    slopes, last_step = jacobian(problem, model), np.inf
+    slopes, last_step = jacobian(problem, draft), np.inf
     for _ in range(MOST_ROUNDS):
-        downhill, mean_square = _downhill(problem, model, blocks, theta)
+        downhill, mean_square = _downhill(problem, draft, blocks, theta)
         step = problem.factor.T @ (problem.factor @ downhill)
         theta = theta + exact(step)
         # The squares were summed before this step; take off what it gains.
         gain = step @ (downhill + problem.penalty * (2 * theta.astype(float) - step))
         mean_square = max(0.0, mean_square - float(gain))
-        beta, largest = in_units(theta, problem, model), abs(step).max()
+        beta, largest = in_units(theta, problem, draft), abs(step).max()
         if (abs(slopes @ step) <= 1e-14 * abs(beta)).all() or not 1e-28 < largest < last_step / 2:
             break
         last_step = largest
     return Optimum(theta, mean_square, refined=True)
 
 
-def in_units(theta: Floats | Exact, problem: Problem, model: Model) -> Floats:
+def in_units(theta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
     """The thetas as they are reported: for raw powers, in the data's units."""
-    scale = problem.exact_scale if theta.dtype == object else problem.scale
-    return reported(denormalise(theta, scale), problem, model)
+    return as_reported(problem.denormalised(theta), problem, draft)
 
 
-def reported(beta: Floats | Exact, problem: Problem, model: Model) -> Floats:
-    """Denormalised thetas, or a matrix with a column of them, multiplied out for raw powers."""
-    thetas = np.asarray(raw_powers(beta, model.terms, problem.names), float)
-    if not problem.scale.intercept:
-        thetas[0] = 0  # and not a rounding error
-    return thetas
-
-
-def jacobian(problem: Problem, model: Model, of: Floats | None = None) -> Floats:
+def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats:
     """How the reported thetas move with the z-scored ones, or with the columns `of` a matrix."""
     linear = replace(problem.scale, mean=np.append(problem.scale.mean[:-1], 0))
     moves = np.eye(len(problem.factor)) if of is None else of
-    return reported(np.apply_along_axis(denormalise, 0, moves, linear), problem, model)
+    return as_reported(np.apply_along_axis(denormalise, 0, moves, linear), problem, draft)
 
 
 def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGIBLE) -> float:
@@ -81,7 +72,7 @@ def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGI
     return float(np.max(abs(error) / size.clip(min=1e-300)))
 
 
-def _worth_refining(problem: Problem, model: Model, theta: Floats, mean_square: float) -> bool:
+def _worth_refining(problem: Problem, draft: Draft, theta: Floats, mean_square: float) -> bool:
     """Whether the table is small, or rounding in its summary could reach the tenth digit."""
     scale, factor = problem.scale, problem.factor
     if problem.rows * len(theta) <= SMALL:
@@ -89,21 +80,21 @@ def _worth_refining(problem: Problem, model: Model, theta: Floats, mean_square: 
     # Means far from zero, like timestamps', are rounded more coarsely than the spread about them.
     offset = float(np.max(abs(scale.mean) / scale.sd))
     rounding = EPSILON * max(1.0, offset / 100) * (1 + float(np.linalg.norm(theta)))
-    whitened = jacobian(problem, model, of=factor.T)
+    whitened = jacobian(problem, draft, of=factor.T)
     lengths = np.linalg.norm(whitened, axis=1)
     noise = np.sqrt(mean_square / problem.rows) * lengths
-    allowed = 1e-10 * np.maximum(abs(in_units(theta, problem, model)), noise)
+    allowed = 1e-10 * np.maximum(abs(in_units(theta, problem, draft)), noise)
     # A cheap bound clears most thetas; only the others need their error worked out.
     doubtful = rounding * lengths * np.linalg.norm(factor) > allowed
     error = rounding * np.linalg.norm(whitened[doubtful] @ factor, axis=1)
     return bool((error > allowed[doubtful]).any() or mean_square < 1e8 * rounding)
 
 
-def _downhill(problem: Problem, model: Model, blocks: Blocks, theta: Exact) -> tuple[Floats, float]:
+def _downhill(problem: Problem, draft: Draft, blocks: Blocks, theta: Exact) -> tuple[Floats, float]:
     """Minus the gradient at theta, from the rows and to 32 digits; and their mean square error."""
     scale = problem.exact_scale
     beta = denormalise(theta, scale)
-    work = partial(_residual_sums, model=model, names=problem.names, beta=beta)
+    work = partial(_residual_sums, draft=draft, names=problem.names, beta=beta)
     total, *products, squares, weight = sum(blocks(work), start=exact(np.zeros(len(theta) + 2)))
     mean, sd = scale.mean, scale.sd
     centred = (np.array(products) - mean[:-1] * total) / sd[:-1]
@@ -112,27 +103,27 @@ def _downhill(problem: Problem, model: Model, blocks: Blocks, theta: Exact) -> t
     return downhill, float(squares / sd[-1] ** 2 / weight)
 
 
-class _DoubleBlock(Block):
+class _DoubleBlock(FrameRows):
     """Terms are rebuilt from this, since rounding a power to float64 would already lose digits."""
 
     def number(self, column: str) -> Double:
         return Double(self.numbers[column])
 
 
-def _residual_sums(frame: pd.DataFrame, model: Model, names: Sequence[str], beta: Exact) -> Exact:
+def _residual_sums(frame: pd.DataFrame, draft: Draft, names: Sequence[str], beta: Exact) -> Exact:
     """Over a block, the weighted sums of the residuals r, of each term times r, of r², and of 1."""
     sums = exact(np.zeros(len(beta) + 2))
     if frame.empty:
         return sums
     rows = _DoubleBlock(frame)
-    pairs = list(pairs_of(rows, model.terms, names))
+    pairs = list(pairs_of(rows, draft.terms, names))
     high, low = np.array([*((d.high, d.low) for d in map(double, -beta[1:])), (0, 0)]).T
-    residual = double(model.goal.pairs(rows)[0][1]) + -beta[0]
+    residual = double(draft.goal.pairs(rows)[0][1]) + -beta[0]
     for places, codes, values in pairs:
         at = places if codes is None else places[codes]
         residual += Double(high[at], low[at]) * values
 
-    weights = rows.numbers[model.weights] if model.weights else np.ones(len(frame))
+    weights = rows.numbers[draft.spec.weights] if draft.spec.weights else np.ones(len(frame))
     weighted = residual * weights
     for places, codes, values in pairs:
         if codes is None:

@@ -13,13 +13,20 @@ import pandas as pd
 from linreg import gradient_descent
 from linreg.cells.arrays import Floats
 from linreg.gradient_descent import Batch
-from linreg.model import Model
 from linreg.model.design import design
 from linreg.model.solution import Problem
 from linreg.model.summary import Blocks
+from linreg.model.trained import Draft
 from linreg.normalise import Scale, normalise
 from linreg.options import Options
-from linreg.plain.descent import EPOCHS_TO_DIVERGE, Curvature, Descent, budget, followed, stand_in
+from linreg.plain.descent import (
+    EPOCHS_TO_DIVERGE,
+    Curvature,
+    Descent,
+    budget,
+    record_path,
+    stand_in,
+)
 from linreg.plain.refinement import in_units, jacobian, share_off
 
 PILE_BYTES = 16 << 20  # shuffled in memory at once
@@ -78,20 +85,24 @@ class Deck:
         return weighted(X, y, packed[:, -1] / self.weight) if self.weighted else (X, y)
 
 
-def weighted(X: Floats, y: Floats, weights: Floats) -> Batch:
+def weighted(X: Floats, y: Floats, weights: Floats | None) -> Batch:
     """Least squares on these rows is weighted least squares on those."""
+    if weights is None:
+        return X, y
     return X * np.sqrt(weights)[:, None], y * np.sqrt(weights)
 
 
 def descend_by_rows(
-    plan: Descent, problem: Problem, model: Model, blocks: Blocks, options: Options
+    plan: Descent, problem: Problem, draft: Draft, blocks: Blocks, options: Options
 ) -> Descent:
     """The textbook's steps with -l, and variance-reduced ones without."""
     assert plan.curvature
     whole, penalty, rows = stand_in(problem.moments), problem.penalty, problem.rows
     size = min(rows, 1 if plan.solver == "sgd" else options.batch_size or BATCH_SIZE)
     with SpooledTemporaryFile(PILE_BYTES) as file:
-        deck = _filled(Deck(file, problem.scale, rows, bool(model.weights)), problem, model, blocks)
+        deck = _filled(
+            Deck(file, problem.scale, rows, bool(draft.spec.weights)), problem, draft, blocks
+        )
         limit = plan.curvature.row_limit(size, rows, deck.longest + penalty[-1])
         rate = options.learning_rate or min(plan.rate, limit / 3)
         chunks = deck.chunks(size, options.seed)
@@ -103,7 +114,7 @@ def descend_by_rows(
         steps = min(20_000 + 3 * plan.curvature.steps(rate, 1e-6), allowed)
         most = rows * options.epochs if options.epochs else min(size * steps, rows * MOST_EPOCHS)
         most = min(most, EPOCHS_TO_DIVERGE * size) if plan.diverged else most
-        settled = partial(_settled, problem, model, jacobian(problem, model), plan.curvature)
+        settled = partial(_settled, problem, draft, jacobian(problem, draft), plan.curvature)
 
         def until_done() -> Iterator[tuple[float, Floats]]:
             for theta in thetas:
@@ -112,7 +123,7 @@ def descend_by_rows(
                 if lost or deck.dealt >= most or (not options.epochs and settled(theta)):
                     return
 
-        run = followed(plan, until_done())
+        run = record_path(plan, until_done())
     # Between the rows' limit and the table's, only the run itself tells whether it diverges.
     with np.errstate(all="ignore"):
         first, last = (gradient_descent.cost(*whole, run.path[i][1], penalty) for i in (0, -1))
@@ -122,17 +133,17 @@ def descend_by_rows(
 
 
 def _settled(
-    problem: Problem, model: Model, slopes: Floats, curvature: Curvature, theta: Floats
+    problem: Problem, draft: Draft, slopes: Floats, curvature: Curvature, theta: Floats
 ) -> bool:
     """The optimum is no further off than the gradient's length over the least curvature."""
     reach = np.linalg.norm(problem.gradient(theta)) / curvature.least
     error = reach * np.linalg.norm(slopes, axis=1)
-    return share_off(error, in_units(theta, problem, model), slopes) < CLOSE_ENOUGH
+    return share_off(error, in_units(theta, problem, draft), slopes) < CLOSE_ENOUGH
 
 
-def _filled(deck: Deck, problem: Problem, model: Model, blocks: Blocks) -> Deck:
+def _filled(deck: Deck, problem: Problem, draft: Draft, blocks: Blocks) -> Deck:
     for packed, dense, longest in blocks(
-        partial(_packed, model=model, scale=deck.scale, names=problem.columns)
+        partial(_packed, draft=draft, scale=deck.scale, names=problem.columns)
     ):
         deck.file.write(packed.tobytes())
         deck.dense, deck.width, deck.longest = dense, packed.shape[1], max(deck.longest, longest)
@@ -142,13 +153,13 @@ def _filled(deck: Deck, problem: Problem, model: Model, blocks: Blocks) -> Deck:
 
 
 def _packed(
-    frame: pd.DataFrame, model: Model, scale: Scale, names: tuple[str, ...]
+    frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...]
 ) -> tuple[Floats, tuple[int, ...], float]:
     """Each row as its numbers, its other terms' places and values, and any weight."""
-    block = design(frame, [*model.terms, model.goal], names)
+    block = design(frame, [*draft.terms, draft.goal], names)
     places = [part.places[part.codes] for part in block.sparse]
     values = [part.filled for part in block.sparse]
-    weights = [frame[model.weights].to_numpy()] if model.weights else []
+    weights = [frame[draft.spec.weights].to_numpy()] if draft.spec.weights else []
     x = block.dense[:-1]
     lengths = (((block.numbers[:-1].T - scale.mean[x]) / scale.sd[x]) ** 2).sum(axis=1)
     # A category's z² is (mean/sd)² in the rows outside it, and greater by this much inside.

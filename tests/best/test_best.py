@@ -15,7 +15,7 @@ from linreg.best import fitting
 from linreg.best.choosing import row_weights
 from linreg.best.misses import widened
 from linreg.best.shrinkage import Group, Matrix, inverse_root
-from linreg.model import Misses
+from linreg.model.best_model import Misses
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
 

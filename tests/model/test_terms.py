@@ -13,12 +13,13 @@ from scipy import stats
 
 import linreg
 from linreg import LinregError
-from linreg.model import Model, student
+from linreg.model import student
 from linreg.model.design import design
+from linreg.model.least_squares import refit
 from linreg.model.summary import summarise
 from linreg.model.terms import names_of
 from linreg.model.terms.power import Power
-from linreg.plain.inference import refit
+from linreg.model.trained import Draft, Schema, Specification
 
 TERMS = ["km", "age", "age^2", "age^3", "log(km)", "fuel", "make", "km*age", "fuel*km", "make*fuel",
          "log(km)*make", "age^2*fuel", "fuel*age*km"]  # fmt: skip
@@ -178,7 +179,10 @@ class Hinge(NamedTuple):
 def test_a_new_kind_of_term_needs_only_its_class():
     frame = pd.DataFrame({"x": np.arange(12.0)}).assign(y=lambda t: t.x + 2 * (t.x - 5).clip(0))
     terms = [Power("x"), Hinge(), Power("y")]
-    model = refit(Model("y", [], terms[:2]), summarise(design(frame, terms, names_of(terms))))
+    model = refit(
+        Draft(Specification("y"), Schema([], terms[:2])),
+        summarise(design(frame, terms, names_of(terms))),
+    )
     assert model.thetas == pytest.approx({"x": 1, "hinge": 2})
     with pytest.raises(LinregError, match="no term gives values for the theta hinge"):
         design(frame, terms[:1], ["x", "hinge"])

@@ -13,12 +13,11 @@ MOST_BARS = 12
 
 def draw(figure: Figure, training: BestTraining) -> None:
     model = training.model
-    assert model.best and training.sample is not None
     columns, shares = model.asking_order[:MOST_PANELS], model.best.shares
-    unit = f"{'% ' * model.log_target}change in {model.target}"
+    unit = f"{'% ' * model.equation.logged}change in {model.target}"
     for axes, column in zip(panels(figure, len(columns)), columns, strict=True):
         places, changes, of_words = profile(model, training.sample, column)
-        changes = 100 * np.expm1(changes) if model.log_target else changes
+        changes = 100 * np.expm1(changes) if model.equation.logged else changes
         title = f"{label(column.name, 24)}: {shares.get(column.name, 0):.0%} of the effect"
         if column.is_numeric:
             axes.axhline(0, color="silver", linewidth=1)

@@ -11,9 +11,9 @@ from linreg.cells.arrays import Floats
 from linreg.cli.plot import ACCENT, against_actual, dated, dots, label, panels, titled
 from linreg.denormalise import denormalise
 from linreg.gradient_descent import cost
+from linreg.model.least_squares import with_thetas
 from linreg.model.predict import Predictor
 from linreg.plain.descent import stand_in
-from linreg.plain.inference import fitted
 from linreg.plain.outcome import PlainTraining
 
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")  # log axes would otherwise use math text
@@ -45,7 +45,7 @@ def draw(figure: Figure, training: PlainTraining) -> None:
 
 def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> Floats:
     problem = training.study.problem
-    model = fitted(training.model, problem, denormalise(theta, problem.scale))
+    model = with_thetas(training.model, problem, denormalise(theta, problem.scale))
     estimates: Floats = Predictor(model)(frame)[0]
     return estimates
 

@@ -13,8 +13,8 @@ from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
 from linreg.estimating.one import Estimate, read_value
-from linreg.model import Model
 from linreg.model.predict import Predictor
+from linreg.model.trained import Model
 
 MOST_PANELS = 9
 MOST_LEVELS = 10

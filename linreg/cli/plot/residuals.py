@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from linreg.cli.plot import ACCENT, DATA, against_actual, dots, panels, titled
-from linreg.model import Model
 from linreg.model.predict import Predictor
+from linreg.model.trained import Model
 
 
 def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
@@ -22,5 +22,5 @@ def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
     reach = abs(residuals).max(initial=0) or 1
     bins = 2 * int(np.clip(np.sqrt(len(residuals)), 2, 25)) + 1
     histogram.hist(residuals, bins, range=(-reach, reach), color=DATA)
-    title = "Residuals" if model.best else "Residuals: the range assumes a bell"
+    title = "Residuals: the range assumes a bell" if model.spread else "Residuals"
     titled(histogram, title, residual, "rows drawn")

@@ -7,8 +7,8 @@ from linreg.cli.report import WIDTH, aligned, amount, shortened, value_of, wrapp
 from linreg.cli.report.reading import causes
 from linreg.cli.report.thetas import change
 from linreg.errors import listing
-from linreg.model import Model
 from linreg.model.terms.product import Product
+from linreg.model.trained import Model
 
 MOST_COLUMNS = 10
 CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
@@ -17,7 +17,6 @@ FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 def lines(training: BestTraining) -> list[str]:
     model, account, gaps = training.model, training.account, training.account.explained(gaps=True)
-    assert model.best
     text = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
     products = [term for term in model.terms if isinstance(term, Product)]
     sizes = {term.label: weights_of(model, term).sum() ** 0.5 for term in products}
@@ -59,7 +58,6 @@ def _scale(training: BestTraining) -> str:
 
 def _effects(training: BestTraining) -> str:
     model = training.model
-    assert model.best and training.sample is not None
     shares = model.best.shares
     shown = [c for c in model.asking_order[:MOST_COLUMNS] if shares.get(c.name, 0) >= 0.005]
     room = WIDTH - 11 - max((len(shortened(column.name, 20)) for column in shown), default=0)

@@ -15,7 +15,7 @@ from linreg.cli.report import (
 )
 from linreg.errors import listing, quoted
 from linreg.estimating.one import Estimate
-from linreg.model import Model
+from linreg.model.trained import Model
 
 MOST_PARTS = 15
 
@@ -24,7 +24,8 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
     if as_json:
         say_json(result._asdict())
     else:
-        line = f"Estimated {model.target}: {amount(result.estimate)} {model.target_unit}".strip()
+        unit = model.schema.target_unit
+        line = f"Estimated {model.target}: {amount(result.estimate)} {unit}".strip()
         if result.lower is not None and result.upper is not None:
             line += f" ({100 * level:g}% range: {amount(result.lower)} to {amount(result.upper)})"
         say(line)
@@ -46,36 +47,36 @@ def caveats(model: Model, unknown: list[str]) -> list[str]:
     lines = []
     if unknown:
         lines.append(f"Unknown: {listing(unknown)}. The model was fitted again on the rest.")
-    if model.log_target or (model.best and model.best.shift):
+    if model.gives_medians:
         lines.append("The estimate is a median: half of such rows are above it, and half below.")
-    if model.why_no_range and model.rows_used:
+    if model.why_no_range and model.equation.rows_used:
         lines.append(f"The range is undefined: {model.why_no_range}.")
     return lines
 
 
 def outside(model: Model, column: Column) -> str:
-    flat = ", and counts as its nearer end" if model.best and not column.is_date else ""
+    flat = ", and counts as its nearer end" if model.is_flat_beyond(column) else ""
     return f"warning: {column.name} is outside the training range, {span(column)}{flat}"
 
 
 def below_zero(model: Model) -> str | None:
-    if model.target_low is None:  # format 1 did not keep it
-        return "below zero" if model.target_mean > 0 else None
-    return f"below zero, which {model.target} never was" if model.target_low >= 0 else None
+    if model.schema.target_low is None:  # format 1 did not keep it
+        return "below zero" if model.schema.target_mean > 0 else None
+    return f"below zero, which {model.target} never was" if model.schema.target_low >= 0 else None
 
 
 def _contributions(model: Model, result: Estimate) -> str:
-    average = model.best or (model.spread and model.intercept)
+    average = model.term_means is not None
     rows = [["an average row" if average else "starting from", amount(result.start)]]
     parts = dict(result.contributions)
-    nothing = 1.0 if model.log_target else 0.0
+    nothing = 1.0 if model.equation.logged else 0.0
     small = sorted(parts, key=lambda name: -abs(parts[name] - nothing))[MOST_PARTS:]
     rest = nothing
     for name in small:
-        rest = rest * parts.pop(name) if model.log_target else rest + parts.pop(name)
+        rest = rest * parts.pop(name) if model.equation.logged else rest + parts.pop(name)
     for name, part in [*parts.items(), *[("", rest)] * bool(small)]:
         value = result.values.get(name)
         shown = plain(value) if isinstance(value, float) else shortened(value or "(blank)")
         label = f"{name} = {shown}" if name else f"{len(small)} smaller parts"
-        rows.append([label, f"x {part:.3f}" if model.log_target else signed(amount(part))])
+        rows.append([label, f"x {part:.3f}" if model.equation.logged else signed(amount(part))])
     return aligned(rows)

@@ -5,7 +5,8 @@ from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wra
 from linreg.cli.report.reading import what_was_read
 from linreg.evaluating.evaluation import Evaluation
 from linreg.metrics import SCORES, Scores
-from linreg.model import Model
+from linreg.model.best_model import BestModel
+from linreg.model.trained import Model
 
 MOST_FILES = 6
 _MEANINGS = {
@@ -31,7 +32,7 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
         tell(wrapped(*lines))
     for name in result.changed[:MOST_FILES]:
         note(wrapped(f"warning: {name} has changed since training: train again to learn from it."))
-    if not model.converged:
+    if not model.run.converged:
         folds = " The folds are fitted exactly." if result.folds else ""
         note(f"warning: training stopped short of the optimum.{folds}")
 
@@ -84,11 +85,11 @@ def _score(scores: Scores, name: str) -> str:
 
 def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]:
     lines = []
-    if model.log_target:
+    if model.equation.logged:
         lines.append(f"All scores, R^2 too, are on {model.target} itself, not on its log.")
     if result.why_no_folds:
         lines.append(f"Cross-validation is undefined: {result.why_no_folds}.")
-    if model.best and result.folds:
+    if isinstance(model, BestModel) and result.folds:
         sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
         lines.append(f"--best chose everything again in each of {result.folds} folds{sample}.")
     if result.latest:

@@ -4,7 +4,7 @@ import os
 
 from linreg.errors import listing
 from linreg.extract import Account, Source
-from linreg.plain.outcome import Training
+from linreg.model.trained import Model
 
 MOST_CAUSES = 7
 MOST_FILES = 3
@@ -24,21 +24,25 @@ def what_was_read(account: Account) -> list[str]:
     return [first, *causes(account.explained()), *account.notes[:4]]
 
 
-def what_was_used(training: Training) -> list[str]:
-    model, features = training.model, []
+def what_is_learnt(model: Model) -> str:
+    features = []
     for column in model.features:
         kind = f"{len(column.categories)} categories" if column.levels else column.unit
         kind = "days" if column.is_date else kind
         features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
-    target = f"{model.target} ({model.target_unit})" if model.target_unit else model.target
-    weighted = f", weighted by {model.weights}" if model.weights else ""
-    learning = f"Learning {target} from {listing(features, most=20)}{weighted}."
-    lines = [] if model.best else [learning]
+    target = (
+        f"{model.target} ({model.schema.target_unit})" if model.schema.target_unit else model.target
+    )
+    weighted = f", weighted by {model.spec.weights}" if model.spec.weights else ""
+    return f"Learning {target} from {listing(features, most=20)}{weighted}."
+
+
+def what_was_skipped(reasons: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    for name, reason in training.skipped.items():
+    for name, reason in reasons.items():
         by_reason.setdefault(reason, []).append(name)
     skipped = [f"{listing(names)} ({reason})" for reason, names in by_reason.items()]
-    return [*lines, f"Skipped {'; '.join(skipped)}."] if skipped else lines
+    return [f"Skipped {'; '.join(skipped)}."] if skipped else []
 
 
 def causes(lines: list[str], most: int = MOST_CAUSES) -> list[str]:

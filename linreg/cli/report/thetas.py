@@ -6,11 +6,9 @@ from collections.abc import Sequence
 
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, figure, fits, shortened, signed, value_of
-from linreg.estimating.one import terms_in
-from linreg.model import Model
 from linreg.model.terms import Term
-from linreg.model.terms.row import Row
-from linreg.plain.inference import Coefficient
+from linreg.model.terms.row import Row, terms_in
+from linreg.model.trained import Coefficient, Model
 from linreg.plain.outcome import PlainTraining
 
 MOST_OF_A_TERM = 6
@@ -18,8 +16,8 @@ MOST_THETAS = 40
 
 
 def equation(model: Model) -> str:
-    target = f"ln({model.target})" if model.log_target else model.target
-    parts = [figure(model.theta0, 6)] if model.intercept else []
+    target = f"ln({model.target})" if model.equation.logged else model.target
+    parts = [figure(model.equation.theta0, 6)] if model.spec.intercept else []
     for i, (name, theta) in enumerate(model.thetas.items()):
         part = f"{'-' if theta < 0 else '+'} {figure(abs(theta), 6)} * {name}"
         left = len(model.thetas) - i
@@ -35,16 +33,16 @@ def table(training: PlainTraining, everything: bool) -> str:
     """Where there are too many to read, it keeps those that stand out most from their errors."""
     model = training.model
     terms = {name: term for term in model.terms for name in term.names()}
-    rest, shown, counts = training.coefficients[model.intercept :], set[str](), Counter[str]()
+    rest, shown, counts = training.coefficients[model.spec.intercept :], set[str](), Counter[str]()
     for row in sorted(rest, key=lambda row: -abs(row.theta) / (row.std_error or 1)):
         counts[label := terms[row.name].label] += 1
         room = counts[label] <= MOST_OF_A_TERM and len(shown) < MOST_THETAS
         if everything or len(rest) <= MOST_THETAS or room:
             shown.add(row.name)
     listed = [row for row in rest if row.name in shown]
-    error = "robust error" if model.robust else "std error"
+    error = "robust error" if model.spec.robust else "std error"
     rows = [["term", "theta", error, "95% interval", "p-value", f"effect on {model.target}"]]
-    rows += [[*_figures(row), ""] for row in training.coefficients[: model.intercept]]
+    rows += [[*_figures(row), ""] for row in training.coefficients[: model.spec.intercept]]
     rows += [[*_figures(row), _effect(training, terms[row.name], row.theta)] for row in listed]
     tables = [_filled(rows, range(6))]
     for first, second in (((0, 1, 2, 3, 4), (0, 5)), ((0, 1, 2, 4), (0, 3, 5))):
@@ -61,7 +59,7 @@ def p_value(p: float) -> str:
 
 def change(model: Model, difference: float) -> str:
     """A difference on the fitted scale, as people would put it."""
-    if model.log_target:
+    if model.equation.logged:
         return signed(figure(100 * math.expm1(min(difference, 700)), 3)) + "%"
     return signed(figure(difference, 3))
 
@@ -95,7 +93,9 @@ def _effect(training: PlainTraining, term: Term, theta: float) -> str:
     row = {c.name: c.categories[0] if c.levels else means[c.name] for c in (column, *partners)}
     # A curve's slope depends on the place, so it is taken around the mean, within the range.
     reach = min(step, typical - column.low) / 2
-    ends = (terms_in(Row(row | {name: typical + side * reach}), own, model) for side in (-1, 1))
+    ends = (
+        terms_in(Row(row | {name: typical + side * reach}), own, model.thetas) for side in (-1, 1)
+    )
     rise = sum(t * (b - a) for t, a, b in zip(model.multipliers[1:], *ends, strict=True))
     slope = rise / (2 * reach or 1)
     unit = "day" + "s" * (step > 1) if column.dates else column.unit or name

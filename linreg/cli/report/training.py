@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from linreg.cli.report import aligned, figure, note, shortened, teller, thetas, wrapped
-from linreg.cli.report.reading import what_was_read, what_was_used
+from linreg.cli.report.reading import what_is_learnt, what_was_read, what_was_skipped
 from linreg.errors import listing
 from linreg.gradient_descent import cost
 from linreg.model.thetas_file import dumps
@@ -20,7 +20,8 @@ _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 def report(training: Any, path: str, as_json: bool, all_thetas: bool) -> None:
     model, output = training.model, training.options.output
     tell = teller(as_json, output)
-    tell(wrapped(*what_was_read(training.account), *what_was_used(training)))
+    learnt = [what_is_learnt(model)] if isinstance(training, PlainTraining) else []
+    tell(wrapped(*what_was_read(training.account), *learnt, *what_was_skipped(training.skipped)))
     if as_json:
         text = dumps(model)
         print(text if text.isascii() else json.dumps(json.loads(text), indent=2))
@@ -65,10 +66,10 @@ def _epochs(training: PlainTraining) -> list[str]:
 
 def _fit(training: PlainTraining) -> str:
     model, test = training.model, training.f_test
-    scale = f"ln({model.target})" if model.log_target else model.target
-    line = f"R^2 is {training.r2:.4f}, on {scale}{'' if model.intercept else ', about zero'}"
+    scale = f"ln({model.target})" if model.equation.logged else model.target
+    line = f"R^2 is {training.r2:.4f}, on {scale}{'' if model.spec.intercept else ', about zero'}"
     if test:
-        kind, (first, second) = "Robust F" if model.robust else "F", test.freedoms
+        kind, (first, second) = "Robust F" if model.spec.robust else "F", test.freedoms
         line += f". {kind}({first}, {second}) = {figure(test.statistic)}"
         line += f", p-value {thetas.p_value(test.p_value)}"
     return line + "."
@@ -77,7 +78,11 @@ def _fit(training: PlainTraining) -> str:
 def _solved(training: PlainTraining) -> str:
     model, descent, options = training.model, training.descent, training.options
     chosen = ", chosen by cross-validation" if options.ridge == "auto" else ""
-    ridge = f"Ridge lambda is {model.ridge:g}{chosen}. " if model.ridge or chosen else ""
+    ridge = (
+        f"Ridge lambda is {model.equation.ridge:g}{chosen}. "
+        if model.equation.ridge or chosen
+        else ""
+    )
     if descent.solver == "normal":
         why = ", which on these terms is quicker than descent" * (options.solver == "auto")
         return f"{ridge}Solved exactly by the normal equation{why}."
@@ -85,8 +90,9 @@ def _solved(training: PlainTraining) -> str:
     steadied = " (variance-reduced)" if by_rows and not options.learning_rate else ""
     result = "converged" + " to within 1%" * by_rows if descent.converged else "has not converged"
     return (
-        f"{ridge}{_METHODS[descent.solver]} gradient descent{steadied} {result}: {model.epochs:,} "
-        f"epoch{'s' * (model.epochs > 1)} at a learning rate of {descent.rate:.3g}."
+        f"{ridge}{_METHODS[descent.solver]} gradient descent{steadied} {result}: "
+        f"{model.run.epochs:,} epoch{'s' * (model.run.epochs > 1)} "
+        f"at a learning rate of {descent.rate:.3g}."
     )
 
 
@@ -111,7 +117,8 @@ def _warnings(training: PlainTraining) -> list[str]:
         if (
             noisy
             and descent.curvature
-            and descent.curvature.steps(descent.rate, 1e-3) < model.epochs * descent.steps_per_epoch
+            and descent.curvature.steps(descent.rate, 1e-3)
+            < model.run.epochs * descent.steps_per_epoch
         ):
             way_out = "More epochs will not help at this rate"
         warnings.append(

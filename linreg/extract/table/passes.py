@@ -14,6 +14,7 @@ import pyarrow as pa
 from linreg.cells.arrays import Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold
+from linreg.errors import LinregError
 from linreg.extract.columns.tally import Tally, pooled
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
@@ -103,6 +104,21 @@ class Table:
         if self.reading.decimal or key in own.decimals or key not in own.keys:
             return self.reading.decimal or "."
         return self.tallies[source][key].mark(own.layout.sep if own.layout else ",")
+
+    def ranged(self, column: Column, low: float, high: float) -> Column:
+        """A numeric column as a model keeps it: with its range, and the first file's mark."""
+        bare = not (column.unit or column.is_date or "%" in column.name)
+        return column._replace(
+            decimal=self.mark(0, fold(column.name)) or ".",
+            low=float(low),
+            high=float(high),
+            fractions=bare and bool(max(-low, high) <= 1),
+        )
+
+    def require_variation(self, target: Column) -> None:
+        if target.low == target.high:
+            self.account.require(rows=2)
+            raise LinregError(f"{target.name} is {target.low:g} in every row: nothing to learn")
 
     def interpretation(self, seen: dict[str, Tally]) -> Interpretation:
         """How a pass reads the columns that count, as far as it matters for the cells `seen`."""

@@ -15,7 +15,7 @@ Pair = tuple[Any, Any]
 
 
 class Rows(Protocol):
-    """One row (`row.Row`), or a block of them (`design.Block`)."""
+    """One row (`row.Row`), or a block of them (`design.FrameRows`)."""
 
     math: Any  # numpy, or the same few functions for single numbers
 

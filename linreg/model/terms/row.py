@@ -2,11 +2,12 @@
 
 import math
 from bisect import bisect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from linreg.cells.names import fold
+from linreg.model.terms import Term
 
 
 def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
@@ -17,6 +18,8 @@ def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
 
 
 class Row:
+    """The `Rows` of one row."""
+
     math: Any = SimpleNamespace(
         log=math.log,
         exp=math.exp,
@@ -39,3 +42,14 @@ class Row:
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
         value = self.values[column]
         return function(fold(value) if isinstance(value, str) else value)
+
+
+def terms_in(row: Row, terms: Iterable[Term], thetas: Iterable[str]) -> list[float]:
+    """The row of X, with a number for each of these thetas, as far as the terms fill it."""
+    x = dict.fromkeys(thetas, 0.0)
+    for term in terms:
+        names = term.names()
+        for code, value in term.pairs(row):
+            if code < len(names) and names[code] in x:
+                x[names[code]] += value
+    return list(x.values())

@@ -1,0 +1,135 @@
+"""The fields of the thetas file, in each format, and the way between them and a model."""
+
+from typing import Any, NamedTuple
+
+from linreg.cells.column import Column, Kind
+from linreg.errors import MAX_DEGREE
+from linreg.model.best_model import Best, BestModel
+from linreg.model.plain_model import PlainModel, StdErrors
+from linreg.model.terms import Term
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.terms.effects import Effect, Interactions
+from linreg.model.terms.formula import Factor, terms_of
+from linreg.model.terms.log import Log
+from linreg.model.terms.power import Power
+from linreg.model.terms.product import Product
+from linreg.model.terms.season import Season
+from linreg.model.terms.words import Words
+from linreg.model.trained import (
+    Draft,
+    Equation,
+    Model,
+    Origin,
+    Run,
+    Schema,
+    Specification,
+    Spread,
+    TrainingFile,
+)
+from linreg.options import Reading
+
+FORMAT = 2
+TERMS = (Power, Log, Category, Product, Curve, Words, Season, Effect, Interactions)
+KINDS: dict[str, Any] = {term.__name__.lower(): term for term in TERMS}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+class ThetasFile(NamedTuple):
+    """docs/thetas-file.md explains the fields. Those with defaults came after format 1."""
+
+    target: str
+    theta0: float
+    thetas: dict[str, float]
+    solver: str
+    epochs: int
+    converged: bool
+    rows_used: int
+    rows_dropped: int
+    std_errors: StdErrors | None
+    learning_rate: float | None
+    ridge: float
+    intercept: bool
+    log_target: bool
+    target_unit: str
+    target_mean: float
+    features: list[Column]
+    dependent: list[str]
+    centred: list[float] | None
+    files: list[TrainingFile]
+    reading: Reading
+    spread: Spread | None
+    target_low: float | None = None
+    weights: str | None = None
+    robust: bool = False
+    terms: list[Term] = []  # noqa: RUF012 (never changed in place)
+    best: Best | None = None
+
+
+# The format that first had each field. The others were there from the start.
+_SINCE: dict[Any, dict[str, int]] = {
+    ThetasFile: {"target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2},
+    Column: {"dates": 2, "fractions": 2, "kind": 3},
+    Reading: {"dates": 2},
+}
+
+
+def fields_in(record: Any, version: int = FORMAT) -> list[str]:
+    """The fields of this type of record that a file of this format holds."""
+    since = _SINCE.get(record, {})
+    return [name for name in record._fields if since.get(name, 1) <= version]
+
+
+def to_file(model: Model) -> ThetasFile:
+    fields: dict[str, Any] = {"std_errors": None}
+    for name, part in vars(model).items():
+        if name in ThetasFile._fields:
+            fields[name] = part
+        else:  # the file lays the records that all models share out flat
+            fields |= part._asdict()
+    fields["log_target"] = fields.pop("logged")
+    return ThetasFile(**fields)
+
+
+def to_model(file: ThetasFile) -> Model:
+    def record(kind: Any, **renamed: Any) -> Any:
+        fields = file._asdict() | renamed
+        return kind(*(fields[name] for name in kind._fields))
+
+    log_asked = file.best.log_asked if file.best else file.log_target
+    draft = Draft(record(Specification, log_target=log_asked), record(Schema))
+    equation = record(Equation, logged=file.log_target)
+    model: Model
+    if file.best:
+        model = BestModel(draft, equation, file.best)
+    else:
+        model = PlainModel(draft, equation).replace(spread=file.spread, std_errors=file.std_errors)
+    return model.replace(run=record(Run), origin=record(Origin))
+
+
+def upgraded(file: ThetasFile, version: int) -> ThetasFile:
+    """A file of any format, as the latest would have it."""
+    features = [column._replace(kind=_kind_of(column, file)) for column in file.features]
+    file = file._replace(features=features)
+    return _from_format_1(file) if version == 1 else file
+
+
+def _kind_of(column: Column, file: ThetasFile) -> Kind:
+    if column.levels is None:
+        return "date" if column.dates else "number"
+    return "text" if file.best else "category"
+
+
+def _from_format_1(file: ThetasFile) -> ThetasFile:
+    """It had no list of terms, and read a workbook's 12% as 0.12."""
+    from_workbook = any(source.name.lower().endswith(_WORKBOOKS) for source in file.files)
+    largest_fraction = 5 if from_workbook else 1
+    features = []
+    formulas = []
+    for column in file.features:
+        small = column.is_numeric and column.size <= largest_fraction
+        features.append(column._replace(fractions=small and not column.unit))
+        degree = min(column.degree, MAX_DEGREE) if column.is_numeric else 1
+        for power in range(1, degree + 1):
+            formulas.append((Factor(column.name, power),))
+    return file._replace(features=features, terms=terms_of(formulas, features))

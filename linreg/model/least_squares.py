@@ -1,0 +1,111 @@
+"""From a solved problem to a plain model, and from a plain model back to its summary."""
+
+import math
+from array import array
+
+import numpy as np
+
+from linreg.cells.arrays import Exact, Floats
+from linreg.model.plain_model import PlainModel
+from linreg.model.solution import Problem, pose, solve
+from linreg.model.summary import Summary
+from linreg.model.terms import names_of
+from linreg.model.terms.power import centred_powers, raw_powers
+from linreg.model.trained import Draft, Equation, Model, Spread
+
+
+def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainModel:
+    """The model with these denormalised thetas, and no range yet."""
+    theta0, *thetas = as_reported(beta, problem, draft).tolist()
+    kept = set(problem.names)
+    equation = Equation(
+        theta0,
+        thetas=dict(zip(problem.names, thetas, strict=True)),
+        logged=draft.spec.log_target,
+        centred=beta.astype(float).tolist() if centred_powers(draft.terms) else None,
+        dependent=[name for name in names_of(draft.terms) if name not in kept],
+        ridge=problem.ridge,
+        rows_used=problem.rows,
+    )
+    return PlainModel(draft, equation)
+
+
+def as_reported(beta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
+    """Denormalised thetas, or a matrix with a column of them, multiplied out for raw powers."""
+    thetas = np.asarray(raw_powers(beta, draft.terms, problem.names), float)
+    if not problem.scale.intercept:
+        thetas[0] = 0  # and not a rounding error
+    return thetas
+
+
+def refit(draft: Draft, summary: Summary, ridge: float = 0.0) -> PlainModel:
+    """The terms, fitted exactly to these rows. A category that the rows lack has no theta."""
+    names = [*names_of(draft.terms), draft.goal.label]
+    problem = pose(summary.of(names), draft.spec.intercept, ridge)
+    theta = solve(problem)
+    model = with_thetas(draft, problem, problem.denormalised(theta))
+    if ridge:
+        problem = without_ridge(problem, summary)
+        theta = solve(problem)
+    return with_spread(model, problem, theta, problem.mean_square(theta))
+
+
+def without_ridge(problem: Problem, summary: Summary) -> Problem:
+    if not problem.ridge:
+        return problem
+    return pose(summary.of(problem.columns), problem.scale.intercept, ridge=0)
+
+
+def with_spread(
+    model: PlainModel, unshrunk: Problem, theta: Floats | Exact, mean_square: float
+) -> PlainModel:
+    """Ranges are always those of least squares without ridge, whose solution is `theta`."""
+    if unshrunk.freedom <= 0:
+        return model
+    # Ridge keeps dependent terms, so the model may have thetas that this problem lacks.
+    place = {name: i for i, name in enumerate(model.thetas)}
+    places = np.array([place[name] for name in unshrunk.names], int)
+    scale = unshrunk.scale
+    means = np.zeros(len(place))
+    means[places] = scale.mean[:-1]
+    middle = np.zeros(len(place) + 1)
+    middle[[0, *places + 1]] = unshrunk.denormalised(theta)
+
+    factor = []
+    line = np.zeros(len(place))
+    lengths = scale.sd[:-1] * math.sqrt(unshrunk.rows)
+    for row, last in zip(unshrunk.factor[1:, 1:], places, strict=True):
+        line[places] = row / lengths
+        factor.append(array("d", line[: last + 1].tobytes()))
+
+    variance = mean_square * unshrunk.rows / unshrunk.freedom
+    only_near = model.equation.ridge or model.run.solver in ("minibatch", "sgd")
+    spread = Spread(
+        freedom=unshrunk.freedom,
+        residual_sd=float(scale.sd[-1]) * math.sqrt(variance),
+        least_squares=middle.tolist() if only_near else None,
+        means=means.tolist(),
+        factor=list(factor),
+    )
+    return model.replace(spread=spread)
+
+
+def factor_of(spread: Spread) -> Floats:
+    factor = np.zeros((len(spread.factor), len(spread.means)))
+    for padded, row in zip(factor, spread.factor, strict=True):
+        padded[: len(row)] = row
+    return factor
+
+
+def summary_of(model: Model, spread: Spread) -> Summary:
+    """The summary that a model was fitted from, worked back from its thetas and its spread."""
+    intercept, *thetas = spread.least_squares or model.multipliers
+    root = np.linalg.inv(factor_of(spread))  # of the terms' cross-products
+    root = np.vstack([root, thetas @ root])  # and of the estimates'
+    cross = root @ root.T
+    cross[-1, -1] += spread.residual_sd**2 * spread.freedom
+    mean = np.append(spread.means, intercept + np.dot(thetas, spread.means))
+    reach = np.sqrt(np.diag(cross))  # no row can be further from the mean
+    rows = model.equation.rows_used
+    names = (*model.thetas, model.goal.label)
+    return Summary(names, rows, rows, mean, cross, mean - reach, mean + reach)

@@ -1,0 +1,42 @@
+"""A plain model: least squares on the terms that were asked for, with Student's range."""
+
+from typing import Any, NamedTuple
+
+from linreg.model import student
+from linreg.model.trained import Draft, Equation, Model, Question
+
+
+class StdErrors(NamedTuple):
+    theta0: float | None
+    thetas: dict[str, float]
+
+
+class PlainModel(Model):
+    def __init__(self, draft: Draft, equation: Equation) -> None:
+        super().__init__(draft, equation)
+        self.std_errors: StdErrors | None = None
+
+    @property
+    def term_means(self) -> list[float] | None:
+        return self.spread.means if self.spread and self.spec.intercept else None
+
+    @property
+    def why_no_range(self) -> str | None:
+        if self.spread:
+            return None
+        if not self.run.converged:
+            return "training stopped short of the optimum"
+        return "there were no spare rows to measure the error on"
+
+    def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
+        """The prediction interval of least squares, stretched if need be to reach the estimate."""
+        spread = self.spread
+        if not spread:
+            return None
+        math = question.rows.math
+        estimate = self.fitted(question)
+        middle = question.total(spread.least_squares) if spread.least_squares else estimate
+        variance = 1 + self.spec.intercept / self.equation.rows_used + question.leverage()
+        t = student.quantile(level, spread.freedom)
+        half = t * spread.residual_sd * math.sqrt(variance)
+        return math.minimum(middle - half, estimate), math.maximum(middle + half, estimate)

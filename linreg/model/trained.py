@@ -1,0 +1,231 @@
+"""What both sorts of model share: what was asked for, and apart from it what was learnt.
+
+Nothing here needs numpy or dataclasses, so that one estimate starts at once.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.errors import LinregError, listing, quoted
+from linreg.model.terms import Rows, Term
+from linreg.model.terms.log import Log
+from linreg.model.terms.power import Power
+from linreg.options import AS_FOUND, Reading
+
+
+class Specification(NamedTuple):
+    """What was asked for."""
+
+    target: str
+    log_target: bool = False
+    intercept: bool = True
+    weights: str | None = None
+    robust: bool = False
+
+
+class Schema(NamedTuple):
+    """What was learnt of the table before any theta."""
+
+    features: list[Column]
+    terms: list[Term]
+    target_unit: str = ""
+    target_mean: float = 0.0
+    target_low: float | None = None  # format 1 did not keep it
+
+
+class Equation(NamedTuple):
+    """The thetas that were learnt."""
+
+    theta0: float
+    thetas: dict[str, float]
+    logged: bool = False  # their sum is ln(target), whether that was asked for or chosen
+    centred: list[float] | None = None  # the intercept and thetas for centred powers
+    dependent: list[str] = []  # noqa: RUF012 (never changed in place)
+    ridge: float = 0.0
+    rows_used: int = 0
+
+
+class Run(NamedTuple):
+    """How the thetas were found."""
+
+    solver: str = "normal"
+    epochs: int = 0
+    learning_rate: float | None = None
+    converged: bool = True
+
+
+class TrainingFile(NamedTuple):
+    name: str  # as it was typed
+    path: str
+    fingerprint: str
+
+
+class Origin(NamedTuple):
+    """Where the rows came from."""
+
+    files: list[TrainingFile] = []  # noqa: RUF012 (never changed in place)
+    reading: Reading = AS_FOUND
+    rows_dropped: int = 0
+
+
+class Coefficient(NamedTuple):
+    """A theta, as it is reported."""
+
+    name: str
+    theta: float
+    std_error: float | None = None
+    interval: tuple[float, float] | None = None  # 95%
+    p_value: float | None = None
+
+
+class Question(Protocol):
+    """The rows that are asked about: one, in plain numbers, or a block, in arrays."""
+
+    @property
+    def rows(self) -> Rows: ...
+
+    def total(self, multipliers: Sequence[float]) -> Any:
+        """The first multiplier, plus each of the others times its term."""
+
+    def leverage(self) -> Any:
+        """How far the terms are from their means, by the model's `spread`."""
+
+
+class Spread(NamedTuple):
+    """What Student's range needs. A row's leverage is |factor @ (terms - means)|² + 1/m."""
+
+    freedom: int
+    residual_sd: float
+    least_squares: list[float] | None  # the range's middle, where the thetas are not it
+    means: list[float]
+    factor: list[Sequence[float]]  # each row stops at its diagonal
+
+
+class Draft:
+    """A model that has no thetas yet."""
+
+    def __init__(self, spec: Specification, schema: Schema) -> None:
+        self.spec = spec
+        self.schema = schema
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def replace(self, **parts: Any) -> Self:
+        """A copy with other records."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **parts)
+        return copy
+
+    def with_schema(self, **fields: Any) -> Self:
+        return self.replace(schema=self.schema._replace(**fields))
+
+    @property
+    def target(self) -> str:
+        return self.spec.target
+
+    @property
+    def features(self) -> list[Column]:
+        return self.schema.features
+
+    @property
+    def terms(self) -> list[Term]:
+        return self.schema.terms
+
+    @property
+    def goal(self) -> Term:
+        """The target, on the scale that was asked for."""
+        return Log(self.target) if self.spec.log_target else Power(self.target)
+
+    @property
+    def target_column(self) -> Column:
+        schema = self.schema
+        bare = not schema.target_unit and "%" not in self.target
+        low = -math.inf if schema.target_low is None else schema.target_low
+        fractions = bare and abs(schema.target_mean) <= 1
+        return Column(self.target, unit=schema.target_unit, low=low, fractions=fractions)
+
+    def feature(self, name: str) -> Column:
+        for column in self.features:
+            if column.name == name or fold(column.name) == fold(name):
+                return column
+        known = listing([column.name for column in self.features])
+        raise LinregError(f"the model has no feature {quoted(str(name))}; it takes {known}")
+
+
+class Model(Draft):
+    """A trained model. PlainModel and BestModel each answer for their own range."""
+
+    takes_blanks = False  # whether a row that lacks a cell still gets an estimate
+
+    def __init__(self, draft: Draft, equation: Equation) -> None:
+        super().__init__(draft.spec, draft.schema)
+        self.equation = equation
+        self.run = Run()
+        self.origin = Origin()
+        self.spread: Spread | None = None
+
+    if not TYPE_CHECKING:  # hidden, so that the package itself must name the record
+
+        def __getattr__(self, name):
+            """In Python a model has the fields of its thetas file: `model.theta0`."""
+            from linreg.model.formats import ThetasFile, to_file
+
+            if name not in ThetasFile._fields:
+                raise AttributeError(f"a model has no field {name}")
+            return getattr(to_file(self), name)
+
+    @property
+    def thetas(self) -> dict[str, float]:
+        return self.equation.thetas
+
+    @property
+    def multipliers(self) -> list[float]:
+        """The intercept, then what each term with a theta is multiplied by."""
+        return self.equation.centred or [self.equation.theta0, *self.thetas.values()]
+
+    @property
+    def asking_order(self) -> list[Column]:
+        return self.features
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom: how many thetas the model is worth."""
+        return len(self.thetas)
+
+    @property
+    def term_means(self) -> list[float] | None:
+        """The terms of an average row, where those are known."""
+        return None
+
+    @property
+    def why_no_range(self) -> str | None:
+        return None
+
+    @property
+    def gives_medians(self) -> bool:
+        return self.equation.logged
+
+    def is_flat_beyond(self, column: Column) -> bool:
+        """Whether a value outside the training range counts as the nearer end."""
+        return False
+
+    def fitted(self, question: Question) -> Any:
+        """The estimate, on the scale that was fitted."""
+        return question.total(self.multipliers)
+
+    def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
+        """The lower and the upper end, on the scale that was fitted."""
+        raise NotImplementedError
+
+    def in_target_units(self, fitted: Any, rows: Rows) -> Any:
+        return rows.math.exp(fitted) if self.equation.logged else fitted
+
+    def contributions(
+        self, effects: dict[str, float], start: float, question: Question
+    ) -> dict[str, float]:
+        """What each feature adds to `start` in one row, given the `effects` of its terms."""
+        return effects
