@@ -1,7 +1,6 @@
 """Choose a model on rows in memory: its scale, its terms, their λs, and its range."""
 
 from dataclasses import dataclass
-from operator import sub
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from linreg.best.candidates import additive, crossed
 from linreg.best.misses import misses_of
-from linreg.best.shrinkage import Group, Matrix, inverse_root, learn_lambdas, places
+from linreg.best.shrinkage import Group, inverse_root, learn_lambdas, places, with_ones
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.best_model import Best, BestModel
@@ -42,20 +41,20 @@ class Fit:
     """A fit in progress. Rounds alternate between solving, and learning λs and row weights."""
 
     def __init__(self, rows: pd.DataFrame, y: Floats) -> None:
-        self.X, self.y, self.weights = Matrix(rows), y, np.ones(len(y))
+        self.rows, self.y, self.weights = rows, y, np.ones(len(y))
         self.groups: list[Group] = []
         self.freedom = 0.0
 
     def add(self, groups: list[Group]) -> None:
         self.groups += groups
-        self.X.extend([group.term for group in groups])
-        self.products = self.X.products(np.ones(len(self.y)))
+        self.X = with_ones(self.rows, [group.term for group in self.groups])
+        self.gram = self.X.gram(np.ones(len(self.y)))
 
     def rounds(self, count: int) -> None:
-        for _ in range(count * (3 if self.X.size < SMALL else 1)):
+        for _ in range(count * (3 if len(self.X.names) < SMALL else 1)):
             light = np.flatnonzero(self.weights < 1)  # few, so cheaper than the whole again
-            less = self.X.products(1 - self.weights[light], light)
-            self.root = inverse_root(self.X.gram(list(map(sub, self.products, less))), self.groups)
+            less = self.X.take(light).gram(1 - self.weights[light])
+            self.root = inverse_root(self.gram - less, self.groups)
             self.solved_with = self.weights
             self.theta = self.solve(self.y)
             self.residuals = self.y - self.X.times(self.theta)
@@ -76,9 +75,10 @@ class Fit:
     def left_out(self, *ys: Floats) -> tuple[Ints, list[Floats]]:
         """Some rows that count, and each y's estimates there, from the fit without that row."""
         rows = np.flatnonzero(self.weights)[:: 1 + len(self.y) // LEFT_OUT_ROWS]
-        whitened = self.X.times(self.root.T, rows)
-        spare = (1 - self.solved_with[rows] * np.vecdot(whitened, whitened)).clip(1e-3)
-        return rows, [y[rows] - (y[rows] - self.X.times(self.solve(y), rows)) / spare for y in ys]
+        X = self.X.take(rows)
+        leverage = X.quadratic(self.root.T @ self.root, np.zeros(len(X.names)))
+        spare = (1 - self.solved_with[rows] * leverage).clip(1e-3)
+        return rows, [y[rows] - (y[rows] - X.times(self.solve(y))) / spare for y in ys]
 
 
 def choose(draft: Draft, rows: pd.DataFrame, seed: int) -> Chosen:
@@ -99,7 +99,7 @@ def choose(draft: Draft, rows: pd.DataFrame, seed: int) -> Chosen:
 
     errors = _errors_by_scale(fit, actual, shifts)
     shift = min(errors, key=errors.__getitem__)
-    if shift != shifts[0] or fit.X.size < SMALL:
+    if shift != shifts[0] or len(fit.X.names) < SMALL:
         fit.y = on_scale(actual, shift)
         fit.rounds(1)
 
@@ -185,12 +185,12 @@ def _effects(fit: Fit) -> list[tuple[float, Effect]]:
     by_column: dict[str, list[tuple[Group, slice]]] = {}
     for group, at in zip(fit.groups, places(fit.groups), strict=True):
         by_column.setdefault(group.term.columns()[0], []).append((group, at))
-    masks = np.zeros((fit.X.size, len(by_column)))
+    masks = np.zeros((len(fit.X.names), len(by_column)))
     for i, parts in enumerate(by_column.values()):
         for _, at in parts:
             masks[at, i] = fit.theta[at]
     found = []
-    for parts, effect in zip(by_column.values(), fit.X.times(masks).T, strict=True):
+    for parts, effect in zip(by_column.values(), map(fit.X.times, masks.T), strict=True):
         if sd := float(effect.std()):
             thetas = [(fit.theta[at] / sd).round(6).tolist() for _, at in parts]
             terms, start = [group.term for group, _ in parts], -float(effect.mean()) / sd

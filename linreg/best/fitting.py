@@ -5,15 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from heapq import nlargest
-from operator import add
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.best.choosing import WILD, Chosen, choose, on_scale, row_weights, with_thetas
 from linreg.best.misses import widened
-from linreg.best.shrinkage import Matrix, inverse_root
+from linreg.best.shrinkage import inverse_root, with_ones
 from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
 from linreg.model.best_model import BestModel, Misses
@@ -32,7 +30,7 @@ TRIAL_FOLDS, TRIAL_ROWS = 5, 400  # folds are tried until so many rows have been
 PLENTY = 10_000  # rows, past which a choice made on four fifths of them is good enough
 ROWS_AT_ONCE = 8000
 MOST_WILD = 5
-Sums = tuple[list[Any], Floats, list[tuple[float, int]]]  # XᵀWX, XᵀWy, and the wildest rows
+Sums = tuple[Floats, Floats, list[tuple[float, int]]]  # XᵀWX, XᵀWy, and the wildest rows
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def fit_best(
     chosen = whole.result() if whole else trial.chosen if trial else choose(draft, sample, seed)
     if not whole:  # the trial's columns have the ranges of its own rows
         chosen.model = chosen.model.with_schema(features=draft.features)
-    model, wild = _solved(chosen, sample, blocks)
+    model, wild = _solved(chosen, blocks)
     if trial:
         model = model.replace(best=model.best._replace(misses=_calibrated(chosen, trial)))
     return replace(chosen, model=model), trial, wild
@@ -119,11 +117,10 @@ def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
     return widened(misses, np.asarray(chosen.left_out[rows], float), honest)
 
 
-def _solved(chosen: Chosen, sample: pd.DataFrame, blocks: Blocks) -> tuple[BestModel, list[int]]:
+def _solved(chosen: Chosen, blocks: Blocks) -> tuple[BestModel, list[int]]:
     """With the chosen terms and λs, on every row."""
     work = partial(_sums, chosen=replace(chosen, groups=[]))  # workers need no penalties
-    products, moment, wild = reduce(_added, blocks(work))
-    gram = Matrix(sample[:1]).extend(chosen.model.terms).gram(products)
+    gram, moment, wild = reduce(_added, blocks(work))
     means = gram[0] / gram[0, 0]
     root = inverse_root(gram, chosen.groups)
     theta = root.T @ (root @ moment)
@@ -136,16 +133,16 @@ def _sums(frame: pd.DataFrame, chosen: Chosen) -> Sums:
         parts = (frame.iloc[i : i + ROWS_AT_ONCE] for i in range(0, len(frame), ROWS_AT_ONCE))
         return reduce(_added, (_sums(part, chosen) for part in parts))
     model = chosen.model
-    X, y = Matrix(frame).extend(model.terms), on_scale(frame[model.target], chosen.shift)
+    X, y = with_ones(frame, model.terms), on_scale(frame[model.target], chosen.shift)
     residuals = y - X.times(np.array(model.multipliers))
     weights, far = row_weights(residuals, chosen.spread), abs(residuals) / chosen.spread
     wild = zip(far[far > WILD].tolist(), frame.index[far > WILD].tolist(), strict=True)
     return (
-        X.products(weights),
+        X.gram(weights),
         X.against(weights * (y - model.equation.theta0)),
         nlargest(MOST_WILD, wild),
     )
 
 
 def _added(a: Sums, b: Sums) -> Sums:
-    return list(map(add, a[0], b[0])), a[1] + b[1], nlargest(MOST_WILD, a[2] + b[2])
+    return a[0] + b[0], a[1] + b[1], nlargest(MOST_WILD, a[2] + b[2])

@@ -11,13 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints
-from linreg.model.design import design
+from linreg.cells.arrays import Floats
+from linreg.model.design import Design, design
 from linreg.model.solution import independent
 from linreg.model.terms import Term
-from linreg.model.terms.effects import Interactions
 
-WIDE = 40  # thetas, past which a term's columns are kept sparse
 LEAST, MOST = 1e-4, 1e9  # of a λ
 
 
@@ -38,72 +36,12 @@ class Group:
         return np.asarray(sum(strength * part for strength, part in parts) + self.fixed)
 
 
-class Matrix:
-    """X, as its dense columns and its sparse ones."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame, self.size = frame, 1
-        self.dense, self.sparse = np.ones((len(frame), 1)), None
-        self.dense_at, self.sparse_at = [0], list[int]()
-
-    def extend(self, terms: Sequence[Term]) -> "Matrix":
-        narrow: list[Term] = []
-        wide: list[Term] = []
-        for term in terms:
-            size = len(term.names())
-            is_wide = size > WIDE and not isinstance(term, Interactions)
-            (wide if is_wide else narrow).append(term)
-            at = self.sparse_at if is_wide else self.dense_at
-            at += range(self.size, self.size + size)
-            self.size += size
-        self.dense = np.hstack([self.dense, self._design(narrow).matrix()])
-        if wide:
-            from scipy import sparse
-
-            block = self._design(wide)
-            columns = np.column_stack([part.places[part.codes] for part in block.sparse])
-            values = np.column_stack([part.filled for part in block.sparse])
-            kept = (columns < len(block.names)) & (values != 0)
-            starts = np.append(0, kept.sum(axis=1).cumsum())
-            shape = block.rows, len(block.names)
-            new = sparse.csr_array((values[kept], columns[kept], starts), shape)
-            self.sparse = new if self.sparse is None else sparse.hstack([self.sparse, new], "csr")
-        return self
-
-    def times(self, theta: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        """X @ theta, for a vector or a matrix."""
-        product = self.dense[rows] @ theta[self.dense_at]
-        if self.sparse is not None:
-            product += self.sparse[rows] @ theta[self.sparse_at]
-        return product
-
-    def against(self, y: Floats) -> Floats:
-        """Xᵀy"""
-        product = np.empty(self.size)
-        product[self.dense_at] = y @ self.dense
-        product[self.sparse_at] = [] if self.sparse is None else y @ self.sparse
-        return product
-
-    def products(self, weights: Floats, rows: Ints | slice = slice(None)) -> list[Any]:
-        """XᵀWX over these rows, in parts: dense by dense, sparse by dense, sparse by sparse."""
-        roots = np.sqrt(weights)[:, None]
-        dense = self.dense[rows] * roots
-        if self.sparse is None:
-            return [dense.T @ dense]
-        sparse = self.sparse[rows].multiply(roots).tocsr()
-        return [dense.T @ dense, sparse.T @ dense, sparse.T @ sparse]
-
-    def gram(self, products: list[Any]) -> Floats:
-        """Those parts as one matrix."""
-        d, s, gram = self.dense_at, self.sparse_at, np.empty((self.size, self.size))
-        gram[np.ix_(d, d)] = products[0]
-        if s:
-            gram[np.ix_(s, d)], gram[np.ix_(d, s)] = products[1], products[1].T
-            gram[np.ix_(s, s)] = products[2].toarray()
-        return gram
-
-    def _design(self, terms: list[Term]) -> Any:
-        return design(self.frame, terms, [name for term in terms for name in term.names()])
+def with_ones(frame: pd.DataFrame, terms: Sequence[Term]) -> Design:
+    """X for these terms, after a column of ones."""
+    X = design(frame, terms, [name for term in terms for name in term.names()])
+    slots = tuple(slot._replace(places=slot.places + 1) for slot in X.slots)
+    numbers = np.vstack([np.ones(len(frame)), X.numbers])
+    return Design(("theta0", *X.names), np.append(0, X.dense + 1), numbers, slots)
 
 
 def places(groups: Sequence[Group]) -> list[slice]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
-from linreg.model.design import Design, Sparse
+from linreg.model.design import Design, Slot
 from linreg.model.terms import check_count
 
 SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
@@ -79,7 +79,7 @@ def summarise(block: Design, weights: Floats | None = None) -> Summary:
 
     # A category's products with other terms are only counts and group sums.
     means = []
-    for part in block.sparse:
+    for part in block.slots:
         places, codes, values = part
         amounts, size = _times(values, weights), len(places)
         sums = np.bincount(codes, amounts, size)
@@ -92,7 +92,7 @@ def summarise(block: Design, weights: Floats | None = None) -> Summary:
             both = np.bincount(codes, _times(x, values), size) - means[-1] * x.sum()
             cross[term, places] += both
             cross[places, term] += both
-    for (a, a_mean), (b, b_mean) in combinations(zip(block.sparse, means, strict=True), 2):
+    for (a, a_mean), (b, b_mean) in combinations(zip(block.slots, means, strict=True), 2):
         amounts, shape = _times(_times(a.values, b.values), weights), (len(a_mean), len(b_mean))
         pairs = np.bincount(a.codes * shape[1] + b.codes, amounts, shape[0] * shape[1])
         both = pairs.reshape(shape) - weight * np.outer(a_mean, b_mean)
@@ -126,7 +126,7 @@ def _times(a: Any, b: Any) -> Any:
     return a if b is None else b if a is None else a * b
 
 
-def _bounds(part: Sparse, sums: Any) -> tuple[Floats, Floats]:
+def _bounds(part: Slot, sums: Any) -> tuple[Floats, Floats]:
     """The least and greatest value of each code's column, counting the zeros of other rows."""
     low, high = np.zeros((2, len(part.places)))
     if part.values is None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from linreg.cells.arrays import EPSILON, Exact, Floats
 from linreg.denormalise import denormalise
-from linreg.model.design import FrameRows, pairs_of
+from linreg.model.design import FrameRows, entries_of
 from linreg.model.least_squares import as_reported
 from linreg.model.solution import Problem, exact, solve
 from linreg.model.summary import Blocks
@@ -116,7 +116,7 @@ def _residual_sums(frame: pd.DataFrame, draft: Draft, names: Sequence[str], beta
     if frame.empty:
         return sums
     rows = _DoubleBlock(frame)
-    pairs = list(pairs_of(rows, draft.terms, names))
+    pairs = list(entries_of(rows, draft.terms, names))
     high, low = np.array([*((d.high, d.low) for d in map(double, -beta[1:])), (0, 0)]).T
     residual = double(draft.goal.pairs(rows)[0][1]) + -beta[0]
     for places, codes, values in pairs:

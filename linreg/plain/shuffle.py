@@ -157,8 +157,8 @@ def _packed(
 ) -> tuple[Floats, tuple[int, ...], float]:
     """Each row as its numbers, its other terms' places and values, and any weight."""
     block = design(frame, [*draft.terms, draft.goal], names)
-    places = [part.places[part.codes] for part in block.sparse]
-    values = [part.filled for part in block.sparse]
+    places = [part.columns for part in block.slots]
+    values = [part.filled for part in block.slots]
     weights = [frame[draft.spec.weights].to_numpy()] if draft.spec.weights else []
     x = block.dense[:-1]
     lengths = (((block.numbers[:-1].T - scale.mean[x]) / scale.sd[x]) ** 2).sum(axis=1)

@@ -14,7 +14,7 @@ from linreg import LinregError
 from linreg.best import fitting
 from linreg.best.choosing import row_weights
 from linreg.best.misses import widened
-from linreg.best.shrinkage import Group, Matrix, inverse_root
+from linreg.best.shrinkage import Group, inverse_root, with_ones
 from linreg.model.best_model import Misses
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
@@ -81,8 +81,8 @@ def test_the_penalised_solution_against_stacked_rows():
         Group(Category("k", [f"v{i}" for i in range(50)]), np.array([2.0])),
         Group(Curve("x", [0.0, 2.0, 6.0], 0), np.array([5.0])),
     ]
-    X = Matrix(frame).extend([group.term for group in groups])
-    root = inverse_root(X.gram(X.products(weights)), groups)
+    X = with_ones(frame, [group.term for group in groups])
+    root = inverse_root(X.gram(weights), groups)
     tents = [np.interp(frame.x, [0, 2, 6], heights) for heights in np.eye(3)]
     dense = np.column_stack([np.ones(300), np.eye(50)[np.arange(300) % 50], *tents])
     stacked = np.vstack([dense * weights[:, None] ** 0.5, np.diag([0] + [2] * 50 + [5] * 3) ** 0.5])
