@@ -4,7 +4,9 @@ import re
 import shutil
 
 import pytest
-from helpers import ROOT, numbers_in
+from helpers import ROOT, betas, numbers_in
+
+import linreg
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -51,3 +53,15 @@ def test_every_option_is_in_the_manual(script):
     manual = (ROOT / "docs/options.md").read_text("utf-8")
     flags = set(re.findall(r"--[a-z-]+", __import__(script).options().format_help())) - {"--help"}
     assert {flag for flag in flags if flag not in manual} == set()
+
+
+def test_the_five_modules_alone_give_the_thetas_of_train(capsys):
+    shutil.copytree(ROOT / "data", "data")
+    [script] = blocks(ROOT / "docs/watching-descent.md", "python")
+    modules = set(re.findall(r"^(?:from|import) (\S+)", script, re.MULTILINE))
+    five = ("extract", "normalise", "gradient_descent", "denormalise", "metrics")
+    assert modules == {f"linreg.{name}" for name in five}
+    exec(script)
+    printed = numbers_in(capsys.readouterr().out)
+    training = linreg.train("data.csv", learning_rate=0.1, epochs=1000)
+    assert printed == pytest.approx([*betas(training.model), training.r2], rel=1e-12)
