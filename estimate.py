@@ -66,7 +66,7 @@ def command() -> None:
             continue
         estimates.one(used, result, args.level, args.json)
         if args.plot is not None:
-            canvas.show(on_the_line.draw, used, result, args.level)
+            canvas.show(on_the_line.draw, model, result, args.level)
         if args.json:
             break
 
@@ -104,7 +104,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
             )
         report_rows(done, output, held, args.json)
     if done.sample is not None:
-        canvas.show(on_the_line.draw_rows, done.model, done.sample, args.level)
+        canvas.show(on_the_line.draw_rows, done.predictor, done.sample)
 
 
 def main() -> None:

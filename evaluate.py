@@ -27,8 +27,7 @@ def command() -> None:
     model = load(args.model)
 
     from linreg.cli.report.evaluation import report
-    from linreg.estimating.one import training_paths
-    from linreg.evaluating.evaluation import evaluate
+    from linreg.evaluating.evaluation import evaluate, training_paths
     from linreg.extract import locate
     from linreg.output.files import check_output
 

@@ -1,5 +1,7 @@
 """The one error that users see, and the limits past which they see it."""
 
+from collections.abc import Iterable
+
 MAX_COLUMNS = 10_000
 MAX_TERMS = 3_000
 MAX_DEGREE = 20
@@ -20,3 +22,10 @@ def listing(items: list[str], most: int = 12) -> str:
 
 def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+
+
+def train_again(unknown: Iterable[str]) -> LinregError:
+    return LinregError(
+        f"this thetas file is too old to answer without {listing(sorted(unknown))}: "
+        "give every feature, or train again"
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 SCORES = ("r2", "adjusted_r2", "mae", "mse", "rmse", "mape")
+CANCELLED = 0.2  # a total under this share of Σ|actual| is too near 0 to take a percentage of
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,8 @@ class Residuals:
     """Sums over some rows, of e = actual - estimate."""
 
     rows: int = 0
+    signed: float = 0.0  # Σe
+    size: float = 0.0  # Σ|actual|
     absolute: float = 0.0  # Σ|e|
     squared: float = 0.0  # Σe²
     relative: float = 0.0  # Σ|e/actual|, which is not finite if a target is zero
@@ -27,6 +30,8 @@ class Residuals:
         between = shift * share * shift * self.rows
         return Residuals(
             rows=rows,
+            signed=self.signed + other.signed,
+            size=self.size + other.size,
             absolute=self.absolute + other.absolute,
             squared=self.squared + other.squared,
             relative=self.relative + other.relative,
@@ -52,15 +57,19 @@ class Scores:
 def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals:
     if not len(actual):
         return Residuals()
-    misses = abs(actual - estimated)
+    errors = actual - estimated
+    misses = abs(errors)
+    sizes = abs(actual)
     offsets = actual - actual[0]  # so that a constant target has no variation at all
     shift = offsets.mean()
     offsets = offsets - shift
     return Residuals(
         rows=len(actual),
+        signed=float(errors.sum()),
+        size=float(sizes.sum()),
         absolute=float(misses.sum()),
         squared=float(misses @ misses),
-        relative=float(abs(misses / actual).sum()),
+        relative=float((misses / sizes).sum()),
         mean=float(actual[0] + shift),
         variation=float(offsets @ offsets),
     )
@@ -77,6 +86,14 @@ def adjusted_r_squared(r2: float, rows: int, terms: float, intercept: bool = Tru
     if spare_rows <= 0:
         return math.nan
     return 1 - (1 - r2) * (rows - intercept) / spare_rows
+
+
+def bias(sums: Residuals) -> float | None:
+    """By what percentage the estimates add up to more than the actual values."""
+    total = abs(sums.mean) * sums.rows
+    if total <= CANCELLED * sums.size or not math.isfinite(sums.signed):
+        return None
+    return -100 * sums.signed / total
 
 
 def scores_of(sums: Residuals, terms: float) -> Scores:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from linreg import metrics
 from linreg.denormalise import denormalise
 from linreg.extract import (
-    Account,
     Data,
     Source,
     extract,
@@ -54,7 +53,7 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
             training = five_steps(sources, Request(options, formulas), pool)
     if options.output:
         write_thetas(training.coefficients, options.output)
-    model: Any = training.model.replace(origin=_origin(training.account))
+    model: Any = training.model.replace(origin=_origin(training))
     return replace(training, model=model)
 
 
@@ -105,9 +104,11 @@ def save(model: Model, path: Path = "thetas.json") -> None:
         file.write(dumps(model).encode(errors="backslashreplace") + b"\n")
 
 
-def _origin(account: Account) -> Origin:
+def _origin(training: "PlainTraining | BestTraining") -> Origin:
     """A table with a pipe or a DataFrame among its sources has no files to read again."""
+    account = training.account
     sources = account.sources
+    slips = account.used - training.model.equation.rows_used
     files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in sources if s.path]
     whole = len(files) == len(sources)
-    return Origin(files if whole else [], sources[0].reading, account.dropped)
+    return Origin(files if whole else [], sources[0].reading, account.dropped + slips)

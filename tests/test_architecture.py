@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "plain": BELOW_FITTING,
     "best": BELOW_FITTING,
     "training": BELOW_SCRIPTS,
-    "estimating": BELOW_SCRIPTS | {"training"},
+    "estimating": BELOW_SCRIPTS,
     "evaluating": BELOW_SCRIPTS | {"estimating"},
     "cli": BELOW_SCRIPTS | {"training", "estimating", "evaluating"},
 }

@@ -1,94 +1,117 @@
-"""The terms that --best tries. Shrinkage, not selection, decides how much each one counts."""
+"""The terms that --best gives each column. Shrinkage, not selection, decides what each counts."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.best.shrinkage import Group
+from linreg.best.shrinkage import Shrunk, Smoothed, shrunk
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.model.design import FrameRows
-from linreg.model.terms import Term
+from linreg.model.terms import check_count
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve, first_number
-from linreg.model.terms.effects import Effect, Interactions
-from linreg.model.terms.product import Product
 from linreg.model.terms.season import Season
 from linreg.model.terms.words import Words, words_in
 
 # Room for thetas: the time to solve grows with their cube.
-NUMBER_ROOM, TEXT_ROOM, SURFACE_ROOM = 1000, 1200, 600
-MOST_KNOTS, MOST_LEVELS, MOST_WORDS = 32, 300, 400
-FEW_VALUES = 30  # up to which a column keeps every value that repeats
-LONGEST_LEVEL, MOST_IN_A_CELL = 80, 16  # characters; words
-CROSSED, MOST_SURFACES, FINEST_GRID = 12, 16, 12
+NUMBER_ROOM = 800
+TEXT_ROOM = 1100
+MOST_KNOTS = 32
+FEW_KNOTS = 4  # with no more for each column, there is no room for the tails
+MOST_LEVELS = 300
+MOST_WORDS = 400
+FEW_VALUES = 30  # up to which a column keeps every value, whatever the room
+LONGEST_LEVEL = 80  # characters
+MOST_IN_A_CELL = 16  # words
+COMMON_SHARE = 0.05  # of the rows, from which blanks, or new texts, are learnt as values
+ROWS_PAST_A_KNOT = 4  # at least, in a tail
+# First guesses at λ. Those of a curve are for each of its gaps.
+STEPS, BENDS, BLANK, SEASON, FEW_LEVELS, MANY_LEVELS = 0.5, 5.0, 3.0, 3.0, 1.0, 10.0
 # For each season, in days: the dates' step must be under the first, and their span over the second.
 DAYS_TO_REPEAT = {"month": (365, 365), "week": (20, 547), "weekday": (14, 14), "hour": (1, 2)}
 
 
-def additive(rows: pd.DataFrame, columns: list[Column]) -> list[Group]:
-    """Each column on its own."""
-    block, groups = FrameRows(rows), list[Group]()
-    knots = int(max(2, min(1.6 * len(rows) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))))
-    text = [column for column in columns if column.is_text]
-    for column in columns:
-        x = block.mapped(column.name, first_number) if column in text else block.number(column.name)
-        if column not in text or (np.isfinite(x).mean() > 0.5 and len(np.unique(x)) > 5):
-            years = np.ptp(x[x == x]) / 365 if column.is_date and np.isfinite(x).any() else 0
-            # A curve with several knots a year would take the seasons, and not repeat them.
-            count = min(knots, int(2 + 1.2 * years)) if years > 1.5 else knots
-            groups += _curve(column.name, x, count, of_text=column in text)
-        if column.is_date:
-            groups += [_shrunk(term, 3) for term in _seasons(column.name, x[np.isfinite(x)])]
-    return groups + list(_levels_and_words(rows, text))
+class Vocabulary(NamedTuple):
+    """A text column's candidates, each with its count of rows, the commonest first."""
+
+    column: Column
+    levels: dict[str, int]
+    words: dict[str, int]
 
 
-def crossed(
-    rows: pd.DataFrame, effects: list[Effect], clear: int, residuals: Floats
-) -> Iterator[Group]:
-    """Columns in pairs. `effects` are from the additive fit, and the first `clear` stand out."""
-    if clear > 1:
-        yield _shrunk(Interactions(effects[: min(clear, CROSSED)]), 100)
-    room = SURFACE_ROOM
-    for surface in _surfaces(rows, effects[:CROSSED], residuals)[:MOST_SURFACES]:
-        if room > 0:
-            yield (group := _shrunk(surface, 20))
-            room -= group.size
+def candidates(frame: pd.DataFrame, columns: list[Column]) -> list[Shrunk]:
+    """Each column on its own. The target has no say in these."""
+    rows = FrameRows(frame)
+    vocabularies = [_vocabulary(frame, column) for column in columns if column.is_text]
+    fewest = sum(min(len(each.levels), FEW_VALUES) for each in vocabularies)
+    check_count(fewest + 2 * (len(columns) - len(vocabularies)))
+
+    knots = min(1.6 * len(frame) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))
+    parts = [part for column in columns for part in _numeric(rows, column, max(2, int(knots)))]
+    parts += _levels_and_words(frame, vocabularies)
+    check_count(sum(part.size for part in parts))
+    return parts
 
 
-def _shrunk(term: Term, first_guess: float) -> Group:
-    return Group(term, np.array([first_guess], float))
-
-
-def _curve(name: str, x: Floats, count: int, of_text: bool) -> list[Group]:
-    """With penalties on its steps, its bends and its blank. A straight line has no bends."""
-    filled = x[np.isfinite(x)]
-    if len(knots := _knots(filled, count)) < 2:
-        return []
-    curve = Curve(name, knots.tolist(), float(np.median(filled)), len(filled) < len(x), of_text)
-    heights, blank = np.vsplit(np.eye(len(curve.names())), [len(knots)])
-    steps, gaps = np.diff(heights, axis=0), np.diff(knots)[:, None]
-    bends = np.diff(steps / gaps, axis=0) * 2 / (1 / gaps[:-1] + 1 / gaps[1:])
-    guesses = [(steps, 0.5 * len(gaps)), (bends, 5.0 * len(gaps)), (blank, 3.0)]
-    lambdas = np.array([guess for part, guess in guesses if len(part)])
-    penalties = [part.T @ part for part, _ in guesses if len(part)]
-    level = heights.sum(axis=0)  # the intercept already gives the curve's average height
-    return [Group(curve, lambdas, penalties, fixed=np.outer(level, level))]
-
-
-def _knots(x: Floats, count: int) -> Floats:
+def knots_of(x: Floats, count: int) -> Floats:
     """At quantiles; and where most rows share a value, at quantiles of the distinct values too."""
-    distinct, levels = np.unique(x), np.linspace(0, 1, count)
+    distinct = np.unique(x)
     if len(distinct) <= count:
         return distinct
-    knots = np.unique(np.quantile(x, levels, method="nearest"))
-    more = np.quantile(distinct, levels[::2], method="nearest")
-    return np.union1d(knots, more) if len(knots) < count / 2 else knots
+    shares = np.linspace(0, 1, count)
+    knots = np.unique(np.quantile(x, shares, method="nearest"))
+    if len(knots) < count / 2:
+        knots = np.union1d(knots, np.quantile(distinct, shares[::2], method="nearest"))
+    return knots
+
+
+def smoothed(curve: Curve) -> Smoothed:
+    """With penalties on its steps, its bends and its blank. A straight line has no bends."""
+    heights, blank = np.vsplit(np.eye(len(curve.names())), [len(curve.knots)])
+    gaps = np.diff(curve.knots)[:, None]
+    steps = np.diff(heights, axis=0)
+    usual_gaps = 2 / (1 / gaps[:-1] + 1 / gaps[1:])
+    bends = np.diff(steps / gaps, axis=0) * usual_gaps
+    guesses = [(steps, STEPS * len(gaps)), (bends, BENDS * len(gaps)), (blank, BLANK)]
+    guesses = [(differences, guess) for differences, guess in guesses if len(differences)]
+    lambdas = np.array([guess for _, guess in guesses])
+    penalties = [differences.T @ differences for differences, _ in guesses]
+    level = heights.sum(axis=0)  # the intercept already gives the curve's average height
+    return Smoothed(curve, lambdas, lambdas, penalties=penalties, anchor=np.outer(level, level))
+
+
+def curve_of(name: str, x: Floats, count: int, tails: bool = True) -> Curve | None:
+    """With more knots in the `tails`, where the large orders and the steps are."""
+    filled = x[np.isfinite(x)]
+    knots = knots_of(filled, count)
+    if len(knots) < 2:
+        return None
+    if tails:
+        shares = 1 / count / np.array([3, 9, 27])
+        shares = shares[shares * len(filled) >= ROWS_PAST_A_KNOT]
+        knots = np.union1d(knots, np.quantile(filled, [*shares, *1 - shares], method="nearest"))
+    return Curve(name, knots.tolist(), float(np.median(filled)), blanks=len(filled) < len(x))
+
+
+def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
+    """A number's curve, and a date's seasons. Text has a curve if most cells hold a number."""
+    x = rows.mapped(column.name, first_number) if column.is_text else rows.number(column.name)
+    filled = x[np.isfinite(x)]
+    if column.is_text and (2 * len(filled) <= len(x) or len(np.unique(filled)) < 5):
+        return
+    years = np.ptp(filled) / 365 if column.is_date and len(filled) else 0
+    if years > 1.5:  # a curve with several knots a year would take the seasons, and not repeat them
+        knots = min(knots, int(2 + 1.2 * years))
+    curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS and not column.is_date)
+    if curve:
+        yield smoothed(curve._replace(of_text=column.is_text))
+    if column.is_date:
+        yield from (shrunk(season, SEASON) for season in _seasons(column.name, filled))
 
 
 def _seasons(name: str, days: Floats) -> Iterator[Season]:
@@ -103,66 +126,53 @@ def _seasons(name: str, days: Floats) -> Iterator[Season]:
             yield season
 
 
-def _levels_and_words(rows: pd.DataFrame, columns: list[Column]) -> Iterator[Group]:
+def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
+    cells = frame[column.name].value_counts()
+    values = Counter(dict(zip(cells.index.tolist(), cells.tolist(), strict=True)))
+    values = +values  # without the categories that no row here has
+    words = Counter[str]()
+    for text, count in values.items():
+        own = words_in(text)
+        for word in own[1:] if len(own) == 3 else own:  # two words together are the value again
+            words[word] += count
+    filled_rows = len(frame) - values[""]
+    has_words = len(values) > 8 and words.total() > 1.3 * filled_rows
+
+    # A category counts even if it is met once, or only outside the sample. A name must repeat.
+    is_category = not has_words and 3 * len(values) < len(frame)
+    if is_category:
+        values.update(dict.fromkeys(map(level_key, column.categories), 0))
+    levels = _commonest(values, MOST_LEVELS, fewest=0 if is_category else 2, rows=len(frame))
+    levels = {text: count for text, count in levels.items() if len(text) <= LONGEST_LEVEL}
+    repeated = _commonest(words, MOST_WORDS, fewest=2, rows=len(frame)) if has_words else {}
+    return Vocabulary(column, levels, repeated)
+
+
+def _commonest(counts: Counter[str], most: int, fewest: int, rows: int) -> dict[str, int]:
+    """Ties go by the alphabet, so that the order of the blocks has no say."""
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
+    varies = len(counts) > 1
+    return {text: n for text, n in ranked if n >= fewest and (n < rows or varies)}
+
+
+def _levels_and_words(frame: pd.DataFrame, vocabularies: list[Vocabulary]) -> Iterator[Shrunk]:
     """The commonest of all the text columns' values and words."""
-    found = []
-    for column in columns:
-        values: Counter[Any] = +Counter(rows[column.name].value_counts().to_dict())
-        words = Counter[str]()
-        for text, count in values.items():
-            own = words_in(text)
-            for word in own[len(own) == 3 :]:  # two words together are only the whole value again
-                words[word] += count
-        worded = len(values) > 8 and words.total() > 1.3 * (len(rows) - values[""])
-        common = values.most_common(MOST_LEVELS)
-        levels = {text: n for text, n in common if n > 1 and len(text) <= LONGEST_LEVEL}
-        repeated = {word: n for word, n in words.most_common(MOST_WORDS * worded) if n > 1}
-        found.append((column, levels, repeated))
-    counts = sorted(n for _, *parts in found for part in parts for n in part.values())[::-1]
-    rare = counts[TEXT_ROOM] if len(counts) > TEXT_ROOM else 0
-    for column, *parts in found:
-        floors = (rare * (len(parts[0]) > FEW_VALUES), rare)
-        keys, kept = (
-            [t for t, n in p.items() if f < n < len(rows)]
-            for p, f in zip(parts, floors, strict=True)
-        )
-        spelt = {level_key(level): level for level in column.categories}
+    counts = []
+    for _, levels, words in vocabularies:
+        counts += [*levels.values(), *words.values()]
+    counts.sort(reverse=True)
+    too_rare = counts[TEXT_ROOM] if len(counts) > TEXT_ROOM else -1
+
+    for column, levels, words in vocabularies:
+        few = len(levels) <= FEW_VALUES
+        keys = [key for key, count in levels.items() if few or count > too_rare]
         if keys:
-            guess = 10 if len(keys) > FEW_VALUES else 0.03  # so a small, dear group is not wild
-            group = _shrunk(Category(column.name, [spelt.get(key, key) for key in keys]), guess)
-            if (held := np.array([parts[0][key] for key in keys])).sum() > 0.95 * len(rows):
-                # Thetas that average 0 over the rows make a category never seen an average one.
-                group.penalties, group.fixed = (
-                    [np.eye(len(keys))],
-                    np.outer(held, held) / len(rows) * 100,
-                )
-            yield group
+            spelt = {level_key(level): level for level in column.categories}
+            category = Category(column.name, [spelt.get(key, key) for key in keys])
+            yield shrunk(category, FEW_LEVELS if few else MANY_LEVELS)
+        kept = [word for word, count in words.items() if count > too_rare]
         if kept:
             known = set(kept)
-            most = max(len(known.intersection(words_in(t))) for t in rows[column.name].unique())
-            yield _shrunk(Words(column.name, kept, min(most, MOST_IN_A_CELL)), 10)
-
-
-def _surfaces(rows: pd.DataFrame, effects: list[Effect], residuals: Floats) -> list[Product]:
-    """A coarse grid for each pair of columns whose cells explain what is left, the best first."""
-    block, size = FrameRows(rows), int(np.clip(len(rows) ** 0.3, 3, FINEST_GRID))
-    coarse: list[Term] = []
-    for term in (term for effect in effects for term in effect.terms):
-        if isinstance(term, Curve):
-            x = term.number(block)
-            knots = _knots(x[np.isfinite(x)], min(size, len(term.knots))).tolist()
-            coarse.append(term._replace(knots=knots, blanks=False))
-        elif isinstance(term, Category):
-            coarse.append(term._replace(levels=term.levels[: 2 * size]))
-    lefts = (term.pairs(block)[0] for term in coarse)
-    nearest = [code + (np.asarray(share) < 0.5) for code, share in lefts]
-    found, variance = [], residuals.var() or 1
-    for (a, i), (b, j) in combinations(zip(coarse, nearest, strict=True), 2):
-        cells = i * (2 * size + 1) + j
-        counts, sums = np.bincount(cells), np.bincount(cells, residuals)
-        # Noise would explain one variance in each cell, less what the fit has already taken.
-        filled = np.count_nonzero(counts)
-        explained = (sums**2 / counts.clip(1)).sum() / variance / filled
-        if explained > 0.6 and a.columns() != b.columns():
-            found.append(((explained - 0.6) * filled**0.2, Product(a, b)))
-    return [surface for _, surface in sorted(found, key=lambda item: -item[0])]
+            cells = frame[column.name].unique().tolist()
+            most = max(len(known.intersection(words_in(text))) for text in cells)
+            yield shrunk(Words(column.name, kept, min(most, MOST_IN_A_CELL)), MANY_LEVELS)

@@ -9,7 +9,7 @@ from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.model.best_model import BestModel
-from linreg.model.predict import Predictor
+from linreg.model.predict import predictor
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
@@ -26,10 +26,17 @@ class Profile(NamedTuple):
     of_words: bool = False
 
 
+def usual_miss(model: BestModel) -> float:
+    """Of an average row, on the scale that was fitted."""
+    misses = model.best.misses
+    noise = np.dot(misses.noise, [1, *model.best.means]) if misses.noise else 0
+    return float(np.median(misses.sizes) * np.exp(noise))
+
+
 def weights_of(model: BestModel, term: Term) -> Floats:
     """How much each of a term's thetas moves the estimates, as a mean square."""
     means = dict(zip(model.thetas, model.best.means, strict=True))
-    return np.array([means[name] * model.thetas[name] ** 2 for name in term.names()])
+    return np.array([abs(means[name]) * model.thetas[name] ** 2 for name in term.names()])
 
 
 def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
@@ -56,7 +63,7 @@ def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
     tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
     values = cells if column.is_numeric else pd.Categorical(list(map(fold, cells)))
     varied = tiled.assign(**{column.name: values})
-    predict, scale = Predictor(model), np.log if model.equation.logged else np.asarray
+    predict, scale = predictor(model), np.log if model.equation.logged else np.asarray
     usual = scale(predict(rows)).mean()
     changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
     order = list(range(len(places))) if column.is_numeric else np.argsort(changes).tolist()

@@ -1,148 +1,145 @@
 """Fit --best: choose on a sample, try the choice on held-out rows, then solve on every row."""
 
-import math
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial, reduce
-from heapq import nlargest
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from linreg.best.choosing import WILD, Chosen, choose, on_scale, row_weights, with_thetas
-from linreg.best.misses import widened
-from linreg.best.shrinkage import inverse_root, with_ones
+from linreg.best.calibrating import Calibration, calibrate
+from linreg.best.candidates import COMMON_SHARE, candidates
+from linreg.best.choosing import Chosen, choose
+from linreg.best.scales import TargetScale
+from linreg.best.shrinkage import places_of
+from linreg.best.solving import Solved, solve_on_every_row
+from linreg.best.stand_ins import stand_in_sums
+from linreg.best.trial import Trial, run_trial
 from linreg.cells.arrays import Floats
-from linreg.errors import LinregError
-from linreg.model.best_model import BestModel, Misses
-from linreg.model.design import design
-from linreg.model.folds import folds_of
-from linreg.model.least_squares import refit
-from linreg.model.predict import Predictor
-from linreg.model.summary import Blocks, summarise
-from linreg.model.terms import names_of
-from linreg.model.trained import Draft
-from linreg.workers import cores
+from linreg.cells.column import Column
+from linreg.model.best_model import Best, BestModel
+from linreg.model.design import FrameRows
+from linreg.model.folds import copies_of
+from linreg.model.summary import Blocks
+from linreg.model.terms import Term, names_of
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.trained import Draft, Equation
 
-SAMPLE_ROWS = 25_000
-FEWEST_ROWS = 5
-TRIAL_FOLDS, TRIAL_ROWS = 5, 400  # folds are tried until so many rows have been held out
-PLENTY = 10_000  # rows, past which a choice made on four fifths of them is good enough
-ROWS_AT_ONCE = 8000
-MOST_WILD = 5
-Sums = tuple[Floats, Floats, list[tuple[float, int]]]  # XᵀWX, XᵀWy, and the wildest rows
+PLENTY = 2_500  # rows, from which a choice made on four fifths of them is good enough
+COMMON_ROWS = 5  # at least, for blanks or new texts to be learnt
+ROOM_BEYOND = 0.5  # of the target's range, by which an estimate may pass either end of it
+CLEAR_RISE = 2.0  # times the noise
+STRAIGHT = 0.99  # the R² of a line through a curve's knots
+TREND_DAYS = 5 * 365
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Estimates of rows that had no part in any choice."""
-
-    chosen: Chosen  # on the rows outside the first fold
-    held: pd.DataFrame
-    estimates: Floats
-    plain: Floats  # NaN where a plain model has none
-
-    def misses(self) -> Floats:
-        """(2, m): ours and the plain model's, on the rows that both answer."""
-        actual = self.held[self.chosen.model.target].to_numpy()
-        both = abs(np.array([self.estimates, self.plain]) - actual)
-        return np.asarray(both[:, np.isfinite(self.plain)])
+class Fitted:
+    model: BestModel
+    scale: TargetScale
+    trial: Trial | None
+    slips: list[int]  # the positions of the rows that were left out
 
 
 def fit_best(
-    draft: Draft, sample: pd.DataFrame, blocks: Blocks, seed: int, plain: Draft | None = None
-) -> tuple[Chosen, Trial | None, list[int]]:
-    """The choice, with its final model; its trial; and the positions of the wildest rows."""
-    with ThreadPoolExecutor(min(2, cores())) as threads:
-        whole = threads.submit(choose, draft, sample, seed) if len(sample) < PLENTY else None
-        trial = tried(draft, sample, seed, plain)
-    chosen = whole.result() if whole else trial.chosen if trial else choose(draft, sample, seed)
-    if not whole:  # the trial's columns have the ranges of its own rows
-        chosen.model = chosen.model.with_schema(features=draft.features)
-    model, wild = _solved(chosen, blocks)
-    if trial:
-        model = model.replace(best=model.best._replace(misses=_calibrated(chosen, trial)))
-    return replace(chosen, model=model), trial, wild
+    draft: Draft, sample: pd.DataFrame, blocks: Blocks, plain: Draft | None = None
+) -> Fitted:
+    """`blocks` has every row. The `plain` model is tried on the same held-out rows."""
+    copies = pd.Series(copies_of(sample), sample.index)
+    distinct = sample[copies > 0]  # a copy would vouch for its twin when that is left out
+    parts = candidates(distinct, draft.features)
+    chosen = choose(draft, distinct, parts) if len(distinct) < PLENTY else None
+    trial = run_trial(draft, distinct.drop(chosen.suspects if chosen else []), parts, plain)
+    chosen = chosen or (trial.first if trial else choose(draft, distinct, parts))
+    solved = solve_on_every_row(draft.target, chosen, blocks)
+
+    trial = trial and trial.without(solved.slips)
+    distinct = distinct.drop(solved.slips, errors="ignore")
+    calibration = calibrate(draft.target, chosen, solved, distinct, copies, trial)
+    model = _model(draft, chosen, solved, calibration)
+    model = _with_learnt_gaps(model, FrameRows(distinct), draft.features)
+    model = model.replace(sums=stand_in_sums(model, chosen.parts, solved.sums.gram))
+    return Fitted(model, chosen.scale, trial, solved.slips)
 
 
-def tried(draft: Draft, sample: pd.DataFrame, seed: int, plain: Draft | None) -> Trial | None:
-    if len(sample) < FEWEST_ROWS:
-        return None
-    folds = folds_of(sample, True, TRIAL_FOLDS, seed)(sample)
-    parts = []
-    for fold in range(min(folds.max() + 1, math.ceil(TRIAL_ROWS * TRIAL_FOLDS / len(sample)))):
-        rows, held = sample[folds != fold], sample[folds == fold]
-        try:
-            chosen = choose(narrowed(draft, rows), rows, seed)
-        except LinregError:  # too few rows, or none that differ
-            return None
-        parts.append((chosen, held, Predictor(chosen.model)(held)[0], _plain(plain, rows, held)))
-    choices, helds, estimates, plains = zip(*parts, strict=True)
-    return Trial(choices[0], pd.concat(helds), np.concatenate(estimates), np.concatenate(plains))
-
-
-def narrowed(draft: Draft, rows: pd.DataFrame) -> Draft:
-    """With the ranges of these rows alone."""
-    low, high = rows.min(numeric_only=True).fillna(0), rows.max(numeric_only=True).fillna(0)
-    features = [
-        c._replace(low=float(low[c.name]), high=float(high[c.name])) if c.name in low else c
-        for c in draft.features
-    ]
-    return draft.with_schema(features=features)
-
-
-def _plain(model: Draft | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
-    full = [c.name for c in model.features if "" not in c.categories] if model else []
-
-    def complete(frame: pd.DataFrame) -> "pd.Series[bool]":
-        return (frame[full].notna() & (frame[full].astype(object) != "")).all(axis=1)
-
-    try:
-        if model and len(usable := rows[complete(rows)]) > 2:
-            terms = [*model.terms, model.goal]
-            summary = summarise(design(usable, terms, names_of(terms)))
-            return np.where(complete(held), Predictor(refit(model, summary))(held)[0], np.nan)
-    except LinregError:  # too many terms for a plain model, or numbers too large
-        pass
-    return np.full(len(held), np.nan)
-
-
-def _calibrated(chosen: Chosen, trial: Trial) -> Misses:
-    misses, target = chosen.model.best.misses, trial.held[chosen.model.target]
-    rows = target.index.intersection(chosen.left_out.index)
-    if chosen is trial.chosen or not len(rows):
-        return misses
-    estimates = pd.Series(trial.estimates, target.index)[rows].clip(lower=target.min())
-    honest = np.subtract(*on_scale([target[rows], estimates], chosen.shift))
-    return widened(misses, np.asarray(chosen.left_out[rows], float), honest)
-
-
-def _solved(chosen: Chosen, blocks: Blocks) -> tuple[BestModel, list[int]]:
-    """With the chosen terms and λs, on every row."""
-    work = partial(_sums, chosen=replace(chosen, groups=[]))  # workers need no penalties
-    gram, moment, wild = reduce(_added, blocks(work))
-    means = gram[0] / gram[0, 0]
-    root = inverse_root(gram, chosen.groups)
-    theta = root.T @ (root @ moment)
-    theta[0] += chosen.model.equation.theta0
-    return with_thetas(chosen.model, theta, means), sorted(position for _, position in wild)
-
-
-def _sums(frame: pd.DataFrame, chosen: Chosen) -> Sums:
-    if len(frame) > ROWS_AT_ONCE:
-        parts = (frame.iloc[i : i + ROWS_AT_ONCE] for i in range(0, len(frame), ROWS_AT_ONCE))
-        return reduce(_added, (_sums(part, chosen) for part in parts))
-    model = chosen.model
-    X, y = with_ones(frame, model.terms), on_scale(frame[model.target], chosen.shift)
-    residuals = y - X.times(np.array(model.multipliers))
-    weights, far = row_weights(residuals, chosen.spread), abs(residuals) / chosen.spread
-    wild = zip(far[far > WILD].tolist(), frame.index[far > WILD].tolist(), strict=True)
-    return (
-        X.gram(weights),
-        X.against(weights * (y - model.equation.theta0)),
-        nlargest(MOST_WILD, wild),
+def _model(draft: Draft, chosen: Chosen, solved: Solved, calibration: Calibration) -> BestModel:
+    scale, sums = chosen.scale, solved.sums
+    drifts = dict(_drifts(draft, chosen, solved.theta))
+    low, high = scale.of(np.array([sums.low, sums.high])).tolist()
+    room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)  # a log would multiply any excess
+    for part, at in zip(chosen.parts, places_of(chosen.parts), strict=True):
+        if isinstance(part.term, Curve) and draft.feature(part.term.column).is_date:
+            room += float(np.ptp(solved.theta[at]))  # for next year's season on this year's trend
+    floor = calibration.misses.floor
+    best = Best(
+        shift=scale.shift or None,
+        low=low - room if floor is None else max(floor, low - room),
+        high=high + room,
+        drifts=drifts,
+        shares=chosen.shares,
+        means=(sums.gram[0, 1:] / sums.rows).tolist(),
+        freedom=solved.edf,
+        misses=calibration.misses,
+        most_smearing=calibration.most_smearing,
     )
+    equation = Equation(
+        theta0=float(solved.theta[0]) + calibration.offset,
+        thetas=dict(zip(names_of(chosen.terms), solved.theta[1:].tolist(), strict=True)),
+        logged=scale.is_log and not scale.shift,
+        rows_used=sums.rows,
+    )
+    draft = draft.with_schema(
+        features=_features(draft.features, chosen.terms),
+        terms=chosen.terms,
+        target_mean=sums.total / sums.rows,
+        target_low=sums.low,
+    )
+    return BestModel(draft, equation, best)
 
 
-def _added(a: Sums, b: Sums) -> Sums:
-    return a[0] + b[0], a[1] + b[1], nlargest(MOST_WILD, a[2] + b[2])
+def _drifts(draft: Draft, chosen: Chosen, theta: Floats) -> Iterator[tuple[str, float]]:
+    """The slopes that go on past a column's range: a date's, and those of clear straight lines."""
+    for part, at in zip(chosen.parts, places_of(chosen.parts), strict=True):
+        curve = part.term
+        if not isinstance(curve, Curve) or curve.of_text:
+            continue
+        x = np.array(curve.knots) - curve.knots[-1]
+        heights = theta[at][: len(x)]
+        if draft.feature(curve.column).is_date:
+            days = np.linspace(max(x[0], -TREND_DAYS), 0, 50)
+            yield curve.column, float(np.polyfit(days, np.interp(days, x, heights), 1)[0])
+        elif len(x) > 2 and np.ptp(heights) > CLEAR_RISE * chosen.noise:
+            correlation = np.corrcoef(x, heights)[0, 1]
+            if correlation**2 > STRAIGHT:
+                yield curve.column, float(correlation * heights.std() / x.std())
+
+
+def _features(columns: list[Column], terms: list[Term]) -> list[Column]:
+    """Those that have a term. Text keeps the levels that have a theta, and takes any other."""
+    needed = {name for term in terms for name in term.columns()}
+    levels = {term.column: term.levels for term in terms if isinstance(term, Category)}
+    return [
+        column._replace(kind="text", levels=levels.get(column.name, []))
+        if column.is_text
+        else column
+        for column in columns
+        if column.name in needed
+    ]
+
+
+def _with_learnt_gaps(model: BestModel, rows: FrameRows, as_read: list[Column]) -> BestModel:
+    """Blanks and new texts count as unknown, unless they were common enough to be learnt."""
+
+    def is_common(flags: np.ndarray) -> bool:
+        return bool(np.count_nonzero(flags) >= max(COMMON_ROWS, COMMON_SHARE * len(rows.frame)))
+
+    ticks = {column.name for column in as_read if column.kind == "category"}
+    blanks = []
+    strangers = []
+    for column in model.features:
+        is_blank = rows.is_blank(column.name)
+        if column.name in ticks or is_common(is_blank):
+            blanks.append(column.name)
+        if column.is_text and is_common(model.is_stranger(column.name, rows) & ~is_blank):
+            strangers.append(column.name)
+    return model.replace(best=model.best._replace(learnt_blanks=blanks, learnt_strangers=strangers))

@@ -5,81 +5,167 @@ curve's steps or bends. X leads with a column of ones, which has no penalty.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from linreg.cells.arrays import Floats
-from linreg.model.design import Design, design
-from linreg.model.solution import independent
-from linreg.model.terms import Term
+from linreg.model.design import Design, FrameRows, design
+from linreg.model.terms import Term, names_of
+from linreg.workers import all_cores
 
-LEAST, MOST = 1e-4, 1e9  # of a λ
+LEAST_LAMBDA, MOST_LAMBDA = 1e-4, 1e7  # further apart, they would cost the solution its digits
+JITTER = 1e-12  # of the diagonal, so that rounding cannot leave Cholesky without a pivot
+STUDENT_FREEDOM = 4  # of the thetas' prior: heavy tails let one dear category stand out
+TINY = 1e-300
 
 
-@dataclass
-class Group:
-    """A term, with its penalties. With none, the penalty is on each theta's square."""
+@dataclass(frozen=True)
+class Shrunk:
+    """A term with its penalties. This one's is on each theta's square, as in ridge."""
 
     term: Term
+    guess: Floats  # the λs before any learning
     lambdas: Floats
+    grip: Floats | float = 1.0  # the share of λ that holds each theta
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.term.names())
+
+    def restarted(self, stiffer: float = 1.0) -> "Shrunk":
+        return replace(self, lambdas=stiffer * self.guess, grip=1.0)
+
+    def penalise(self, gram: Floats) -> None:
+        """Add Σ λS to the term's own block."""
+        gram[np.diag_indices(self.size)] += self.lambdas * self.grip
+
+    def edf_and_sizes(self, theta: Floats, root: Floats) -> tuple[Floats, Floats]:
+        """For each penalty, how many thetas it lets through, and θᵀSθ. rootᵀroot is A⁻¹."""
+        variances = np.einsum("ij,ij->j", root, root)
+        edf = self.size - self.lambdas * np.sum(self.grip * variances)
+        return edf, np.array([np.sum(self.grip * theta**2)])
+
+    def relearnt(self, lambdas: Floats, theta: Floats, noise: float, counts: Floats) -> "Shrunk":
+        """With these λs, and a looser grip on outlying thetas: the EM step for Student's t.
+
+        A category may stand out only if its rows agree, so one row alone loosens nothing.
+        """
+        standardised = lambdas * theta**2 / noise
+        grip = (STUDENT_FREEDOM + 1) / (STUDENT_FREEDOM + standardised)
+        may_stand_out = (counts >= 2) & (len(self.term.columns()) == 1)
+        return replace(self, lambdas=lambdas, grip=np.where(may_stand_out, grip.clip(max=1), 1))
+
+
+@dataclass(frozen=True)
+class Smoothed(Shrunk):
+    """A curve, with a matrix for each of its penalties: a P-spline."""
+
     penalties: list[Floats] = field(default_factory=list)
-    fixed: Any = 0.0  # a penalty that is not learnt
+    anchor: Floats | float = 0.0  # a penalty that is not learnt
 
-    def __post_init__(self) -> None:
-        self.size = len(self.term.names())
+    @property
+    def matrix(self) -> Floats:
+        return np.asarray(np.tensordot(self.lambdas, self.penalties, 1) + self.anchor)
 
-    def penalty(self) -> Floats:
-        parts = zip(self.lambdas, self.penalties or [np.eye(self.size)], strict=True)
-        return np.asarray(sum(strength * part for strength, part in parts) + self.fixed)
+    def penalise(self, gram: Floats) -> None:
+        gram += self.matrix
+
+    def edf_and_sizes(self, theta: Floats, root: Floats) -> tuple[Floats, Floats]:
+        learnt = np.linalg.inv(self.matrix) - root.T @ root  # the prior variance, less what is left
+        edf = self.lambdas * [np.vdot(learnt, penalty) for penalty in self.penalties]
+        return edf, np.array([theta @ penalty @ theta for penalty in self.penalties])
+
+    def relearnt(self, lambdas: Floats, theta: Floats, noise: float, counts: Floats) -> "Shrunk":
+        return replace(self, lambdas=lambdas)
 
 
-def with_ones(frame: pd.DataFrame, terms: Sequence[Term]) -> Design:
+def shrunk(term: Term, guess: float) -> Shrunk:
+    lambdas = np.array([guess], float)
+    return Shrunk(term, lambdas, lambdas)
+
+
+def design_of(rows: pd.DataFrame | FrameRows, terms: Sequence[Term]) -> Design:
     """X for these terms, after a column of ones."""
-    X = design(frame, terms, [name for term in terms for name in term.names()])
+    X = design(rows, terms, names_of(terms))
     slots = tuple(slot._replace(places=slot.places + 1) for slot in X.slots)
-    numbers = np.vstack([np.ones(len(frame)), X.numbers])
+    numbers = np.vstack([np.ones(X.rows), X.numbers])
     return Design(("theta0", *X.names), np.append(0, X.dense + 1), numbers, slots)
 
 
-def places(groups: Sequence[Group]) -> list[slice]:
-    ends = np.cumsum([1, *(group.size for group in groups)]).tolist()
+def places_of(parts: Sequence[Shrunk]) -> list[slice]:
+    """Where each term's thetas are."""
+    ends = np.cumsum([1, *(part.size for part in parts)]).tolist()
     return list(map(slice, ends[:-1], ends[1:]))
 
 
-def inverse_root(gram: Floats, groups: Sequence[Group]) -> Floats:
-    """F, with FᵀF = (XᵀX + Σ λS)⁻¹. `gram` is used up."""
-    for group, at in zip(groups, places(groups), strict=True):
-        gram[at, at] += group.penalty()
-    kept, factor = independent(gram, len(gram))
-    if len(kept) == len(gram):
-        return factor
-    whole = np.zeros((len(kept), len(gram)))
-    whole[:, kept] = factor
-    return whole
+class Solver:
+    """The penalised normal equation Aθ = Xᵀy, with A = XᵀX + Σ λS, factorised for any y."""
+
+    def __init__(self, gram: Floats, parts: list[Shrunk]) -> None:
+        self.parts = parts
+        self.counts = gram.diagonal()
+        A = gram.copy()
+        for part, at in zip(parts, places_of(parts), strict=True):
+            part.penalise(A[at, at])
+        A[np.diag_indices_from(A)] *= 1 + JITTER
+        with all_cores(len(A)):
+            cholesky, _ = lapack.dpotrf(A.T, lower=True, overwrite_a=True)  # .T spares a copy
+            self.root: Floats = lapack.dtrtri(cholesky, lower=True, overwrite_c=True)[0]
+
+    def solve(self, moment: Floats) -> Floats:
+        """θ, from Xᵀy."""
+        return self.root.T @ (self.root @ moment)
+
+    def fit(self, X: Design, y: Floats) -> Floats:
+        """θ for these rows. A target far from 0 is centred first, to keep its digits."""
+        mean = y.mean()
+        theta = self.solve(X.against(y - mean))
+        theta[0] += mean
+        return theta
+
+    def leverage(self, X: Design) -> Floats:
+        """xᵀA⁻¹x for each row: the share of its estimate that is its own target."""
+        whitened = self._whitened(X)
+        leverage: Floats = np.einsum("ij,ij->i", whitened, whitened)
+        return leverage
+
+    def hat(self, X: Design) -> Floats:
+        """XA⁻¹Xᵀ, for a few rows. Its diagonal is their leverage."""
+        whitened = self._whitened(X)
+        return whitened @ whitened.T
+
+    def _whitened(self, X: Design) -> Floats:
+        with all_cores(len(self.root)):
+            return X.product(self.root.T)
+
+    def learn(self, theta: Floats, squares: float, rows: int) -> tuple[list[Shrunk], float]:
+        """Better λs, and how many thetas this fit is worth. `squares` is the residuals' sum.
+
+        λ ← s²·edf/θᵀSθ is the update of Fellner and Schall, which climbs to the REML estimate.
+        """
+        places = places_of(self.parts)
+        measures = [
+            part.edf_and_sizes(theta[at], self.root[at.start :, at])  # above that are zeros
+            for part, at in zip(self.parts, places, strict=True)
+        ]
+        edf = 1 + sum(float(own.sum()) for own, _ in measures)
+        noise = max(squares / max(rows - edf, 1), TINY)
+        parts = []
+        for part, at, (own, sizes) in zip(self.parts, places, measures, strict=True):
+            with np.errstate(over="ignore"):
+                lambdas = noise * own.clip(1e-9) / sizes.clip(TINY)
+            parts.append(
+                part.relearnt(
+                    lambdas.clip(LEAST_LAMBDA, MOST_LAMBDA), theta[at], noise, self.counts[at]
+                )
+            )
+        return parts, edf
 
 
-def learn_lambdas(
-    groups: Sequence[Group], root: Floats, theta: Floats, squares: float, rows: int
-) -> float:
-    """λ ← s²·(the thetas that a penalty lets through)/θᵀSθ, after Fellner and Schall.
-
-    `squares` is the residuals' sum of squares. Returns how many thetas the fit is worth.
-    """
-    variances, free, sizes, used = np.vecdot(root.T, root.T), [], [], 1.0
-    for group, at in zip(groups, places(groups), strict=True):
-        own = theta[at]
-        if group.penalties:
-            gained = np.linalg.inv(group.penalty()) - root[:, at].T @ root[:, at]
-            free.append(group.lambdas * [np.vdot(gained, part) for part in group.penalties])
-            sizes.append(np.array([own @ part @ own for part in group.penalties]))
-        else:
-            free.append(group.size - group.lambdas * variances[at].sum())
-            sizes.append(np.array([own @ own]))
-        used += free[-1].sum()
-    noise = squares / max(rows - used, 1)
-    for group, count, size in zip(groups, free, sizes, strict=True):
-        group.lambdas = (noise * count.clip(1e-9) / size.clip(1e-300)).clip(LEAST, MOST)
-    return float(used)
+def left_out(residuals: Floats, leverage: Floats) -> Floats:
+    """Each row's residual from the fit without it."""
+    return np.asarray(residuals / (1 - leverage).clip(1e-3))

@@ -1,18 +1,18 @@
 """What is known of a column, and so how one of its cells is read."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from linreg.cells.dates import order_of, read_date
 from linreg.cells.names import fold, level_key
-from linreg.cells.numbers import read_number, unit_fits
+from linreg.cells.numbers import is_missing, read_number, unit_fits
 from linreg.errors import LinregError, listing, quoted
 
 MISSING_CODES = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
-_UNTICKED = ("no", "none", "false", "0", "-")
+_UNTICKED = ("no", "none", "false", "0", "-")  # what people type for a tick's blank
 
-
-# number and date are read as numbers. A category is one of the column's levels; text is anything.
+# A category is one of the column's levels, and text is anything.
 Kind = Literal["number", "date", "category", "text"]
 
 
@@ -47,11 +47,9 @@ class Column(NamedTuple):
         """The levels, which numbers and dates have none of."""
         return self.levels or []
 
-    def factor(self, unit: str) -> float | None:
-        """What a number in this unit is multiplied by, or None if it does not belong here."""
-        if unit == "%" and self.fractions:
-            return 0.01
-        return 1.0 if unit_fits(unit, self.unit, self.name) else None
+    @property
+    def blank(self) -> float | str:
+        return "" if self.is_text else math.nan
 
     @property
     def size(self) -> float:
@@ -63,46 +61,85 @@ class Column(NamedTuple):
         """-999 means "not measured", unless real values reach a twentieth of the way to it."""
         return [code for code in MISSING_CODES if code < 20 * min(self.low, 0)]
 
-    def read(self, value: object) -> float | str:
+    def factor(self, unit: str) -> float | None:
+        """What a number in this unit is multiplied by, or None if it does not belong here."""
+        if unit == "%" and self.fractions:
+            return 0.01
+        return 1.0 if unit_fits(unit, self.unit, self.name) else None
+
+    def key_finder(self) -> Callable[[str], str | None]:
+        """From any spelling, typed or in a file, to its folded level.
+
+        Text that is no level keeps a key of its own. A category that is no level has none.
+        """
+        levels = self.categories
+        keys = {spelling: fold(levels[code]) for spelling, code in codes_of(levels).items()}
+        if "" in levels:
+            keys = dict.fromkeys(_UNTICKED, "") | keys
+        takes_any = self.kind == "text"
+
+        def key_of(text: str) -> str | None:
+            key = fold(text)
+            if key not in keys and key[:1].isdigit():
+                key = level_key(key)
+            return keys.get(key, key if takes_any else None)
+
+        return key_of
+
+    def read(self, value: object, may_be_blank: bool = False) -> float | str:
         """A typed value as a number, a number of days, or the category that it names."""
-        text = str(value)
+        text = "" if _is_null(value) else str(value).strip()
         if self.is_text:
-            return self._level(text, self.categories)
+            return self._read_text(text)
         if self.is_date:
-            return self._days(text, self.dates or "ymd")
-        number = read_number(text, self.decimal if isinstance(value, str) else ".")
-        if not number or number[0] in self.missing_codes:
-            raise LinregError(f"{self.name} must be a number, not {quoted(text)}")
-        if not (factor := self.factor(number[1])):
+            number = self._read_days(text)
+        else:
+            number = self._read_number(text, self.decimal if isinstance(value, str) else ".")
+        if number is not None and not math.isnan(number):
+            return number
+        if may_be_blank and (number is not None or is_missing(text)):
+            return math.nan
+        wanted = "a date like 2024-01-31" if self.is_date else "a number"
+        raise LinregError(f"{self.name} must be {wanted}, not {quoted(text)}")
+
+    def _read_number(self, text: str, mark: str) -> float | None:
+        """NaN for a code that means missing."""
+        found = read_number(text, mark)
+        if not found:
+            return None
+        number, unit = found
+        if number in self.missing_codes:
+            return math.nan
+        factor = self.factor(unit)
+        if not factor:
             way_out = f"give it in {self.unit}" if self.unit else "give the bare number"
             raise LinregError(f"{quoted(text)} is not in the unit of {self.name}: {way_out}")
-        return number[0] * factor
+        return number * factor
 
-    def _days(self, text: str, order: str) -> float:
-        own = order_of(text) if order == "ymd" else order
-        days = read_date(text, own) if own and own != "?" else None
-        if days is None:
-            raise LinregError(f"{self.name} must be a date like 2024-01-31, not {quoted(text)}")
-        return days
+    def _read_days(self, text: str) -> float | None:
+        order = order_of(text) if self.dates == "ymd" else self.dates
+        return read_date(text, order) if order and order != "?" else None
 
-    def _level(self, text: str, levels: list[str]) -> str:
-        if (code := coder(levels)(text)) < len(levels):
-            return levels[code]
+    def _read_text(self, text: str) -> str:
+        key = self.key_finder()(text)
+        spelt = {fold(level): level for level in self.categories}
+        if key is not None:
+            return spelt.get(key, text if key == fold(text) else key)
         from difflib import get_close_matches
 
-        spelt = {fold(level): level for level in levels}
         near = get_close_matches(fold(text), spelt, n=1)
         hint = f" Did you mean {spelt[near[0]]}?" if near else ""
-        known = listing([level or "no" for level in levels], most=40)
+        known = listing([level or "no" for level in self.categories], most=40)
         raise LinregError(f"{self.name} was never {quoted(text)} in training.{hint} Known: {known}")
 
 
 def codes_of(levels: Sequence[str]) -> dict[str, int]:
     """Each level's place, under its folded spelling and its looser key. The exact one wins."""
-    return {key(level): code for key in (level_key, fold) for code, level in enumerate(levels)}
+    loose = {level_key(level): code for code, level in enumerate(levels)}
+    exact = {fold(level): code for code, level in enumerate(levels)}
+    return loose | exact
 
 
-def coder(levels: Sequence[str]) -> Callable[[str], int]:
-    """From any spelling to its place among the levels, or to one past the last."""
-    codes = (dict.fromkeys(_UNTICKED, levels.index("")) if "" in levels else {}) | codes_of(levels)
-    return lambda text: codes.get(fold(text), codes.get(level_key(text), len(levels)))
+def _is_null(value: object) -> bool:
+    """Whether it is NaN, NaT or pandas' NA, told without importing their libraries."""
+    return not isinstance(value, str) and str(value) in ("nan", "NaN", "NaT", "<NA>")

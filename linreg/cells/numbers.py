@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from linreg.cells.names import tidy, words
+from linreg.cells.names import fold, tidy, words
 
 _AS_ASCII = str.maketrans("−–‑－＋．，（）٫٬", "----+.,().,")
 CURRENCY_WORDS = (
@@ -24,6 +24,11 @@ _MULTIPLIERS = {
 }  # fmt: skip
 _MONEY_MULTIPLIERS = {"l": 1e5, "m": 1e6, "mm": 1e6, "b": 1e9}  # otherwise litres, metres, bytes
 
+MISSING = (
+    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unk(nown)?|not available|tb[acd]|poa"
+    r"|n\.?/?d\.?|k\.?a\.?|<na>|\\n|[-–—?._*]+|#[\w/]+[!?]?|[+-]?inf(inity)?"
+)
+
 # A leading mark must not follow a letter: "Rs.500" is not a half.
 _DIGITS = re.compile(
     r"(?:\d|(?<![^\W\d])[.,]\d)(?:\d|[.,'’ \xa0\u2009\u202f]\d)*(?P<power>\.?[eE][+-]?\d+)?"
@@ -38,6 +43,12 @@ class Number(NamedTuple):
     marks: str  # the decimal marks under which the digits make sense: ".", "," or both
     factor: float  # the sign, times any multiplier
     unit: str
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or says that it has no value."""
+    key = fold(text)
+    return not key or bool(re.fullmatch(MISSING, key))
 
 
 def is_unit(text: str) -> bool:

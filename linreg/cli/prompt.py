@@ -7,7 +7,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.report import WIDTH, command, note, span, wrapped
 from linreg.errors import LinregError, listing
-from linreg.estimating.one import is_unknown, read_value
+from linreg.estimating.one import read_values
 from linreg.model.plain_model import PlainModel
 from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Equation, Model, Schema, Specification
@@ -71,8 +71,8 @@ def _ask(model: Model, column: Column) -> str:
         note(f"{column.name}{hint and f' ({hint})'}: ", end="")
         try:
             answer = input().strip()
-            if answer and answer != SKIP_THE_REST and not is_unknown(column, answer):
-                read_value(model, column, answer)
+            if answer and answer != SKIP_THE_REST:
+                read_values(model, {column.name: answer})
             return answer
         except EOFError:
             note("")

@@ -14,7 +14,7 @@ import pyarrow as pa
 from linreg.cells.arrays import Floats, Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.estimating.one import unfamiliar, without
+from linreg.estimating.one import is_outside
 from linreg.extract import (
     Account,
     Choice,
@@ -26,8 +26,7 @@ from linreg.extract import (
     header_of,
     open_sources,
 )
-from linreg.model.design import FrameRows
-from linreg.model.predict import Predictor
+from linreg.model.predict import Predictor, predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model
 from linreg.options import Reading, checked
@@ -40,8 +39,8 @@ Remarks = Counter[tuple[str, str]]  # rows, by what is odd about them and in whi
 
 @dataclass(frozen=True)
 class Estimated:
-    model: Model  # without any features that the table lacks
-    unknown: list[str]  # those
+    predictor: Predictor
+    unknown: list[str]  # the features that the table lacks
     account: Account
     remarks: Remarks
     names: list[str]  # of the columns, old and new
@@ -79,13 +78,16 @@ def estimate_rows(
     sources = open_sources(data, reading, [column.name for column in model.features])
     header = header_of(sources)
     unknown = [column.name for column in model.features if fold(column.name) not in header]
-    if len(unknown) < len(model.features):  # or else the reader says which columns there are
-        model = without(model, unknown)
-    predictor, names = Predictor(model, given.get("level", 0.95)), columns_out(sources, ADDED)
+    if len(unknown) == len(model.features):
+        unknown = []  # so that the reader says which columns there are
+    estimator = predictor(model, given.get("level", 0.95), absent=unknown)
+    model = estimator.model
+    known = [column for column in model.features if column.name not in unknown]
+    names = columns_out(sources, ADDED)
 
     def read(table: Table) -> tuple[Remarks, Account]:
         style = style_of(table, model, given.get("output"), format)
-        work = partial(_estimated, predictor=predictor, style=style)
+        work = partial(_estimated, predictor=estimator, style=style)
         remarks = Remarks()
 
         def noted(results: Iterable[tuple[tuple[Any, Remarks], int]]) -> Iterator[Any]:
@@ -97,10 +99,10 @@ def estimate_rows(
         return remarks, account
 
     with workers(given.get("jobs")) as pool:
-        table, remarks = read_for(model, sources, read, reading, pool)
+        table, remarks = read_for(model.with_schema(features=known), sources, read, reading, pool)
         table.account.require(rows=1, most=False)
         sample = table.sample() if given.get("plot") else None
-    return Estimated(model, unknown, table.account, remarks, names, sample)
+    return Estimated(estimator, unknown, table.account, remarks, names, sample)
 
 
 def read_for(
@@ -162,12 +164,12 @@ def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> 
 def _estimated(
     frame: pd.DataFrame, cells: list[pa.Array], used: Mask, predictor: Predictor, style: Style
 ) -> tuple[Any, Remarks]:
-    found, model, block = predictor(frame), predictor.model, FrameRows(frame)
-    odd = {("unfamiliar", name): is_new for name, is_new in unfamiliar(model, block).items()}
+    model = predictor.model
+    rows = predictor.rows_of(frame)
+    found = predictor.estimate(rows)
+    odd = {("unfamiliar", name): is_new for name, is_new in model.unfamiliar_in(rows).items()}
     for column in model.features:
-        if column.is_numeric:
-            x = block.number(column.name)
-            odd["outside", column.name] = (x < column.low) | (x > column.high)
+        odd["outside", column.name] = is_outside(column, rows)
     odd["negative", ""] = found[0] < 0
-    remarks = Remarks({remark: int(np.count_nonzero(rows)) for remark, rows in odd.items()})
+    remarks = Remarks({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
     return rendered(found, cells, used, style), remarks

@@ -16,12 +16,13 @@ from linreg.extract import Table
 from linreg.model.best_model import BestModel
 from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.model.least_squares import refit
-from linreg.model.predict import Predictor
+from linreg.model.predict import predictor
 from linreg.model.summary import Summary
 from linreg.model.terms import names_of
 from linreg.model.trained import Draft, Model
 from linreg.workers import all_cores, cores, workers
 
+LEVEL = 0.95  # of the range whose coverage is measured
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
 LATEST = 0.2  # the share of rows that a forecast is scored on
 Estimator = Callable[[pd.DataFrame], Floats]
@@ -63,7 +64,7 @@ def _plain_held_out(table: Table, model: Model, split: Split, count: int) -> Hel
     for fold, own in enumerate(_plain_folds(table, model, split, count)):
         if not own:
             return None
-        fit: Estimator = Predictor(own, 0.95)
+        fit: Estimator = predictor(own, LEVEL)
         if table.rows is not None and len(model.thetas) ** 2 > len(table.rows):
             rows = table.rows[split(table.rows) == fold]  # its answers are smaller than it is
             fit = partial(_looked_up, index=rows.index, found=fit(rows))
@@ -85,22 +86,35 @@ def latest_split(table: Table, column: str) -> Split:
 
 def _best_held_out(table: Table, model: BestModel, split: Split, count: int) -> HeldOut | None:
     """Every choice is made again, on a sample of the rows outside each fold."""
-    from linreg.best.fitting import SAMPLE_ROWS, fit_best, narrowed
+    from linreg.best import SAMPLE_ROWS
+    from linreg.best.fitting import fit_best
 
-    seed, sample = model.best.seed, table.sample(SAMPLE_ROWS, model.best.seed)
-    draft, folds = Draft(model.spec, model.schema), split(sample)
+    sample = table.sample(SAMPLE_ROWS, model.spec.seed)
+    folds = split(sample)
 
     def fit(fold: int) -> Estimator:
         rows = sample[folds != fold]
-        own = narrowed(draft, rows).with_schema(target_low=float(rows[model.target].min()))
-        chosen = fit_best(own, rows, lambda work: iter([work(rows)]), seed)[0]
-        return Predictor(chosen.model, 0.95)
+        fitted = fit_best(_narrowed(model, rows), rows, lambda work: iter([work(rows)]))
+        return predictor(fitted.model, LEVEL)
 
     try:
         with workers(min(2, cores())) as threads:
             return HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))
     except LinregError:
         return None
+
+
+def _narrowed(model: Model, rows: pd.DataFrame) -> Draft:
+    """The model's columns, with the ranges of these rows alone."""
+    low = rows.min(numeric_only=True).fillna(0)
+    high = rows.max(numeric_only=True).fillna(0)
+    features = []
+    for column in model.features:
+        if column.is_numeric:
+            column = column._replace(low=float(low[column.name]), high=float(high[column.name]))
+        features.append(column)
+    schema = model.schema._replace(features=features, target_low=float(low[model.target]))
+    return Draft(model.spec, schema)
 
 
 def _plain_folds(table: Table, model: Model, split: Split, count: int) -> Iterator[Model | None]:

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listing
-from linreg.estimating.one import changed_files, training_paths
 from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
-from linreg.evaluating.cross_validation import Estimator, latest_split, refitting, tested
+from linreg.evaluating.cross_validation import LEVEL, Estimator, latest_split, refitting, tested
 from linreg.evaluating.performance import Miss, Performance, performance
-from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, locate, open_sources
-from linreg.metrics import Residuals, Scores, residuals_of, scores_of
+from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, fingerprint, locate, open_sources
+from linreg.metrics import Residuals, Scores, bias, residuals_of, scores_of
 from linreg.model.folds import folds_of
-from linreg.model.predict import Predictor
+from linreg.model.predict import Predictor, predictor
 from linreg.model.trained import Model
 from linreg.options import Reading, checked
 from linreg.output.files import replacing
@@ -38,6 +37,7 @@ class Evaluation:
     cross_validated: Scores | None = None
     why_no_folds: str | None = None
     coverage: float | None = None  # of the 95% range, on held-out rows
+    bias: float | None = None  # in percent, likewise
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
 
 
@@ -61,7 +61,10 @@ def evaluate(
     sources = open_sources(data, reading, [*(c.name for c in model.features), model.target])
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
-        score, weights = partial(_score, model=model), model.spec.weights if same or cv else None
+        score, weights = (
+            partial(_score, model=model, level=None if same else LEVEL),
+            model.spec.weights if same or cv else None,
+        )
         table, (own, guesses) = read_for(model, sources, score, reading, pool, True, weights)
         table.account.require(rows=1)
         result = Evaluation(
@@ -73,14 +76,30 @@ def evaluate(
             changed_files(model) if same else [],
             table.sample() if given.get("plot") else None,
         )
+        if not same:  # then the model never saw these rows
+            result = replace(result, coverage=own.coverage, bias=bias(own.residuals))
         estimator: Estimator | None = None
         if cv is None and same and table.account.used > refitting(model).most_rows and not output:
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif cv or (cv is None and same):
             result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
         if output:
-            _write(table, model, estimator or Predictor(model, 0.95), output)
+            _write(table, model, estimator or predictor(model, LEVEL), output)
     return result
+
+
+def training_paths(model: Model) -> list[str]:
+    """Where the files were or, if the project has moved, where their typed names now lead."""
+    paths = []
+    for file in model.origin.files:
+        has_moved = os.path.exists(file.name) and not os.path.exists(file.path)
+        paths.append(file.name if has_moved else file.path)
+    return paths
+
+
+def changed_files(model: Model) -> list[str]:
+    files = zip(model.origin.files, training_paths(model), strict=True)
+    return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
 
 
 def _cross_validated(
@@ -98,7 +117,8 @@ def _cross_validated(
         worst=_worst(own),
         folds=split.count,
         cross_validated=_scores(own, model),
-        coverage=own.inside / own.ranged if own.ranged else None,
+        coverage=own.coverage,
+        bias=bias(own.residuals),
     )
     dates = [column.name for column in model.features if column.is_date]
     forecast = way.held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
@@ -107,14 +127,16 @@ def _cross_validated(
     return result, estimator
 
 
-def _score(table: Table, model: Model) -> tuple[tuple[Performance, Residuals], Account]:
+def _score(
+    table: Table, model: Model, level: float | None
+) -> tuple[tuple[Performance, Residuals], Account]:
     def combine(blocks: Iterable[Any]) -> tuple[Performance, Residuals]:
         own, guesses = Performance(), Residuals()
         for (part, guess), start in blocks:
             own, guesses = own + part.shifted(start), guesses + guess
         return own, guesses
 
-    return table.scan(partial(_score_block, predictor=Predictor(model)), combine)
+    return table.scan(partial(_score_block, predictor=predictor(model, level)), combine)
 
 
 def _score_block(frame: pd.DataFrame, predictor: Predictor) -> tuple[Performance, Residuals]:

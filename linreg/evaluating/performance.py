@@ -33,6 +33,10 @@ class Performance:
         counts = self.inside + other.inside, self.ranged + other.ranged
         return Performance(self.residuals + other.residuals, tuple(worst[:WORST_ROWS]), *counts)
 
+    @property
+    def coverage(self) -> float | None:
+        return self.inside / self.ranged if self.ranged else None
+
     def shifted(self, start: int) -> "Performance":
         return replace(self, worst=tuple((start + at, y, guess) for at, y, guess in self.worst))
 

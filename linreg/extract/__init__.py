@@ -22,7 +22,8 @@ from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
-from linreg.extract.table.passes import Table, joined, taken
+from linreg.extract.table.frames import joined, taken
+from linreg.extract.table.passes import Table
 from linreg.workers import IN_TURN, Workers
 
 __all__ = [

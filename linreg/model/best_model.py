@@ -1,24 +1,33 @@
 """A --best model: shrunk least squares on chosen terms, with a range from held-out misses."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column
 from linreg.model import student
 from linreg.model.terms import Rows
+from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.terms.words import Words
 from linreg.model.trained import Draft, Equation, Model, Question
 
-TREND_DOUBT = 0.25  # of what a trend adds past the known dates: the range widens by that
 NORMAL = 10**9  # degrees of freedom at which Student's t is the normal distribution
+BELL = 1.2533  # a normal distribution's standard deviation, over its average miss: √(π/2)
 
 
 class Misses(NamedTuple):
-    """What a --best model's range needs: how far off held-out estimates were."""
+    """How far off held-out estimates were, on the scale that was fitted."""
 
     estimates: list[float]  # a few, rising
     sizes: list[float]  # the usual miss at each
     scores: list[float]  # normal scores, rising from 0: 1.96 stands for a 95% range
-    below: list[float]  # how many usual misses the range reaches down, at each score
-    above: list[float]
+    below: list[list[float]]  # at each estimate and score, how many usual misses the range spans
+    above: list[list[float]]
+    noise: list[float] | None = None  # multipliers: the exp of their total scales a row's miss
+    doubts: list[float] | None = None  # multipliers: their total scales its variance
+    largest: float | None = None  # that the usual miss can be
+    floor: float | None = None  # where the range stops, if the target does
+    ceiling: float | None = None
 
 
 class Best(NamedTuple):
@@ -27,13 +36,16 @@ class Best(NamedTuple):
     shift: float | None  # if given, ln(target + shift) was fitted
     low: float  # estimates are held between these
     high: float
-    drifts: dict[str, float]  # the change for each day past a column's first or last date
+    drifts: dict[str, float]  # the change for each unit past either end of a column's range
     shares: dict[str, float]  # of the effect, by column
     means: list[float]  # of the terms, for the estimate of an average row
     freedom: float  # how many thetas the model is worth, once shrunk
-    seed: int
-    log_asked: bool  # by --log-target, rather than chosen
     misses: Misses
+    most_smearing: float = 0.0  # that turns a log's median into its mean. Format 2 had none
+    drift_doubt: float = 0.25  # the share of a drift by which the range widens
+    drift_stops: bool = True  # at the floor and the ceiling. In format 2 it did not
+    learnt_blanks: list[str] = []  # noqa: RUF012  the columns in which a blank has a meaning
+    learnt_strangers: list[str] = []  # noqa: RUF012  and those in which unfamiliar text has one
 
 
 class BestModel(Model):
@@ -42,6 +54,13 @@ class BestModel(Model):
     def __init__(self, draft: Draft, equation: Equation, best: Best) -> None:
         super().__init__(draft, equation)
         self.best = best
+
+    # What unknown features add to a row's variance. Only `without` sets it, so it is not saved.
+    unknown_variance = 0.0
+
+    @property
+    def on_a_log(self) -> bool:
+        return self.equation.logged or bool(self.best.shift)
 
     @property
     def asking_order(self) -> list[Column]:
@@ -58,28 +77,85 @@ class BestModel(Model):
 
     @property
     def gives_medians(self) -> bool:
-        return self.equation.logged or bool(self.best.shift)
+        return self.on_a_log and not self.best.most_smearing
 
     def is_flat_beyond(self, column: Column) -> bool:
-        return not column.is_date
+        return column.name not in self.best.drifts
+
+    def without(self, unknown: Collection[str]) -> "BestModel":
+        from linreg.model.unknown import Conditioner
+
+        return Conditioner(self).without(unknown)
+
+    def unknown_in(self, rows: Rows) -> dict[str, Any]:
+        """For each feature, whether the cell says nothing that the model has learnt to use."""
+        unknown = {}
+        for column in self.features:
+            name = column.name
+            is_blank = rows.is_blank(name)
+            unknown[name] = is_blank & (name not in self.best.learnt_blanks)
+            if column.is_text and name not in self.best.learnt_strangers:
+                unknown[name] |= rows.math.where(is_blank, False, self.is_stranger(name, rows))
+        return unknown
+
+    def is_stranger(self, name: str, rows: Rows) -> Any:
+        """Whether neither a text column's whole cell nor its first word has a theta."""
+        stranger: Any = True
+        for term in self.terms:
+            if isinstance(term, Category | Words) and term.column == name:
+                stranger = stranger & term.is_new(rows)
+            elif isinstance(term, Curve) and term.column == name:  # it reads 9 in a new "9 BHK"
+                stranger = stranger & rows.mapped(name, lambda text: not text[:1].isdigit())
+        return stranger
+
+    def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
+        """For each text column, whether a cell is a stranger, or most of its words are new."""
+        unfamiliar = {}
+        for column in self.features:
+            if column.is_text:
+                unfamiliar[column.name] = self.is_stranger(column.name, rows)
+        for term in self.terms:
+            if isinstance(term, Words):
+                unfamiliar[term.column] |= self._is_mostly_new(term, rows)
+        return {
+            name: rows.math.where(rows.is_blank(name), False, is_new)
+            for name, is_new in unfamiliar.items()
+        }
 
     def fitted(self, question: Question) -> Any:
-        return self._bounded(question) + sum(self._drifts(question.rows).values())
+        rows = question.rows
+        total = question.total(self.multipliers) + self._smearing(question)
+        estimate = self._bounded(total, rows) + sum(self._drifts(rows).values())
+        return self._stopped(estimate, rows) if self.best.drift_stops else estimate
 
     def range(self, question: Question, level: float) -> tuple[Any, Any]:
-        math = question.rows.math
+        rows = question.rows
+        math = rows.math
         misses = self.best.misses
         score = student.quantile(level, NORMAL)
-        bounded = self._bounded(question)
-        size = math.interp(bounded, misses.estimates, misses.sizes)
-        lower = bounded - size * math.interp(score, misses.scores, misses.below)
-        upper = bounded + size * math.interp(score, misses.scores, misses.above)
-        if not self.equation.logged and (self.schema.target_low or 0) >= 0:
-            zero = 0.0 if self.best.shift is None else math.log(self.best.shift)
-            lower = math.maximum(lower, zero)
-        drift = sum(self._drifts(question.rows).values())
-        doubt = TREND_DOUBT * abs(drift)
-        return lower + drift - doubt, upper + drift + doubt
+        centre = self._bounded(question.total(self.multipliers), question.rows)
+        size = self._usual_miss(question)
+        if misses.doubts:
+            size = size * math.sqrt(math.maximum(question.total(misses.doubts), 1.0))
+
+        def reach(table: list[list[float]]) -> Any:
+            """The known features' miss and the unknown ones' add up as variances do."""
+            by_estimate = [float(math.interp(score, misses.scores, row)) for row in table]
+            own = size * math.interp(centre, misses.estimates, by_estimate)
+            return math.hypot(own, score * self.unknown_variance**0.5)
+
+        drift = sum(self._drifts(rows).values())
+        doubt = self.best.drift_doubt * abs(drift)
+        lower = centre - reach(misses.below)
+        upper = centre + reach(misses.above)
+        if self.best.drift_stops:
+            lower = self._stopped(lower + drift - doubt, rows)
+            upper = self._stopped(upper + drift + doubt, rows)
+        else:
+            lower = self._stopped(lower, rows) + drift - doubt
+            upper = upper + drift + doubt
+        estimate = self.fitted(question)  # the mean of a skewed target can lie past its quantiles
+        return math.minimum(lower, estimate), math.maximum(upper, estimate)
 
     def in_target_units(self, fitted: Any, rows: Rows) -> Any:
         shift = self.best.shift
@@ -87,13 +163,15 @@ class BestModel(Model):
             return shift * rows.math.expm1(fitted - rows.math.log(shift))  # exactly 0 at the floor
         return super().in_target_units(fitted, rows)
 
-    def contributions(
-        self, effects: dict[str, float], start: float, question: Question
-    ) -> dict[str, float]:
+    def start(self, question: Question) -> float:
+        return super().start(question) + float(self._smearing(question))
+
+    def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
         """Trends go on, bounds hold and scales bend: keep the parts adding up to the whole."""
         rows = question.rows
         drifts = self._drifts(rows)
         parts = {name: effect + drifts.get(name, 0) for name, effect in effects.items()}
+        start = self.start(question)
         fitted = self.fitted(question)
         if self.equation.logged:
             whole = fitted - start
@@ -102,17 +180,56 @@ class BestModel(Model):
         stretch = whole / (sum(parts.values()) or 1)
         return {name: part * stretch for name, part in parts.items()}
 
-    def _bounded(self, question: Question) -> Any:
+    def _bounded(self, total: Any, rows: Rows) -> Any:
+        return rows.math.minimum(rows.math.maximum(total, self.best.low), self.best.high)
+
+    def _stopped(self, value: Any, rows: Rows) -> Any:
+        misses = self.best.misses
+        if misses.floor is not None:
+            value = rows.math.maximum(value, misses.floor)
+        if misses.ceiling is not None:
+            value = rows.math.minimum(value, misses.ceiling)
+        return value
+
+    def _usual_miss(self, question: Question) -> Any:
         math = question.rows.math
-        total = question.total(self.multipliers)
-        return math.minimum(math.maximum(total, self.best.low), self.best.high)
+        misses = self.best.misses
+        size = math.interp(question.total(self.multipliers), misses.estimates, misses.sizes)
+        if misses.noise:
+            size = size * math.exp(question.total(misses.noise))
+        return size if misses.largest is None else math.minimum(size, misses.largest)
+
+    def _smearing(self, question: Question) -> Any:
+        """A log-normal's mean is above its median by half its variance."""
+        most = self.best.most_smearing
+        if not most:
+            return 0.0
+        own = question.rows.math.minimum(smearing(self._usual_miss(question)), most)
+        return own + self.unknown_variance / 2
 
     def _drifts(self, rows: Rows) -> dict[str, Any]:
-        """What each date's trend adds, once past the dates of training."""
+        """What each trend adds past its column's range. A number's goes on for one range more."""
+        math = rows.math
         added = {}
-        for name, daily in self.best.drifts.items():
+        for name, slope in self.best.drifts.items():
             column = self.feature(name)
-            days = rows.number(name)
-            beyond = rows.math.where(days > column.high, days - column.high, 0.0)
-            added[name] = daily * rows.math.where(days < column.low, days - column.low, beyond)
+            x = rows.number(name)
+            beyond = math.where(x > column.high, x - column.high, 0.0)
+            beyond = math.where(x < column.low, x - column.low, beyond)
+            if not column.is_date:
+                span = column.high - column.low
+                beyond = math.minimum(math.maximum(beyond, -span), span)
+            added[name] = slope * beyond
         return added
+
+    def _is_mostly_new(self, words: Words, rows: Rows) -> Any:
+        mostly_new = words.is_mostly_new(rows)
+        for term in self.terms:
+            if isinstance(term, Category) and term.column == words.column:
+                mostly_new = mostly_new & term.is_new(rows)
+        return mostly_new
+
+
+def smearing(usual_miss: Any) -> Any:
+    sd = BELL * usual_miss
+    return sd * sd / 2

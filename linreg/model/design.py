@@ -16,12 +16,13 @@ from linreg.model.terms import Rows, Term, placed
 WIDE_TERM = 40  # thetas, past which a term's columns are multiplied as a sparse matrix
 
 
-class FrameRows:
+class FrameRows(Rows):
     """The `Rows` of a DataFrame of floats and categoricals."""
 
     math: Any = np
 
     def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__()
         self.frame = frame
         dtypes = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
         names = [name for name, dtype in dtypes if dtype.kind == "f"]
@@ -31,6 +32,11 @@ class FrameRows:
 
     def number(self, column: str) -> Any:
         return self.numbers[column]
+
+    def is_blank(self, column: str) -> Any:
+        if column in self.numbers:
+            return np.isnan(self.numbers[column])
+        return np.asarray(self.frame[column].array == "")
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
         """Where the function gives several numbers, the result has a row for each."""
@@ -142,15 +148,20 @@ class Design:
             total += times * x * y * matrix.take(i * p + j)
         return np.asarray(total + rest @ pull).clip(min=0)
 
-    def gram(self, weights: Floats) -> Floats:
-        """XᵀWX, for a model with many slots. `summarise` is quicker with few."""
+    def product(self, matrix: Floats) -> Floats:
+        """X @ matrix"""
         narrow, dense, wide, sparse = self._by_width
-        roots = np.sqrt(weights)[:, None]
-        dense = dense * roots
+        product: Floats = dense @ matrix[narrow]
+        if sparse is not None:
+            product += sparse @ matrix[wide]
+        return product
+
+    def gram(self) -> Floats:
+        """XᵀX, for a model with many slots. `summarise` is quicker with few."""
+        narrow, dense, wide, sparse = self._by_width
         gram = np.zeros((len(self.names), len(self.names)))
         gram[np.ix_(narrow, narrow)] = dense.T @ dense
         if sparse is not None:
-            sparse = sparse.multiply(roots).tocsr()
             mixed = sparse.T @ dense
             gram[np.ix_(wide, narrow)] = mixed
             gram[np.ix_(narrow, wide)] = mixed.T
@@ -218,7 +229,7 @@ def entries_of(
     for term, places in placed(terms, names):
         if min(places) == len(names):
             continue  # none of its thetas is wanted
-        for codes, values in term.pairs(rows):
+        for codes, values in rows.pairs(term):
             if getattr(codes, "ndim", 0):
                 yield np.array(places), codes, values
             elif places[codes] < len(names):

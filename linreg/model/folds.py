@@ -60,6 +60,19 @@ def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
     return (keys ^ (keys >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
 
 
+def copies_of(frame: pd.DataFrame) -> Ints:
+    """For the first of each set of identical rows, how many there are; for the others, 0.
+
+    Where rows are alike only because their values are few, each counts as a row of its own.
+    """
+    _, first, counts = np.unique(hashes(frame, 0, True), return_index=True, return_counts=True)
+    if len(frame) > MOST_COPIES * len(first):
+        return np.ones(len(frame), np.intp)
+    copies = np.zeros(len(frame), np.intp)
+    copies[first] = counts
+    return copies
+
+
 def members(folds: Ints) -> Iterator[tuple[int, Ints]]:
     """Each fold that has rows here, and which."""
     order, counts = np.argsort(folds.astype(np.uint16), kind="stable"), np.bincount(folds)

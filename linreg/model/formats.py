@@ -1,16 +1,19 @@
 """The fields of the thetas file, in each format, and the way between them and a model."""
 
+import math
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column, Kind
 from linreg.errors import MAX_DEGREE
-from linreg.model.best_model import Best, BestModel
+from linreg.model.best_model import Best, BestModel, Misses
 from linreg.model.plain_model import PlainModel, StdErrors
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
+from linreg.model.terms.codes import Codes
 from linreg.model.terms.curve import Curve
 from linreg.model.terms.effects import Effect, Interactions
 from linreg.model.terms.formula import Factor, terms_of
+from linreg.model.terms.line import Line
 from linreg.model.terms.log import Log
 from linreg.model.terms.power import Power
 from linreg.model.terms.product import Product
@@ -25,12 +28,13 @@ from linreg.model.trained import (
     Schema,
     Specification,
     Spread,
+    Sums,
     TrainingFile,
 )
 from linreg.options import Reading
 
-FORMAT = 2
-TERMS = (Power, Log, Category, Product, Curve, Words, Season, Effect, Interactions)
+FORMAT = 3
+TERMS = (Power, Log, Category, Product, Curve, Line, Codes, Words, Season, Effect, Interactions)
 KINDS: dict[str, Any] = {term.__name__.lower(): term for term in TERMS}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -64,13 +68,18 @@ class ThetasFile(NamedTuple):
     robust: bool = False
     terms: list[Term] = []  # noqa: RUF012 (never changed in place)
     best: Best | None = None
+    log_asked: bool = False
+    seed: int = 0
+    sums: Sums | None = None
 
 
 # The format that first had each field. The others were there from the start.
 _SINCE: dict[Any, dict[str, int]] = {
-    ThetasFile: {"target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2},
+    ThetasFile: {"target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2, "sums": 3},
     Column: {"dates": 2, "fractions": 2, "kind": 3},
     Reading: {"dates": 2},
+    Best: dict.fromkeys(Best._field_defaults, 3),
+    Misses: dict.fromkeys(Misses._field_defaults, 3),
 }
 
 
@@ -87,6 +96,7 @@ def to_file(model: Model) -> ThetasFile:
             fields[name] = part
         else:  # the file lays the records that all models share out flat
             fields |= part._asdict()
+    fields["log_asked"] = model.spec.log_target
     fields["log_target"] = fields.pop("logged")
     return ThetasFile(**fields)
 
@@ -96,22 +106,53 @@ def to_model(file: ThetasFile) -> Model:
         fields = file._asdict() | renamed
         return kind(*(fields[name] for name in kind._fields))
 
-    log_asked = file.best.log_asked if file.best else file.log_target
-    draft = Draft(record(Specification, log_target=log_asked), record(Schema))
+    draft = Draft(record(Specification, log_target=file.log_asked), record(Schema))
     equation = record(Equation, logged=file.log_target)
     model: Model
     if file.best:
         model = BestModel(draft, equation, file.best)
     else:
         model = PlainModel(draft, equation).replace(spread=file.spread, std_errors=file.std_errors)
-    return model.replace(run=record(Run), origin=record(Origin))
+    return model.replace(run=record(Run), origin=record(Origin), sums=file.sums)
+
+
+def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """An older file's JSON, with each field in the place and the shape that it has now."""
+    if version == FORMAT:
+        return fields
+    best = fields.get("best") if version > 1 else None
+    if not isinstance(best, dict):
+        return fields | {"log_asked": fields.get("log_target"), "seed": 0}
+    misses = best.get("misses")
+    if isinstance(misses, dict) and isinstance(misses.get("estimates"), list):
+        for side in ("below", "above"):  # one shape served every estimate
+            misses[side] = [misses.get(side)] * len(misses["estimates"])
+    return fields | {"log_asked": best.get("log_asked"), "seed": best.get("seed")}
 
 
 def upgraded(file: ThetasFile, version: int) -> ThetasFile:
-    """A file of any format, as the latest would have it."""
-    features = [column._replace(kind=_kind_of(column, file)) for column in file.features]
-    file = file._replace(features=features)
+    """With the fields that an older format lacked, set so that it gives what it gave."""
+    if version < 3:
+        features = [column._replace(kind=_kind_of(column, file)) for column in file.features]
+        best = file.best and _best_of_format_2(file, file.best)
+        file = file._replace(features=features, best=best)
     return _from_format_1(file) if version == 1 else file
+
+
+def _best_of_format_2(file: ThetasFile, best: Best) -> Best:
+    """It gave medians, took no cell for unknown, and stopped a range only at 0."""
+    floor = None
+    if not file.log_target and (file.target_low or 0) >= 0:
+        floor = math.log(best.shift) if best.shift and best.shift > 0 else 0.0
+    names = [column.name for column in file.features]
+    return best._replace(
+        misses=best.misses._replace(floor=floor),
+        most_smearing=0.0,
+        drift_doubt=0.25,
+        drift_stops=False,
+        learnt_blanks=names,
+        learnt_strangers=names,
+    )
 
 
 def _kind_of(column: Column, file: ThetasFile) -> Kind:

@@ -9,9 +9,10 @@ from linreg.cells.arrays import Exact, Floats
 from linreg.model.plain_model import PlainModel
 from linreg.model.solution import Problem, pose, solve
 from linreg.model.summary import Summary
+from linreg.model.sums import packed, unpacked
 from linreg.model.terms import names_of
 from linreg.model.terms.power import centred_powers, raw_powers
-from linreg.model.trained import Draft, Equation, Model, Spread
+from linreg.model.trained import Draft, Equation, Spread, Sums
 
 
 def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainModel:
@@ -97,15 +98,43 @@ def factor_of(spread: Spread) -> Floats:
     return factor
 
 
-def summary_of(model: Model, spread: Spread) -> Summary:
-    """The summary that a model was fitted from, worked back from its thetas and its spread."""
+def with_sums(model: PlainModel, summary: Summary) -> PlainModel:
+    """Keep the summary for unknown features, unless the model's range holds it already."""
+    if _spread_has_every_theta(model) and not model.equation.dependent:
+        return model
+    summary = summary.of([*names_of(model.terms), model.goal.label])
+    varies = summary.low < summary.high  # else its products are only rounding
+    cross = summary.cross * np.outer(varies, varies) * (summary.rows / summary.weight)
+    sums = Sums(list(summary.names), summary.rows, summary.mean.tolist(), packed(cross))
+    return model.replace(sums=sums)
+
+
+def summary_of(model: PlainModel) -> Summary | None:
+    """The summary that a model was fitted from. An old thetas file may not hold it."""
+    if model.sums:
+        names = model.sums.names
+        mean = np.array(model.sums.means)
+        cross = unpacked(model.sums.products, len(names))
+    elif model.spread and _spread_has_every_theta(model):
+        names = [*model.thetas, model.goal.label]
+        mean, cross = _worked_back(model, model.spread)
+    else:
+        return None
+    reach = np.sqrt(abs(np.diag(cross)))  # no row can be further from the mean
+    rows = model.equation.rows_used
+    return Summary(tuple(names), rows, rows, mean, cross, mean - reach, mean + reach)
+
+
+def _spread_has_every_theta(model: PlainModel) -> bool:
+    return model.spread is not None and len(model.spread.factor) == len(model.thetas)
+
+
+def _worked_back(model: PlainModel, spread: Spread) -> tuple[Floats, Floats]:
+    """The means and cross-products of the terms and the target."""
     intercept, *thetas = spread.least_squares or model.multipliers
     root = np.linalg.inv(factor_of(spread))  # of the terms' cross-products
     root = np.vstack([root, thetas @ root])  # and of the estimates'
     cross = root @ root.T
     cross[-1, -1] += spread.residual_sd**2 * spread.freedom
     mean = np.append(spread.means, intercept + np.dot(thetas, spread.means))
-    reach = np.sqrt(np.diag(cross))  # no row can be further from the mean
-    rows = model.equation.rows_used
-    names = (*model.thetas, model.goal.label)
-    return Summary(names, rows, rows, mean, cross, mean - reach, mean + reach)
+    return mean, cross

@@ -1,8 +1,11 @@
 """A plain model: least squares on the terms that were asked for, with Student's range."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from linreg.errors import train_again
 from linreg.model import student
+from linreg.model.terms import names_of
 from linreg.model.trained import Draft, Equation, Model, Question
 
 
@@ -27,6 +30,18 @@ class PlainModel(Model):
         if not self.run.converged:
             return "training stopped short of the optimum"
         return "there were no spare rows to measure the error on"
+
+    def without(self, unknown: Collection[str]) -> "PlainModel":
+        """Least squares on the other terms."""
+        from linreg.model.least_squares import refit, summary_of
+
+        features = [column for column in self.features if column.name not in unknown]
+        terms = [term for term in self.terms if set(unknown).isdisjoint(term.columns())]
+        draft = Draft(self.spec, self.schema._replace(features=features, terms=terms))
+        summary = summary_of(self)
+        if not summary or not set(summary.names).issuperset(names_of(terms)):
+            raise train_again(unknown)
+        return refit(draft, summary, self.equation.ridge)
 
     def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
         """The prediction interval of least squares, stretched if need be to reach the estimate."""

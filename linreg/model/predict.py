@@ -1,14 +1,19 @@
 """Estimates and ranges for a block of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.model.best_model import BestModel
 from linreg.model.design import Design, FrameRows, design
 from linreg.model.least_squares import factor_of
+from linreg.model.terms import Rows
 from linreg.model.trained import Model, Spread
+from linreg.model.unknown import Conditioner
 from linreg.workers import all_cores
 
 NARROW = 60  # thetas, up to which a row is multiplied by the whole factor
@@ -41,9 +46,9 @@ class Leverage:
 class BlockQuestion:
     """A `Question` about a block of rows."""
 
-    def __init__(self, model: Model, frame: pd.DataFrame, leverage: Leverage | None) -> None:
-        self.rows = FrameRows(frame)
-        self.X = design(self.rows, model.terms, list(model.thetas))
+    def __init__(self, rows: Rows, X: Design, leverage: Leverage | None = None) -> None:
+        self.rows = rows
+        self.X = X
         self._leverage = leverage
         self._totals: dict[tuple[float, ...], Floats] = {}  # the range asks for the estimate again
 
@@ -59,24 +64,100 @@ class BlockQuestion:
 
 
 class Predictor:
-    """A model in arrays. With no `level`, it gives no ranges, and is much cheaper."""
+    """Estimates for blocks of rows. With no `level`, it gives no ranges, and is much cheaper."""
 
-    def __init__(self, model: Model, level: float | None = None) -> None:
+    def __init__(self, model: Model, level: float | None) -> None:
         self.model = model
         self.level = level
-        self.leverage = None
-        spread = model.spread
-        if spread:
-            self.leverage = Leverage(spread) if level else None
-            self.model = model.replace(spread=spread._replace(factor=[]))  # it can be large
 
-    @np.errstate(all="ignore")
     def __call__(self, frame: pd.DataFrame) -> Floats:
         """(3, m): estimate, lower and upper, which are NaN where there is no range; or (1, m)."""
-        model = self.model
-        question = BlockQuestion(model, frame, self.leverage)
+        return self.estimate(self.rows_of(frame))
+
+    def rows_of(self, frame: pd.DataFrame) -> FrameRows:
+        return FrameRows(frame)
+
+    def estimate(self, rows: FrameRows) -> Floats:
+        raise NotImplementedError
+
+    @np.errstate(all="ignore")
+    def _answer(self, model: Model, question: BlockQuestion) -> Floats:
         ends = model.range(question, self.level) if self.level else None
-        found = np.full((3 if self.level else 1, len(frame)), np.nan)
+        found = np.full((3 if self.level else 1, question.X.rows), np.nan)
         for i, fitted in enumerate([model.fitted(question), *(ends or ())]):
             found[i] = model.in_target_units(fitted, question.rows)
         return found
+
+
+class PlainPredictor(Predictor):
+    def __init__(self, model: Model, level: float | None, absent: Collection[str]) -> None:
+        super().__init__(model.without(absent) if absent else model, level)
+        spread = self.model.spread
+        self.leverage = Leverage(spread) if spread and level else None
+        if spread:
+            self.model = self.model.replace(spread=spread._replace(factor=[]))  # it can be large
+
+    def estimate(self, rows: FrameRows) -> Floats:
+        X = design(rows, self.model.terms, list(self.model.thetas))
+        return self._answer(self.model, BlockQuestion(rows, X, self.leverage))
+
+
+class BestPredictor(Predictor):
+    """It solves the model once for each pattern of unknown cells."""
+
+    def __init__(self, model: BestModel, level: float | None, absent: Collection[str]) -> None:
+        super().__init__(model, level)
+        self.whole = model
+        self.absent = absent
+        self.conditioner: Conditioner | None = None
+
+    def rows_of(self, frame: pd.DataFrame) -> FrameRows:
+        """With a blank column for each absent feature."""
+        text = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""], dtype=object))
+        absent = [column for column in self.model.features if column.name in self.absent]
+        blanks = {column.name: text if column.is_text else np.nan for column in absent}
+        return FrameRows(frame.assign(**blanks) if blanks else frame)
+
+    def estimate(self, rows: FrameRows) -> Floats:
+        X = design(rows, self.model.terms, list(self.model.thetas))
+        cells = self.model.unknown_in(rows)
+        unknown = np.column_stack([cell | (name in self.absent) for name, cell in cells.items()])
+        if not unknown.any():
+            return self._answer(self.model, BlockQuestion(rows, X))
+        self.conditioner = self.conditioner or Conditioner(self.whole)
+        found = np.empty((3 if self.level else 1, X.rows))
+        for members in _alike(unknown):
+            names = list(compress(cells, unknown[members[0]]))
+            model = self.conditioner.without(names) if names else self.model
+            question = BlockQuestion(SomeRows(rows, members), X.take(members))
+            found[:, members] = self._answer(model, question)
+        return found
+
+
+class SomeRows(Rows):
+    """The numbers of some of a block's rows."""
+
+    math: Any = np
+
+    def __init__(self, rows: FrameRows, members: Ints) -> None:
+        super().__init__()
+        self.whole = rows
+        self.members = members
+
+    def number(self, column: str) -> Any:
+        return self.whole.number(column)[self.members]
+
+
+def predictor(model: Model, level: float | None = None, absent: Collection[str] = ()) -> Predictor:
+    """For tables that lack the `absent` features."""
+    if isinstance(model, BestModel):
+        return BestPredictor(model, level, absent)
+    return PlainPredictor(model, level, absent)
+
+
+def _alike(flags: Mask) -> list[Ints]:
+    """The rows of a matrix, grouped by their pattern."""
+    patterns = np.packbits(flags, axis=1)
+    order = np.lexsort(patterns.T)
+    changes = np.diff(patterns[order], axis=0).any(axis=1)
+    return np.split(order, np.flatnonzero(changes) + 1)

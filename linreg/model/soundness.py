@@ -28,14 +28,16 @@ def conditions(file: ThetasFile) -> Conditions:
     names = [file.target, *(column.name for column in file.features)]
     yield "features", len(set(names)) == len(names) > 1
     for i, column in enumerate(file.features):
-        yield f"features[{i}].levels", column.levels != []
+        yield f"features[{i}].levels", (column.levels is not None) == column.is_text
+        yield f"features[{i}].levels", column.kind != "category" or bool(column.levels)
+        yield f"features[{i}].kind", column.is_date == bool(column.dates)
         yield f"features[{i}].decimal", column.decimal in (".", ",")
         yield f"features[{i}].low or high", column.low <= column.high
         yield f"features[{i}].degree", 1 <= column.degree <= MAX_DEGREE
         yield f"features[{i}].scale", column.scale > 0
         days = column.dates in ORDERS and column.size < 7e5
         yield f"features[{i}].dates", column.dates is None or days
-    row = Row({c.name: c.levels[0] if c.levels else c.high for c in file.features})
+    row = Row({c.name: "" if c.is_text else c.high for c in file.features})
     for i, term in enumerate(file.terms):
         yield f"terms[{i}]", _works(term, row)
     for name in sorted({*names_of(file.terms)} ^ {*file.thetas, *file.dependent}):
@@ -52,6 +54,10 @@ def conditions(file: ThetasFile) -> Conditions:
             yield f"std_errors.thetas.{name}", sound
     if file.spread:
         yield from _spread(file, file.spread, count)
+    if file.sums:
+        yield "sums.rows", 0 < file.sums.rows < 2**63
+        yield "sums.names", not file.best or set(file.sums.names) <= set(file.thetas)
+        yield "sums.means", len(file.sums.means) == (0 if file.best else len(file.sums.names))
     if file.best:
         yield from _best(file, file.best)
 
@@ -80,10 +86,16 @@ def _best(file: ThetasFile, best: Best) -> Conditions:
     misses = best.misses
     yield "best.shift", best.shift is None or best.shift > 0
     yield "best.low or high", best.low <= best.high
-    yield "best.drifts", best.drifts.keys() <= {c.name for c in file.features if c.dates}
+    yield "best.drifts", best.drifts.keys() <= {c.name for c in file.features if c.is_numeric}
     yield "best.means", len(best.means) == len(file.thetas)
     for name, rising in (("estimates", misses.estimates), ("scores", misses.scores)):
         yield f"best.misses.{name}", bool(rising) and all(a < b for a, b in pairwise(rising))
     yield "best.misses.sizes", len(misses.sizes) == len(misses.estimates)
-    yield "best.misses", len(misses.below) == len(misses.above) == len(misses.scores)
-    yield "best.misses", min(misses.sizes + misses.below + misses.above) >= 0
+    yield "best.misses.sizes", min(misses.sizes) >= 0
+    for name, table in (("below", misses.below), ("above", misses.above)):
+        whole = all(len(row) == len(misses.scores) and min(row) >= 0 for row in table)
+        yield f"best.misses.{name}", whole and len(table) == len(misses.estimates)
+    for name, multipliers in (("noise", misses.noise), ("doubts", misses.doubts)):
+        yield f"best.misses.{name}", multipliers is None or len(multipliers) == len(file.thetas) + 1
+    yield "best.drift_doubt", best.drift_doubt >= 0
+    yield "dependent", not file.dependent

@@ -6,10 +6,19 @@ from array import array
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from linreg.errors import LinregError
-from linreg.model.formats import FORMAT, KINDS, ThetasFile, fields_in, to_file, to_model, upgraded
+from linreg.model.formats import (
+    FORMAT,
+    KINDS,
+    ThetasFile,
+    fields_in,
+    reshaped,
+    to_file,
+    to_model,
+    upgraded,
+)
 from linreg.model.soundness import conditions
 from linreg.model.terms import Term
 from linreg.model.trained import Model
@@ -36,7 +45,7 @@ def load(path: Path = "thetas.json") -> Model:
             raise LinregError(f"{path} has format {version}, from a newer linreg: upgrade linreg")
         if version < 1:
             raise ValueError("format is out of range")
-        saved = upgraded(_checked(ThetasFile, fields, "", version), version)
+        saved = upgraded(_checked(ThetasFile, reshaped(fields, version), "", version), version)
         for name, sound in conditions(saved):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
@@ -75,6 +84,10 @@ def _checked(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
     inner, origin = get_args(kind), get_origin(kind)
     if origin is UnionType:
         return None if value is None else _checked(inner[0], value, name, version)
+    if origin is Literal:
+        if value not in inner:
+            raise ValueError(f"{name} must be one of {', '.join(inner)}")
+        return value
     if origin is Sequence:
         row = array("d", a2b_base64(value) if isinstance(value, str) else [])
         return row or array("d", _checked(list[float], value, name))

@@ -4,7 +4,8 @@ Nothing here needs numpy or dataclasses, so that one estimate starts at once.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from operator import mul
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from linreg.cells.column import Column
@@ -24,6 +25,7 @@ class Specification(NamedTuple):
     intercept: bool = True
     weights: str | None = None
     robust: bool = False
+    seed: int = 0
 
 
 class Schema(NamedTuple):
@@ -104,6 +106,15 @@ class Spread(NamedTuple):
     factor: list[Sequence[float]]  # each row stops at its diagonal
 
 
+class Sums(NamedTuple):
+    """Cross-products over the training rows, from which unknown features are solved."""
+
+    names: list[str]
+    rows: int
+    means: list[float]  # that they are taken about. --best takes them about 0, and has none
+    products: str  # packed by `sums.packed`
+
+
 class Draft:
     """A model that has no thetas yet."""
 
@@ -167,6 +178,7 @@ class Model(Draft):
         self.run = Run()
         self.origin = Origin()
         self.spread: Spread | None = None
+        self.sums: Sums | None = None
 
     if not TYPE_CHECKING:  # hidden, so that the package itself must name the record
 
@@ -213,6 +225,18 @@ class Model(Draft):
         """Whether a value outside the training range counts as the nearer end."""
         return False
 
+    def without(self, unknown: Collection[str]) -> "Model":
+        """The model that answers when these features are not known."""
+        raise NotImplementedError
+
+    def unknown_in(self, rows: Rows) -> dict[str, Any]:
+        """By feature, whether a cell that was given counts as unknown all the same."""
+        return {}
+
+    def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
+        """By feature, whether a cell's text is mostly new to the model."""
+        return {}
+
     def fitted(self, question: Question) -> Any:
         """The estimate, on the scale that was fitted."""
         return question.total(self.multipliers)
@@ -224,8 +248,11 @@ class Model(Draft):
     def in_target_units(self, fitted: Any, rows: Rows) -> Any:
         return rows.math.exp(fitted) if self.equation.logged else fitted
 
-    def contributions(
-        self, effects: dict[str, float], start: float, question: Question
-    ) -> dict[str, float]:
+    def start(self, question: Question) -> float:
+        """The estimate for an average row or, where that is not known, the intercept."""
+        intercept, *thetas = self.multipliers
+        return intercept + sum(map(mul, thetas, self.term_means or ()), 0.0)
+
+    def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
         """What each feature adds to `start` in one row, given the `effects` of its terms."""
         return effects

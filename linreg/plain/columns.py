@@ -2,7 +2,7 @@
 
 import math
 
-from linreg.cells.column import Column, coder
+from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
 from linreg.extract import Table
@@ -67,16 +67,19 @@ def _centred(column: Column, degree: int, centre: float) -> Column:
 
 
 def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
+    """`wish` is COLUMN=LEVEL, and either of those may have an = of its own."""
     cuts = [i for i, character in enumerate(wish) if character == "="]
-    for i, column in enumerate(columns):
-        for level in (wish[cut + 1 :] for cut in cuts if fold(wish[:cut]) == fold(column.name)):
-            if levels := list(column.categories):
-                if (code := coder(levels)(level)) == len(levels):
-                    known = listing(levels)
-                    raise LinregError(f"{column.name} is never {quoted(level)}; it is {known}")
-                column = column._replace(levels=[levels.pop(code), *levels])
-                return [*columns[:i], column, *columns[i + 1 :]]
-    raise LinregError(
-        f"--baseline takes COLUMN=LEVEL, for a feature of categories, not {quoted(wish)}. "
-        "Numbers need --categorical too"
-    )
+    levels = {fold(wish[:cut]): wish[cut + 1 :] for cut in cuts}
+    chosen = next((c for c in columns if c.is_text and fold(c.name) in levels), None)
+    if not chosen:
+        raise LinregError(
+            f"--baseline takes COLUMN=LEVEL, for a feature of categories, not {quoted(wish)}. "
+            "Numbers need --categorical too"
+        )
+    level = levels[fold(chosen.name)]
+    key = chosen.key_finder()(level)
+    if key is None:
+        known = listing(chosen.categories)
+        raise LinregError(f"{chosen.name} is never {quoted(level)}; it is {known}")
+    baseline_first = sorted(chosen.categories, key=lambda name: fold(name) != key)
+    return [c._replace(levels=baseline_first) if c is chosen else c for c in columns]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.extract import Account, joined
-from linreg.model.least_squares import with_thetas
+from linreg.model.least_squares import with_sums, with_thetas
 from linreg.model.plain_model import PlainModel
-from linreg.model.predict import Predictor
+from linreg.model.predict import predictor
 from linreg.model.trained import Coefficient
 from linreg.options import Options
 from linreg.plain.descent import Descent
@@ -70,6 +70,7 @@ def examine(
     model = model.replace(run=descent.run)
     with all_cores(len(problem.names)):
         model, coefficients, f_test = infer(model, problem, study.plain, best, table.map)
+    model = with_sums(model, study.summary)
     sample = _sample(study, options)
     training = PlainTraining(model, study, descent, best, options, sample, coefficients, r2, f_test)
     short = table.rows is not None and problem.rows * len(problem.names) <= CHECKED_CELLS
@@ -79,7 +80,7 @@ def examine(
     return replace(
         training,
         suspect_rows=decisive_rows(model, rows, study.mean_weight),
-        goes_below_zero=(model.schema.target_low or 0) > 0 > float(Predictor(model)(rows).min()),
+        goes_below_zero=(model.schema.target_low or 0) > 0 > float(predictor(model)(rows).min()),
     )
 
 

@@ -41,6 +41,7 @@ class Study:
 
     table: Table
     draft: Draft  # with its columns and terms, and no thetas yet
+    summary: Summary  # of those terms and the target
     problem: Problem
     plain: Problem  # the same without ridge
     skipped: dict[str, str]  # columns and terms, each with its reason
@@ -101,7 +102,7 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
         target.name, options.log_target, options.intercept, weights, options.robust
     )
     schema = Schema(columns, [], target.unit, means[target.name], target.low)
-    draft, problem, plain = _posed(table, Draft(spec, schema), formulas, raw, options)
+    draft, summary, problem, plain = _posed(table, Draft(spec, schema), formulas, raw, options)
 
     kept = set(problem.names)
     terms = [term for term in draft.terms if kept.intersection(term.names())]
@@ -123,7 +124,7 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
     perfect = [name for name in perfect_features(raw, target.name) if name in needed]
     far_out = [row for _, row in far]
     weight = raw.weight / raw.rows
-    return Study(table, draft, problem, plain, skipped, means, far_out, perfect, weight)
+    return Study(table, draft, summary, problem, plain, skipped, means, far_out, perfect, weight)
 
 
 def first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
@@ -156,7 +157,7 @@ def _summarise_columns(
 
 def _posed(
     table: Table, draft: Draft, formulas: list[Formula], raw: Summary, options: Options
-) -> tuple[Draft, Problem, Problem]:
+) -> tuple[Draft, Summary, Problem, Problem]:
     """The model with its terms; its problem as it was asked for; and that without ridge."""
     draft = draft.with_schema(terms=terms_of(formulas, draft.features))
     terms, ridge = [*draft.terms, draft.goal], options.ridge
@@ -188,7 +189,7 @@ def _posed(
     if gaps:
         features = [c._replace(centre=0.0) if c.name in gaps else c for c in draft.features]
         return _posed(table, draft.with_schema(features=features), formulas, raw, options)
-    return draft, problem, plain
+    return draft, summary, problem, plain
 
 
 def _summarise_terms(frame: pd.DataFrame, draft: Draft, names: tuple[str, ...]) -> Summary:

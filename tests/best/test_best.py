@@ -12,10 +12,7 @@ from helpers import fit, flat, line_of, listings, numbers_in, run, write
 import linreg
 from linreg import LinregError
 from linreg.best import fitting
-from linreg.best.choosing import row_weights
-from linreg.best.misses import widened
-from linreg.best.shrinkage import Group, inverse_root, with_ones
-from linreg.model.best_model import Misses
+from linreg.best.shrinkage import Solver, design_of, shrunk
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
 
@@ -69,25 +66,26 @@ def test_one_row_agrees_with_a_block_and_with_the_saved_file(training):
         assert (one.unfamiliar, one.outside) == ((["name"], ["age"]) if i == 0 else ([], []))
     done = run("estimate", "Brisa", 3, 5000, 4, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Estimated price" in done.stdout and "numpy" not in done.stderr
-    assert "median" in done.stderr
+    assert "median" not in done.stderr
 
 
-def test_the_penalised_solution_against_stacked_rows():
+def test_the_penalised_solution_and_its_leverage_against_stacked_rows():
     frame = pd.DataFrame(
         {"k": pd.Categorical([f"v{i % 50}" for i in range(300)]), "x": np.arange(300.0) % 7}
     )
-    y, weights = np.sin(np.arange(300)), np.linspace(0.5, 1, 300)
-    groups = [
-        Group(Category("k", [f"v{i}" for i in range(50)]), np.array([2.0])),
-        Group(Curve("x", [0.0, 2.0, 6.0], 0), np.array([5.0])),
+    y = np.sin(np.arange(300))
+    parts = [
+        shrunk(Category("k", [f"v{i}" for i in range(50)]), 2),
+        shrunk(Curve("x", [0.0, 2.0, 6.0], 0), 5),
     ]
-    X = with_ones(frame, [group.term for group in groups])
-    root = inverse_root(X.gram(weights), groups)
+    X = design_of(frame, [part.term for part in parts])
+    solver = Solver(X.gram(), parts)
     tents = [np.interp(frame.x, [0, 2, 6], heights) for heights in np.eye(3)]
     dense = np.column_stack([np.ones(300), np.eye(50)[np.arange(300) % 50], *tents])
-    stacked = np.vstack([dense * weights[:, None] ** 0.5, np.diag([0] + [2] * 50 + [5] * 3) ** 0.5])
-    want = np.linalg.lstsq(stacked, np.append(y * weights**0.5, np.zeros(54)))[0]
-    assert root.T @ root @ X.against(weights * y) == pytest.approx(want, abs=1e-9)
+    stacked = np.vstack([dense, np.diag([0] + [2] * 50 + [5] * 3) ** 0.5])
+    hat = np.linalg.pinv(stacked)[:, :300]
+    assert solver.fit(X, y) == pytest.approx(hat @ y, abs=1e-9)
+    assert solver.leverage(X) == pytest.approx(np.diag(dense @ hat))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -121,15 +119,14 @@ def test_a_held_out_rows_target_does_not_reach_its_estimate(monkeypatch):
 
 def test_a_long_table_is_chosen_on_a_sample_and_fitted_on_every_row(monkeypatch, block_size):
     block_size(20_000)
-    for module in (fitting, linreg.best.training):
-        monkeypatch.setattr(module, "SAMPLE_ROWS", 600)
+    monkeypatch.setattr("linreg.best.training.SAMPLE_ROWS", 600)
     monkeypatch.setattr(fitting, "PLENTY", 500)
-    monkeypatch.setattr(fitting, "ROWS_AT_ONCE", 200)
+    monkeypatch.setattr("linreg.best.solving.ROWS_AT_ONCE", 200)
     table, (new, truth) = adverts(8000)[0].sort_values("age", ignore_index=True), adverts(1000, 1)
     table.loc[7000, "price"] *= 100
     one, two = (fit(table.to_csv(index=False), best=True, jobs=jobs) for jobs in (1, 3))
-    assert one.model == two.model and len(one.sample) == 600
-    assert 7002 in one.suspect_rows
+    assert one.model == two.model and len(one.sample) <= 600
+    assert one.fitted.slips == [7002]
     assert abs(np.log(linreg.estimate_table(one.model, new).estimate / truth)).mean() < 0.4 * NOISE
 
 
@@ -159,7 +156,7 @@ def test_the_report_the_plot_and_a_partial_question(shell):
     write(table.to_csv(index=False), "data.csv")
     assert "--best" in shell("train")
     text = shell("train --best -p effects.svg")
-    assert "Learning ln(price)" in text and "no weight: line 12." in flat(text)
+    assert "by way of ln(price)" in text and "any like row: line 12." in flat(text)
     share, change, low, high = numbers_in(line_of(text, "age"))
     true = -0.45 * (high**0.5 - low**0.5) - table.km.mean() / 3e5
     assert change == pytest.approx(100 * np.expm1(true), abs=4) and 30 < share < 60
@@ -186,13 +183,13 @@ def test_a_target_with_zeros_stays_at_or_above_zero():
     random = np.random.default_rng(0)
     x = random.uniform(0, 6, 600)
     for y, shifted in (
-        (np.exp(x + random.normal(0, 0.3, 600)) // 3, True),
+        (np.exp(x + random.normal(0, 0.3, 600)) // 2, True),
         ((x + random.normal(size=600)).clip(0), False),
     ):
         model = linreg.train(pd.DataFrame({"x": x, "y": y}), best=True).model
         low, high = (linreg.estimate(model, {"x": at}) for at in (0, 5))
         assert (bool(model.best.shift), low.lower) == (shifted, 0)
-        assert high.estimate == pytest.approx(np.exp(5) / 3 if shifted else 5, rel=0.1)
+        assert high.estimate == pytest.approx(np.exp(5.045) / 2 if shifted else 5, rel=0.1)
         assert high.start + high.contributions["x"] == pytest.approx(high.estimate)
         assert low.estimate < 0.6
 
@@ -237,20 +234,9 @@ def test_copies_of_rows_do_not_narrow_the_range():
     assert found.upper - found.lower > 15
 
 
-def test_a_range_is_widened_by_as_much_as_the_trial_was_worse():
-    misses = Misses([0.0], [2.0], [0.0], [0.0], [0.0])
-    assert widened(misses, np.ones(9), np.full(9, -1.5)).sizes == [3]
-    assert widened(misses, np.ones(9), np.full(9, 0.5)).sizes == [2]
-
-
 def test_dates_with_nothing_earlier_have_no_latest_score():
     rows = "".join(f"2024-0{1 + (i > 8)}-01,{i},{i * i % 7}\n" for i in range(10))
     assert linreg.evaluate(fit("date,x,y\n" + rows, best=True).model).latest is None
-
-
-def test_a_far_row_counts_for_less_and_a_wild_one_for_nothing():
-    weights = row_weights(np.array([0, -20, 40, -90, 120]), spread=10)
-    assert weights == pytest.approx([1, 1, 0.5, 2 / 9 / 2, 0])
 
 
 def test_too_little_to_learn_from():

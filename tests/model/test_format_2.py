@@ -34,3 +34,15 @@ def test_a_table_gets_the_same_old_answers(name):
         found = table[["estimate", "lower", "upper"]].iloc[0].tolist()
         want = [float("nan") if end is None else end for end in question["by_level"]["0.95"]]
         assert found == pytest.approx(want, rel=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("best-cars", {"km": 9}), ("stopped-short", {"km": 9})]
+)
+def test_an_old_file_without_the_sums_says_to_train_again(name, values):
+    with pytest.raises(linreg.LinregError, match=r"without .*year.*train again"):
+        linreg.estimate(linreg.load(FOLDER / f"{name}.json"), values)
+
+
+def test_an_old_best_file_still_says_that_it_gives_medians(shell):
+    assert "median" in shell(f"estimate 2019-01 -m {FOLDER / 'best-log-trend.json'}")

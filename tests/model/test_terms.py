@@ -1,6 +1,5 @@
 """Written terms, weights, baselines and robust errors, against statsmodels."""
 
-import os
 import re
 from typing import NamedTuple
 
@@ -208,18 +207,15 @@ def test_an_unknown_feature_gets_the_fit_without_it(options):
     )
 
 
-def test_a_dependent_term_comes_back_from_the_training_file_if_that_is_still_there():
+@pytest.mark.parametrize("options", [{}, {"epochs": 2}, {"ridge": 1e-7}, {"weights": "w"}])
+def test_a_dependent_term_comes_back_from_the_thetas_file_alone(options):
     table = cars(4).assign(both=lambda t: (t.fuel == "Petrol") + 0.0)
-    model = fit(table.to_csv(index=False), features=["both", "fuel"]).model
-    assert model.dependent
-    want = table.price[table.fuel == "Petrol"].mean()
-    assert linreg.estimate(model, {"fuel": "Petrol"}).estimate == pytest.approx(want)
-    write(table[1:].to_csv(index=False))
-    with pytest.raises(LinregError, match="gone or changed"):
-        linreg.estimate(model, {"fuel": "Petrol"})
-    os.remove("t.csv")
-    with pytest.raises(LinregError, match=r"without both needs the training table.*give every"):
-        linreg.estimate(model, {"fuel": "Petrol"})
+    linreg.save(linreg.train(table, features=["both", "fuel"], **options).model)
+    model = linreg.load()
+    assert model.dependent or model.ridge
+    smaller = linreg.train(table, features="fuel", weights=options.get("weights")).model
+    want = linreg.estimate(smaller, {"fuel": "Petrol"})
+    assert linreg.estimate(model, {"fuel": "Petrol"})[:3] == pytest.approx(want[:3])
     with pytest.raises(LinregError, match="no feature is known"):
         linreg.estimate(model, {})
 

@@ -12,7 +12,7 @@ from linreg.cli.plot import ACCENT, against_actual, dated, dots, label, panels, 
 from linreg.denormalise import denormalise
 from linreg.gradient_descent import cost
 from linreg.model.least_squares import with_thetas
-from linreg.model.predict import Predictor
+from linreg.model.predict import predictor
 from linreg.plain.descent import stand_in
 from linreg.plain.outcome import PlainTraining
 
@@ -46,7 +46,7 @@ def draw(figure: Figure, training: PlainTraining) -> None:
 def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> Floats:
     problem = training.study.problem
     model = with_thetas(training.model, problem, denormalise(theta, problem.scale))
-    estimates: Floats = Predictor(model)(frame)[0]
+    estimates: Floats = predictor(model)(frame)[0]
     return estimates
 
 

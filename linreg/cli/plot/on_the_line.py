@@ -12,8 +12,9 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
-from linreg.estimating.one import Estimate, read_value
-from linreg.model.predict import Predictor
+from linreg.errors import LinregError
+from linreg.estimating.one import Estimate, read_values
+from linreg.model.predict import Predictor, predictor
 from linreg.model.trained import Model
 
 MOST_PANELS = 9
@@ -22,26 +23,25 @@ MOST_LEVELS = 10
 
 def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
     """A panel for each feature, with the others held at the values given."""
-    row: dict[str, Any] = {
-        c.name: read_value(model, c, result.values[c.name] or "")
-        if c.is_date or result.values[c.name] is None
-        else result.values[c.name]
-        for c in model.features
-    }
-    features = [c for c in model.asking_order if result.values[c.name] is not None][:MOST_PANELS]
+    row = read_values(model, {name: "" if v is None else v for name, v in result.values.items()})
+    predict = predictor(model, level, absent=result.unknown)
+    given = [c for c in model.asking_order if result.values.get(c.name) is not None]
+    features = given[:MOST_PANELS]
+    if not features:
+        raise LinregError("there is nothing to draw: every value that is known is a blank")
     for axes, column in zip(panels(figure, len(features)), features, strict=True):
         value = row[column.name]
         if isinstance(value, str):
             others = [name for name in column.categories if name != value]
             levels = sorted([value, *others[: MOST_LEVELS - 1]], key=fold)
-            best, lower, upper = _along(model, row, column, levels, level)
+            best, lower, upper = _along(predict, row, column, levels)
             axes.vlines(range(len(levels)), lower, upper, color=DATA, alpha=0.25, linewidth=8)
             axes.plot(best, "o", color=DATA)
             axes.set_xlim(-0.5, len(levels) - 0.5)
             place: float = levels.index(value)
         else:
             place, x = value, np.linspace(min(column.low, value), max(column.high, value), 200)
-            _line(axes, column, x, _along(model, row, column, list(x), level), level)
+            _line(axes, column, x, _along(predict, row, column, list(x)), level)
         axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
         titled(axes, "", column.name, model.target)
         if isinstance(value, str):
@@ -51,10 +51,10 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
     figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
 
 
-def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) -> None:
+def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
     """A file's estimates: on the line where there is one, else in rising order."""
+    model, level = predict.model, predict.level or 0
     [axes], column = panels(figure, 1), model.features[0]
-    predict = Predictor(model, level)
     best, lower, upper = predict(sample)
     if len(model.features) == 1 and column.is_numeric:
         given = sample[column.name]
@@ -70,13 +70,11 @@ def draw_rows(figure: Figure, model: Model, sample: pd.DataFrame, level: float) 
     axes.legend()
 
 
-def _along(
-    model: Model, row: dict[str, Any], column: Column, values: list[Any], level: float
-) -> Floats:
+def _along(predict: Predictor, row: dict[str, Any], column: Column, values: list[Any]) -> Floats:
     frame = pd.DataFrame(row | {column.name: values})
-    text = [column.name for column in model.features if column.is_text]
+    text = [name for name, value in row.items() if isinstance(value, str)]
     frame[text] = frame[text].map(fold).astype("category")
-    return Predictor(model, level)(frame)
+    return predict(frame)
 
 
 def _line(axes: Axes, column: Column, x: Floats, found: Floats, level: float) -> None:

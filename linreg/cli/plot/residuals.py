@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from linreg.cli.plot import ACCENT, DATA, against_actual, dots, panels, titled
-from linreg.model.predict import Predictor
+from linreg.model.predict import predictor
 from linreg.model.trained import Model
 
 
 def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
-    estimated = Predictor(model)(sample)[0]
+    estimated = predictor(model)(sample)[0]
     finite = np.isfinite(estimated)
     actual, estimated = sample[model.target].to_numpy()[finite], estimated[finite]
     residuals, residual = actual - estimated, f"actual - estimated {model.target}"

@@ -1,59 +1,87 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
-from linreg.best.explaining import Profile, profile, weights_of
+from linreg.best.explaining import Profile, profile, usual_miss, weights_of
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, amount, shortened, value_of, wrapped
 from linreg.cli.report.reading import causes
 from linreg.cli.report.thetas import change
 from linreg.errors import listing
+from linreg.model.best_model import BestModel
 from linreg.model.terms.product import Product
 from linreg.model.trained import Model
 
 MOST_COLUMNS = 10
 CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
+CLEARLY_BETTER = 0.8  # times the average miss
 FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 
 def lines(training: BestTraining) -> list[str]:
-    model, account, gaps = training.model, training.account, training.account.explained(gaps=True)
-    text = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
-    products = [term for term in model.terms if isinstance(term, Product)]
-    sizes = {term.label: weights_of(model, term).sum() ** 0.5 for term in products}
-    strong = [t for t in model.terms if sizes.get(t.label, 0) > CLEAR * training.chosen.spread]
-    pairs = list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
-    text += [
-        _scale(training),
-        f"Its {len(model.thetas):,} terms are shrunk to the worth of {model.best.freedom:,.0f}."
-        + f" Pairs that count: {listing(pairs, most=3)}." * bool(pairs),
+    model = training.model
+    gaps = training.account.explained(gaps=True)
+    before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
+    before += _slips(training)
+    before.append(_scale(training))
+    pairs = _pairs(model)
+    if pairs:
+        before.append(f"Columns that matter together: {listing(pairs, most=3)}.")
+    after = _trial(training)
+    return [wrapped(*before), "", _effects(training), "", *map(wrapped, after)]
+
+
+def warnings(training: BestTraining) -> list[str]:
+    leak, target = training.leak, training.model.target
+    if not leak:
+        return []
+    if len(leak) == 1:
+        return [f"{leak[0]} gives {target} away. If it is worked out from it, --exclude it."]
+    return [
+        f"{' and '.join(leak)} give {target} away. If one is worked out from it, --exclude that."
     ]
-    after = []
-    if rows := training.suspect_rows:
-        after.append(f"The furthest off, given little or no weight: {account.places(rows)}.")
-    if trial := training.trial:
-        miss = abs(trial.estimates - trial.held[model.target]).mean()
-        after.append(f"On {len(trial.held):,} held-out rows, the average miss is {amount(miss)}.")
-        if (both := trial.misses()).size:
-            ours, plain = map(amount, both.mean(axis=1))
-            some = f" on the {both.shape[1]:,} that it can answer, against {ours}"
-            after[-1] += f" The plain model's is {plain}{some * (both.shape[1] < len(trial.held))}."
-            after[-1] += " So drop --best." * bool(both[1].sum() < 0.8 * both[0].sum())
-    return [wrapped(*text), "", _effects(training), "", *[wrapped(*after)] * bool(after)]
+
+
+def _slips(training: BestTraining) -> list[str]:
+    slips = training.fitted.slips
+    if not slips:
+        return []
+    what = "slips" if len(slips) > 1 else "a slip"
+    return [f"Left out as {what}, far from any like row: {training.account.places(slips)}."]
+
+
+def _pairs(model: BestModel) -> list[str]:
+    """Those that add enough to be worth a word."""
+    noise = usual_miss(model)
+    products = [term for term in model.terms if isinstance(term, Product)]
+    strong = [term for term in products if weights_of(model, term).sum() > (CLEAR * noise) ** 2]
+    return list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
+
+
+def _trial(training: BestTraining) -> list[str]:
+    trial = training.fitted.trial
+    if not trial:
+        return []
+    rows = trial.rows
+    ours = (rows.estimate - rows.actual).abs()
+    plain = (rows.plain - rows.actual).abs().dropna()
+    line = f"On {len(rows):,} held-out rows, the average miss is {amount(ours.mean())}."
+    if plain.empty:
+        return [line]
+    ours = ours[plain.index]
+    line += f" The plain model's is {amount(plain.mean())}"
+    if len(plain) < len(rows):
+        line += f" on the {len(plain):,} that it can answer, against {amount(ours.mean())}"
+    if plain.mean() < CLEARLY_BETTER * ours.mean():
+        line += ". The plain model does better here: leave out --best"
+    return [line + "."]
 
 
 def _scale(training: BestTraining) -> str:
-    target, errors = training.model.target, training.chosen.scale_errors
-
-    def named(shift: float | None) -> str:
-        logged = f"{target} + {shift:,.6g}" if shift else target
-        return f"{target} itself" if shift is None else f"ln({logged})"
-
-    line = f"Learning {named(shift := training.chosen.shift)}"
-    if (rival := max(errors, key=errors.__getitem__)) != shift and errors[shift] < 0.99 * errors[
-        rival
-    ]:
-        line += f", which misses {1 - errors[shift] / errors[rival]:.0%} less than {named(rival)}"
-    return line + "."
+    target, scale = training.model.target, training.fitted.scale
+    if not scale.is_log:
+        return f"Learning the mean of {target}."
+    logged = f"{target} + {scale.shift:,.6g}" if scale.shift else target
+    return f"Learning the mean of {target}, by way of ln({logged}): effects multiply."
 
 
 def _effects(training: BestTraining) -> str:

@@ -29,12 +29,12 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
         if result.lower is not None and result.upper is not None:
             line += f" ({100 * level:g}% range: {amount(result.lower)} to {amount(result.upper)})"
         say(line)
-        if len(model.features) > 1:
+        if len(result.contributions) > 1:
             say(_contributions(model, result))
     remarks = caveats(model, result.unknown)
     for name in result.unfamiliar:
-        text = quoted(str(result.values[name])) if result.values[name] else "blank"
-        remarks.append(f"warning: {name} was rarely or never {text} in training: it adds little.")
+        text = quoted(str(result.values[name]))
+        remarks.append(f"warning: {name} was rarely or never like {text} in training.")
     remarks += [f"{outside(model, c)}." for c in model.features if c.name in result.outside]
     if result.estimate < 0 and (warning := below_zero(model)):
         remarks.append(f"warning: the estimate is {warning}.")
@@ -46,9 +46,9 @@ def caveats(model: Model, unknown: list[str]) -> list[str]:
     """What holds for all of a model's estimates."""
     lines = []
     if unknown:
-        lines.append(f"Unknown: {listing(unknown)}. The model was fitted again on the rest.")
+        lines.append(f"Unknown: {listing(unknown)}. The estimate rests on the other features.")
     if model.gives_medians:
-        lines.append("The estimate is a median: half of such rows are above it, and half below.")
+        lines.append("The estimate is a median, so estimates do not add up to a total.")
     if model.why_no_range and model.equation.rows_used:
         lines.append(f"The range is undefined: {model.why_no_range}.")
     return lines

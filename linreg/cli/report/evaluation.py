@@ -1,6 +1,6 @@
 """The report of an evaluation."""
 
-from linreg.best.fitting import SAMPLE_ROWS
+from linreg.best import SAMPLE_ROWS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
 from linreg.evaluating.evaluation import Evaluation
@@ -51,6 +51,7 @@ def _fields(result: Evaluation) -> dict[str, object]:
         and {"rows": account.used, **six(held_out), "folds": result.folds},
         "latest": result.latest and six(result.latest),
         "coverage": result.coverage,
+        "bias": result.bias,
         "worst": [{"file": account.sources[m.source].name, "line": m.line} for m in result.worst],
         "changed": result.changed,
     }
@@ -85,7 +86,7 @@ def _score(scores: Scores, name: str) -> str:
 
 def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]:
     lines = []
-    if model.equation.logged:
+    if model.spec.log_target:
         lines.append(f"All scores, R^2 too, are on {model.target} itself, not on its log.")
     if result.why_no_folds:
         lines.append(f"Cross-validation is undefined: {result.why_no_folds}.")
@@ -96,8 +97,12 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
         lines.append("The latest fifth of the rows, by date, is estimated from the earlier ones.")
     exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae
     if result.coverage is not None and not exact:
-        share = f"{result.coverage:.1%} of held-out rows ({result.folds:,} folds)"
-        lines.append(f"The 95% range held for {share}.")
+        rows = f"held-out rows ({result.folds:,} folds)" if result.folds else "these rows"
+        lines.append(f"The 95% range held for {result.coverage:.1%} of {rows}.")
+    if result.bias is not None and not exact:
+        way = "more" if result.bias >= 0 else "less"
+        total = f"{abs(result.bias):.1f}% {way} than the actual values"
+        lines.append(f"The {'held-out ' if result.folds else ''}estimates add up to {total}.")
     if not exact:
         lines.append(f"Furthest off{' when held out' * bool(result.folds)}:")
         for miss in result.worst:

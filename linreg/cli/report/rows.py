@@ -14,7 +14,7 @@ from linreg.estimating.tables import ADDED, Estimated
 
 def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
     """`held` has the rows, unless they went to `path`."""
-    account, model = done.account, done.model
+    account, model = done.account, done.predictor.model
     held.seek(0)
     rows = account.used + account.dropped
     if as_json:

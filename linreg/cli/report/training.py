@@ -26,22 +26,17 @@ def report(training: Any, path: str, as_json: bool, all_thetas: bool) -> None:
         text = dumps(model)
         print(text if text.isascii() else json.dumps(json.loads(text), indent=2))
     saved = f"Saved {path}{f' and {output}' if output else ''}."
-    warnings = []
     if not isinstance(training, PlainTraining):
         from linreg.cli.report import best
 
         tell("\n".join([*best.lines(training), saved]))
+        warnings = best.warnings(training)
     else:
         if not as_json:
             parts = [thetas.equation(model), thetas.table(training, all_thetas), *_epochs(training)]
             tell("\n" + "\n\n".join(parts) + "\n")
         tell(wrapped(_fit(training), _solved(training), *_pointer(training), saved))
         warnings = _warnings(training)
-    if training.perfect:
-        warnings.append(
-            f"{listing(training.perfect)} alone gives a perfect fit. If it is worked out from "
-            f"{model.target}, leave it out with --exclude."
-        )
     for warning in warnings:
         note(wrapped(f"warning: {warning}"))
 
@@ -135,4 +130,9 @@ def _warnings(training: PlainTraining) -> list[str]:
         each, them = ("each ", "them") if len(rows) > 1 else ("", "it")
         where = training.account.places(rows)
         warnings.append(f"{where} {each}alone can decide the fit: check {them}.")
+    if training.perfect:
+        warnings.append(
+            f"{listing(training.perfect)} alone gives a perfect fit. If it is worked out from "
+            f"{model.target}, leave it out with --exclude."
+        )
     return warnings

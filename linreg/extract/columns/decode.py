@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linreg.cells.arrays import Floats, Ints, Mask
-from linreg.cells.column import Column, coder
+from linreg.cells.column import Column
 from linreg.cells.dates import order_of, read_date
 from linreg.cells.names import fold, level_key
 from linreg.extract.columns import shapes
@@ -38,11 +38,7 @@ class Cells:
     @cached_property
     def keys(self) -> list[str | None]:
         """The category of each example, or None if the model has no such one."""
-        levels = self.column.categories
-        if self.column.kind == "text":
-            return list(map(level_key, self.examples))
-        known, code = [*map(fold, levels), None], coder(levels)
-        return [known[code(example)] for example in self.examples]
+        return list(map(self.column.key_finder(), self.examples))
 
     def where(self, test: Callable[[str], object]) -> Mask | None:
         """The rows whose text passes the test, or None if there are none."""

@@ -6,19 +6,14 @@ from typing import NamedTuple
 
 from linreg.cells.dates import order_of
 from linreg.cells.names import fold
-from linreg.cells.numbers import find_number
+from linreg.cells.numbers import find_number, is_missing
 
 NOT_CALCULATED = "#NOT_CALCULATED!"  # stands for a workbook's formula that has no value
-MISSING = (
-    r"n\.?/?a\.?|nan|nat|null|none|nil|missing|unk(nown)?|not available|tb[acd]|poa"
-    r"|n\.?/?d\.?|k\.?a\.?|<na>|\\n|[-–—?._*]+|#[\w/]+[!?]?|[+-]?inf(inity)?"
-)
 MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
 )
 _ONES = str.maketrans("23456789", "11111111")
-_MISSING = re.compile(MISSING)
 _DATE = re.compile(
     r"(\w{3,9},? )?("  # a weekday
     r"(\d{4}([-/.])\d\d?\4\d\d?|\d\d?([-/.])\d\d?\5(\d\d){1,2})([ t,].*)?|\d{8}t\d{4}.*"
@@ -50,7 +45,7 @@ def _form(cell: str) -> Form:
     key = fold(cell[:200])
     if not key:
         return Form("empty")
-    if _MISSING.fullmatch(key):
+    if is_missing(key):
         return Form("formula" if cell == NOT_CALCULATED else "missing")
     if _DATE.fullmatch(key):
         return Form("date", says=order_of(key) or "")

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from linreg.cells.arrays import Floats, Ints, buffers
-from linreg.cells.numbers import CURRENCY_WORDS, find_number, plain_digits
-from linreg.extract.columns.forms import MISSING, MONTH, form
+from linreg.cells.numbers import CURRENCY_WORDS, MISSING, find_number, plain_digits
+from linreg.extract.columns.forms import MONTH, form
 
 _DROP, _COPY = 0, 1  # any other byte of a stencil is written as it is
 Bytes = NDArray[np.uint8]

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from linreg.cells.arrays import Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError
@@ -23,6 +22,7 @@ from linreg.extract.table.account import Account, Survey
 from linreg.extract.table.blocks import Block, read_block
 from linreg.extract.table.choose import Choice
 from linreg.extract.table.decoded import Plan
+from linreg.extract.table.frames import draw, joined
 from linreg.extract.table.interpretation import Interpretation, Rule
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
@@ -91,8 +91,11 @@ class Table:
         return next(frame for frame in self.map(_same) if len(frame))
 
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
-        """About so many rows from all over the table."""
-        return joined(list(self.map(partial(_some, seed=seed, share=rows / self.account.used))))
+        """At most so many rows, from all over the table."""
+        return draw(((frame, 0) for frame in self.map(_same)), rows, seed)
+
+    def scan_for_sample(self, rows: int, seed: int) -> tuple[pd.DataFrame, Account]:
+        return self.scan(_same, partial(draw, rows=rows, seed=seed))
 
     @cached_property
     def pooled(self) -> dict[str, Tally]:
@@ -199,45 +202,6 @@ class Table:
             totals=interpretation.totals.get(i, frozenset()),
             surveying=surveying,
         )
-
-
-def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
-    """Blocks as one. Each has categories of its own."""
-    parts = [frame for frame in frames if frame is not None]
-    shifts = list(starts) or [0] * len(parts)
-    index = np.concatenate([f.index.to_numpy() + s for f, s in zip(parts, shifts, strict=True)])
-    if len(parts) == 1:
-        return parts[0].set_axis(index)
-    text = [name for name, kind in parts[0].dtypes.items() if kind.kind != "f"]
-    numeric = (frame.iloc[:, len(text) :] if text else frame for frame in parts)
-    numbers = np.hstack([frame.to_numpy().T for frame in numeric])
-    frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
-    categories = {name: _united([frame[name].array for frame in parts]) for name in text}
-    return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
-
-
-def _united(parts: list[Any]) -> Any:
-    categories = np.concatenate([part.categories.to_numpy(object) for part in parts])
-    recodes, levels = pd.factorize(categories)
-    starts = np.cumsum([0, *(len(part.categories) for part in parts)])
-    codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-    return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, dtype=object), validate=False)
-
-
-def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
-    """These rows, with only their own categories."""
-    part = frame[rows].copy()
-    for name in (name for name, kind in frame.dtypes.items() if kind.kind != "f"):
-        column: Any = part[name].array
-        present, codes = np.unique(column.codes, return_inverse=True)
-        part[name] = pd.Categorical.from_codes(codes, column.categories[present], validate=False)
-    return part
-
-
-def _some(frame: pd.DataFrame, seed: int, share: float) -> pd.DataFrame:
-    if share >= 1 or frame.empty:
-        return frame
-    return taken(frame, np.random.default_rng([seed, frame.index[0]]).random(len(frame)) < share)
 
 
 def _same(frame: pd.DataFrame) -> pd.DataFrame:

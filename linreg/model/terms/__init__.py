@@ -14,15 +14,36 @@ from linreg.errors import MAX_TERMS, LinregError
 Pair = tuple[Any, Any]
 
 
-class Rows(Protocol):
+class Rows:
     """One row (`row.Row`), or a block of them (`design.FrameRows`)."""
 
     math: Any  # numpy, or the same few functions for single numbers
 
-    def number(self, column: str) -> Any: ...
+    def __init__(self) -> None:
+        self._memory: dict[tuple[str, str], list[tuple[Term, Any]]] = {}
+
+    def number(self, column: str) -> Any:
+        raise NotImplementedError
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
         """The function of each cell, worked out once for each distinct one. Text is folded."""
+        raise NotImplementedError
+
+    def is_blank(self, column: str) -> Any:
+        raise NotImplementedError
+
+    def pairs(self, term: "Term") -> list[Pair]:
+        """The term's pairs, worked out once however many products it is in."""
+        pairs: list[Pair] = self.remembered(term, "pairs", lambda: term.pairs(self))
+        return pairs
+
+    def remembered(self, term: "Term", what: str, work: Callable[[], Any]) -> Any:
+        known = self._memory.setdefault((term.label, what), [])  # terms hold lists, so have no hash
+        for other, result in known:
+            if other == term:
+                return result
+        known.append((term, work()))
+        return known[-1][1]
 
 
 class Term(Protocol):
@@ -47,6 +68,13 @@ def names_of(terms: Iterable[Term]) -> list[str]:
         clash = Counter(names).most_common(1)[0][0]
         raise LinregError(f"two terms would be named {clash}: rename that column")
     return names
+
+
+def owners_of(terms: Iterable[Term]) -> Iterator[Sequence[str]]:
+    """For each theta, the columns that it depends on."""
+    for term in terms:
+        own = getattr(term, "owners", None)  # where a term's thetas differ in that
+        yield from own() if own else [term.columns()] * len(term.names())
 
 
 def placed(terms: Iterable[Term], names: Sequence[str]) -> Iterator[tuple[Term, list[int]]]:

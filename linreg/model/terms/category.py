@@ -1,6 +1,6 @@
 """A theta for each category: its term is 1 in that category's rows, and 0 in the rest."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linreg.cells.column import codes_of
 from linreg.model.terms import Pair, Rows
@@ -25,3 +25,8 @@ class Category(NamedTuple):
         none = len(self.levels)
         codes = codes_of(self.levels if self.baseline is None else [*self.levels, self.baseline])
         return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]
+
+    def is_new(self, rows: Rows) -> Any:
+        """Whether the cell has no theta."""
+        [(codes, _)] = rows.pairs(self)
+        return codes == len(self.levels)

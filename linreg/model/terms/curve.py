@@ -1,4 +1,7 @@
-"""A curve: straight between its knots, and flat beyond them. Each theta is its height at a knot."""
+"""A curve: straight between its knots, and flat beyond them. Each theta is its height at a knot.
+
+This is a linear spline, in the basis of "tent" functions.
+"""
 
 import math
 import re
@@ -6,6 +9,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from linreg.model.terms import Pair, Rows
+
+_NUMBER_AND_MINUTES = r"\b(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?"
 
 
 class Curve(NamedTuple):
@@ -23,22 +28,33 @@ class Curve(NamedTuple):
         return [self.column]
 
     def names(self) -> list[str]:
-        places = [repr(knot).removesuffix(".0") for knot in self.knots] + ["blank"] * self.blanks
+        places = [repr(knot).removesuffix(".0") for knot in self.knots]
+        if self.blanks:
+            places.append("blank")
         return [f"{self.label}@{place}" for place in places]
 
     def number(self, rows: Rows) -> Any:
         return rows.mapped(self.column, first_number) if self.of_text else rows.number(self.column)
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        x, count, xp = self.number(rows), len(self.knots), rows.math
-        place = xp.interp(xp.where(x != x, self.usual, x), self.knots, range(count))
-        left = xp.minimum(xp.intp(place), count - 2)
+        math = rows.math
+        count = len(self.knots)
+        x = self.number(rows)
+        is_blank = math.isnan(x)
+        x = math.where(is_blank, self.usual, x)
+        place = math.interp(x, self.knots, range(count))  # 2.5 is halfway from knot 2 to knot 3
+        left = math.minimum(math.intp(place), count - 2)
         pairs = [(left, left + 1 - place), (left + 1, place - left)]
-        return [*pairs, (xp.where(x != x, count, count + 1), 1.0)] if self.blanks else pairs
+        if self.blanks:
+            pairs.append((math.where(is_blank, count, count + 1), 1.0))
+        return pairs
 
 
 @lru_cache(maxsize=1 << 14)
 def first_number(text: str) -> float:
     """22:45 and 22h 45m are 22.75."""
-    found = re.search(r"\b(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?", text)
-    return float(found[1].replace(",", "")) + int(found[2] or 0) / 60 if found else math.nan
+    found = re.search(_NUMBER_AND_MINUTES, text)
+    if not found:
+        return math.nan
+    minutes = int(found[2] or 0)
+    return float(found[1].replace(",", "")) + minutes / 60

@@ -26,7 +26,7 @@ class Effect(NamedTuple):
     def pairs(self, rows: Rows) -> list[Pair]:
         total: Any = self.start
         for term, thetas in zip(self.terms, self.thetas, strict=True):
-            for code, value in term.pairs(rows):
+            for code, value in rows.pairs(term):
                 total = total + rows.math.take([*thetas, 0.0], code) * value
         return [(0, total)]
 

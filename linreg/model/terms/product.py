@@ -23,9 +23,9 @@ class Product(NamedTuple):
 
     def pairs(self, rows: Rows) -> list[Pair]:
         m, n = len(self.left.names()), len(self.right.names())
-        right = self.right.pairs(rows)
+        right = rows.pairs(self.right)
         return [
             (rows.math.where((i == m) | (j == n), m * n, i * n + j), x * y)
-            for i, x in self.left.pairs(rows)
+            for i, x in rows.pairs(self.left)
             for j, y in right
         ]

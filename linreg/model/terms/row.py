@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from linreg.cells.names import fold
-from linreg.model.terms import Term
+from linreg.model.terms import Rows, Term
 
 
 def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
@@ -17,7 +17,7 @@ def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
     return ys[i - 1] + (ys[i] - ys[i - 1]) * (x - xs[i - 1]) / (xs[i] - xs[i - 1])
 
 
-class Row:
+class Row(Rows):
     """The `Rows` of one row."""
 
     math: Any = SimpleNamespace(
@@ -25,6 +25,8 @@ class Row:
         exp=math.exp,
         expm1=math.expm1,
         sqrt=math.sqrt,
+        hypot=math.hypot,
+        isnan=math.isnan,
         intp=int,
         minimum=min,
         maximum=max,
@@ -34,10 +36,15 @@ class Row:
     )
 
     def __init__(self, values: Mapping[str, float | str]) -> None:
+        super().__init__()
         self.values = values
 
     def number(self, column: str) -> Any:
         return self.values[column]
+
+    def is_blank(self, column: str) -> bool:
+        value = self.values[column]
+        return not value if isinstance(value, str) else math.isnan(value)
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
         value = self.values[column]
@@ -49,7 +56,7 @@ def terms_in(row: Row, terms: Iterable[Term], thetas: Iterable[str]) -> list[flo
     x = dict.fromkeys(thetas, 0.0)
     for term in terms:
         names = term.names()
-        for code, value in term.pairs(row):
+        for code, value in row.pairs(term):
             if code < len(names) and names[code] in x:
                 x[names[code]] += value
     return list(x.values())

@@ -2,11 +2,12 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linreg.model.terms import Pair, Rows
 
 _WORD = re.compile(r"\w{1,30}(?:\.\d+)?")
+LONGEST_TEXT = 500  # characters that are searched for words
 
 
 class Words(NamedTuple):
@@ -25,16 +26,36 @@ class Words(NamedTuple):
         return [f"{self.column}~{word}" for word in self.words]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        code, none = {word: i for i, word in enumerate(self.words)}, [len(self.words)] * self.most
+        return [(codes, 1.0) for codes in self._read(rows)[2:]]
 
-        def codes(text: str) -> list[int]:
-            return ([code[word] for word in words_in(text) if word in code] + none)[: self.most]
+    def is_new(self, rows: Rows) -> Any:
+        """Whether the first word has no theta."""
+        return self._read(rows)[0] == 1
 
-        return [(own, 1.0) for own in rows.mapped(self.column, codes)]
+    def is_mostly_new(self, rows: Rows) -> Any:
+        return self._read(rows)[1] == 1
+
+    def _read(self, rows: Rows) -> Any:
+        """Whether the first word is new, whether most are, and then the known words' codes."""
+        codes = {word: code for code, word in enumerate(self.words)}
+        padding = [len(self.words)] * self.most
+
+        def read(text: str) -> list[int]:
+            words = words_in(text)
+            known = [codes[word] for word in words if word in codes]
+            alone = words[1:] or words  # without the pair that leads
+            pair_is_known = len(words) > 1 and words[0] in codes
+            first_is_new = not (pair_is_known or (alone and alone[0] in codes))
+            mostly_new = 2 * (len(known) - pair_is_known) < len(alone)
+            return [first_is_new, mostly_new, *(known + padding)[: self.most]]
+
+        return rows.remembered(self, "read", lambda: rows.mapped(self.column, read))
 
 
 @lru_cache(maxsize=1 << 14)
 def words_in(text: str) -> list[str]:
     """Each once. The first two also count as one: they are often a make and its model."""
-    found = _WORD.findall(text, 0, 500)
-    return list(dict.fromkeys([" ".join(found[:2]), *found] if found else []))
+    words = _WORD.findall(text, 0, LONGEST_TEXT)
+    if not words:
+        return []
+    return list(dict.fromkeys([" ".join(words[:2]), *words]))

@@ -1,0 +1,78 @@
+"""The scale that the target is fitted on: itself, or its log."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.cells.arrays import Floats
+
+MOST_ZEROS = 0.25  # of the rows
+ZERO_SHIFT = 1 / 20  # of the median: what is added to a target with zeros, before its log
+HALVINGS = 30  # in the search for the offset, which finds it to nine digits
+EVEN_SHARE = 0.1  # of the mean: estimates below that are all compared alike
+
+
+class TargetScale(NamedTuple):
+    is_log: bool = False
+    shift: float = 0.0  # the log is of the target plus this
+
+    @property
+    def zero(self) -> float | None:
+        """Where a target of 0 is on this scale, if anywhere."""
+        if not self.is_log:
+            return 0.0
+        return math.log(self.shift) if self.shift else None
+
+    def of(self, actual: Floats) -> Floats:
+        return np.log(actual + self.shift) if self.is_log else actual
+
+    def in_units(self, fitted: Floats) -> Floats:
+        return np.exp(fitted) - self.shift if self.is_log else fitted
+
+    def offset(self, fitted: Floats, actual: Floats) -> float:
+        """What to add to held-out estimates so that, bounded and in units, they add up rightly.
+
+        On a log, this is Duan's smearing. The target itself needs only to make up for the bounds.
+        """
+        y = self.of(actual)
+        low, high = y.min(), y.max()
+        goal = (actual if self.is_log else fitted).sum()
+        if not self.is_log and low <= fitted.min() and fitted.max() <= high:
+            return 0.0
+        too_low, too_high = low - high, high - low
+        for _ in range(HALVINGS):
+            offset = (too_low + too_high) / 2
+            if self.in_units((fitted + offset).clip(low, high)).sum() > goal:
+                too_high = offset
+            else:
+                too_low = offset
+        return float(offset)
+
+    def as_means(self, fitted: Floats, actual: Floats) -> Floats:
+        """Held-out estimates, as means in the target's units."""
+        y = self.of(actual)
+        return self.in_units((fitted + self.offset(fitted, actual)).clip(y.min(), y.max()))
+
+
+def scales_for(actual: Floats, lowest: float, log_asked: bool) -> list[TargetScale]:
+    """Those worth trying. A target that is often 0, or ever negative, has no useful log."""
+    if log_asked:
+        return [TargetScale(is_log=True)]
+    if lowest < 0 or np.mean(actual == 0) > MOST_ZEROS:
+        return [TargetScale()]
+    shift = 0.0 if lowest > 0 else ZERO_SHIFT * float(np.median(actual))
+    return [TargetScale(is_log=True, shift=shift), TargetScale()]
+
+
+def errors_by_scale(means: dict[TargetScale, Floats], actual: Floats) -> dict[TargetScale, float]:
+    """Squared misses over the estimate, as Pearson's χ² has them, so that small rows count too.
+
+    All the scales share one divisor: only then is the true mean the best estimate.
+    """
+    divisor = np.mean(list(means.values()), axis=0) + EVEN_SHARE * actual.mean()
+    weights = 1 / divisor if len(means) > 1 else 1
+    return {
+        scale: float(np.sqrt(np.mean(weights * (own - actual) ** 2)))
+        for scale, own in means.items()
+    }

@@ -1,0 +1,156 @@
+"""Solve for the chosen terms on every row, from sums that add up over blocks."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+import pandas as pd
+
+from linreg.best.choosing import ROUNDING, Chosen
+from linreg.best.scales import TargetScale
+from linreg.best.shrinkage import Shrunk, Smoothed, Solver, design_of
+from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
+from linreg.cells.arrays import Floats
+from linreg.extract import joined, taken
+from linreg.model.summary import Blocks
+from linreg.model.terms import Term
+
+ROWS_AT_ONCE = 10_000
+MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are learnt again
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Over some rows, with e for their residuals from the chosen thetas."""
+
+    rows: int
+    gram: Floats  # XᵀX, but for the rows that the choice has summed already
+    moment: Floats  # Xᵀe
+    squares: float  # eᵀe
+    total: float  # of the target itself
+    low: float
+    high: float
+    furthest: pd.DataFrame  # a few rows, the slips among them
+    residuals: Floats  # theirs
+
+    def __add__(self, other: "Sums") -> "Sums":
+        residuals = np.append(self.residuals, other.residuals)
+        kept = _is_furthest(residuals)
+        return Sums(
+            rows=self.rows + other.rows,
+            gram=np.add(self.gram, other.gram, out=self.gram),  # in place: it can be large
+            moment=self.moment + other.moment,
+            squares=self.squares + other.squares,
+            total=self.total + other.total,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            furthest=taken(joined([self.furthest, other.furthest]), kept),
+            residuals=residuals[kept],
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs to sum up a block."""
+
+    target: str
+    terms: list[Term]
+    scale: TargetScale
+    theta: Floats
+    summed: "pd.Index[int]"  # the rows whose XᵀX is known
+    slips: list[int]
+
+
+@dataclass(frozen=True)
+class Solved:
+    solver: Solver
+    theta: Floats
+    edf: float
+    sums: Sums  # whose gram is now that of every row
+    slips: list[int]  # the positions of the rows that were left out
+
+
+def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks) -> Solved:
+    """Slips are judged once, against all the rows. A verdict not foreseen costs another pass."""
+    solved = _solve(target, chosen, blocks, chosen.suspects)
+    slips = _slips(target, chosen, solved)
+    return solved if slips == solved.slips else _solve(target, chosen, blocks, slips)
+
+
+def _solve(target: str, chosen: Chosen, blocks: Blocks, slips: list[int]) -> Solved:
+    reuses_gram = not chosen.rows.isin(slips).any()
+    summed = chosen.rows if reuses_gram else chosen.rows[:0]
+    job = Job(target, chosen.terms, chosen.scale, chosen.theta, summed, slips)
+    sums = reduce(add, blocks(partial(_sum_block, job=job)))
+    if reuses_gram:
+        sums = replace(sums, gram=sums.gram + chosen.gram)
+
+    # What the choice did not see may hold a rare, dear group: let the λs find it.
+    has_news = sums.rows > MUCH_LONGER * len(chosen.rows) or set(chosen.suspects) - set(slips)
+    parts = list(map(_loosened, chosen.parts)) if has_news else chosen.parts
+    slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
+    moment = sums.moment + sums.gram @ slopes
+    for _ in range(4 if has_news else 1):
+        solver = Solver(sums.gram, parts)
+        theta = solver.solve(moment)
+        step = theta - slopes
+        squares = sums.squares - 2 * step @ sums.moment + step @ sums.gram @ step
+        parts, edf = solver.learn(theta, float(squares), sums.rows)
+    theta[0] += chosen.theta[0]
+    return Solved(solver, theta, edf, sums, sorted(slips))
+
+
+def _loosened(part: Shrunk) -> Shrunk:
+    """A λ that has grown large hides what would have brought it down again."""
+    if isinstance(part, Smoothed):
+        return part
+    return replace(part, lambdas=np.minimum(part.lambdas, part.guess))
+
+
+def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
+    rows = solved.sums.furthest
+    X = design_of(rows, chosen.terms)
+    y = chosen.scale.of(rows[target].to_numpy())
+    mean = solved.sums.gram[0] @ solved.theta / solved.sums.rows
+    was_fitted = ~rows.index.isin(solved.slips)
+    hat = solved.solver.hat(X) * np.outer(was_fitted, was_fitted)
+    watched = Watched(X, y - mean, y - X.times(solved.theta), hat)
+    counts = solved.sums.gram.diagonal() + (X.matrix()[~was_fitted] ** 2).sum(axis=0)
+    floor = ROUNDING * np.ptp(chosen.scale.of(np.array([solved.sums.low, solved.sums.high])))
+    lone = lone_rows(
+        watched, counts, solved.sums.rows + len(solved.slips), chosen.scale.is_log, floor
+    )
+    return sorted(rows.index[lone].tolist())
+
+
+def _sum_block(frame: pd.DataFrame, job: Job) -> Sums:
+    starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
+    return reduce(add, (_sum_rows(frame.iloc[i : i + ROWS_AT_ONCE], job) for i in starts))
+
+
+def _sum_rows(frame: pd.DataFrame, job: Job) -> Sums:
+    X = design_of(frame, job.terms)
+    actual = frame[job.target].to_numpy()
+    residuals = job.scale.of(actual) - X.times(job.theta)
+    counted = ~frame.index.isin(job.slips)
+    new = counted & ~frame.index.isin(job.summed)
+    errors = np.where(counted, residuals, 0)
+    furthest = _is_furthest(residuals)
+    return Sums(
+        rows=int(counted.sum()),
+        gram=X.take(np.flatnonzero(new)).gram(),
+        moment=X.against(errors),
+        squares=float(errors @ errors),
+        total=float(actual[counted].sum()),
+        low=float(actual[counted].min(initial=np.inf)),
+        high=float(actual[counted].max(initial=-np.inf)),
+        furthest=taken(frame, furthest),
+        residuals=residuals[furthest],
+    )
+
+
+def _is_furthest(residuals: Floats) -> np.ndarray:
+    furthest = np.zeros(len(residuals), bool)
+    furthest[np.argsort(-abs(residuals), kind="stable")[:WATCHED_ROWS]] = True
+    return furthest

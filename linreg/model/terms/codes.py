@@ -1,0 +1,31 @@
+"""A theta for each value of a number that repeats, such as a shop's number, or for each day."""
+
+from typing import NamedTuple
+
+from linreg.cells.dates import written
+from linreg.model.terms import Pair, Rows
+
+
+class Codes(NamedTuple):
+    column: str
+    values: list[float]
+    by_day: bool = False  # the numbers are dates, and their time of day is ignored
+
+    @property
+    def label(self) -> str:
+        return f"code({self.column})"
+
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def names(self) -> list[str]:
+        shown = written if self.by_day else repr
+        return [f"{self.label}={shown(value).removesuffix('.0')}" for value in self.values]
+
+    def pairs(self, rows: Rows) -> list[Pair]:
+        codes = {value: code for code, value in enumerate(self.values)}
+
+        def code_of(number: float) -> int:
+            return codes.get(number // 1 if self.by_day else number, len(self.values))
+
+        return [(rows.mapped(self.column, code_of), 1.0)]
