@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from linreg.cells.dates import order_of, read_date
+from linreg.cells.dates import EITHER, POSIX_CENTURY, order_of, read_date
 from linreg.cells.names import fold, level_key
 from linreg.cells.numbers import is_missing, read_number, unit_fits
 from linreg.errors import LinregError, listing, quoted
@@ -29,6 +29,7 @@ class Column(NamedTuple):
     scale: float = 1.0
     dates: str | None = None  # of dates, the order of day and month
     fractions: bool = False  # it holds shares of one, so 12% is 0.12
+    century: int = POSIX_CENTURY  # of dates, the first year that two digits can stand for
 
     @property
     def is_text(self) -> bool:
@@ -118,7 +119,7 @@ class Column(NamedTuple):
 
     def _read_days(self, text: str) -> float | None:
         order = order_of(text) if self.dates == "ymd" else self.dates
-        return read_date(text, order) if order and order != "?" else None
+        return None if order in (None, EITHER) else read_date(text, str(order), self.century)
 
     def _read_text(self, text: str) -> str:
         key = self.key_finder()(text)

@@ -1,62 +1,116 @@
 """Dates, as days since 1970-01-01. A time of day is a fraction of a day; its zone is ignored."""
 
+import math
 import re
+from collections.abc import Collection
 from datetime import date, timedelta
 from functools import lru_cache
 
+from linreg.cells.names import fold
+
 MONTHS = "January February March April May June July August September October November December"
 ORDERS = ("dmy", "mdy", "ymd")  # ymd stands for any spelling that reads only one way
+EITHER = "?"  # a date that fits both orders, and is another day in each
+SAME = "="  # one that is the same day in both, like 04/04/2024
+POSIX_CENTURY = 1969  # the first of the hundred years that two digits usually stand for
+LIKELY_YEAR = 1990  # a column of two-digit years goes in the century that puts it nearest to this
+# Databases write 0001-01-01, 2999-12-31 or 9999-12-31 for "no date".
+REAL_YEARS = range(2, 2999)
 _EPOCH = date(1970, 1, 1)
+FIRST_DAY = (date(REAL_YEARS[0], 1, 1) - _EPOCH).days
+END_DAY = (date(REAL_YEARS.stop, 1, 1) - _EPOCH).days
+
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _MONTH = r"(?P<m>[a-z]{3,9})\.?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
+_HALF = r"[ap]\.? ?m\b"
 _TIME = (
-    r"(?:[t ,]+(?P<h>\d\d?):?(?P<min>\d\d)(?::?(?P<s>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?.{0,7})?"
+    r"(?:[t ,]+(?P<h>\d\d?)"
+    rf"(?::?(?P<min>\d\d)(?::?(?P<s>\d\d(?:\.\d+)?))?|(?= ?{_HALF}))"
+    rf" ?(?P<half>{_HALF})?"
+    r".{0,8})?"  # a zone
 )
 _SPELLINGS = (
     r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
     rf"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]{_YEAR}",
-    r"(?P<y>19\d\d|20\d\d)(?P<m>\d\d)(?P<d>\d\d)",
+    r"(?P<y>19\d\d|20\d\d|9999)(?P<m>\d\d)(?P<d>\d\d)",
     rf"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",
     rf"{_MONTH}[- ](?P<d>\d\d?)(?:st|nd|rd|th)?[- ,]+{_YEAR}",
+    rf"(?P<y>\d{{4}})[-/ ]{_MONTH}(?:[-/ ](?P<d>\d\d?))?",
     r"(?P<y>\d{4})[-/](?P<m>\d\d)",
+    r"(?P<y>\d{4})[- ]?m(?P<m>\d\d?)",
     r"(?P<y>19\d\d|20\d\d)(?P<m>\d\d)",
     r"(?P<m>\d\d?)[-/.](?P<y>\d{4})",
     rf"{_MONTH}[-/ ,]+(?P<y>\d{{4}})",
+    rf"{_MONTH}(?:[-/]| ?')(?P<y>\d\d)",
+    r"(?P<y>\d{4})[-/ ]?q(?P<quarter>[1-4])",
+    rf"q(?P<quarter>[1-4])[-/ ]'?{_YEAR}",
 )
+Parts = dict[str, str]  # of a date, by the names of the groups above
 
 
-@lru_cache(maxsize=1 << 15)
-def read_date(text: str, order: str) -> float | None:
-    """`order` settles 01/02/2024. Under ymd, such a date is not read."""
-    text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "", text.strip().lower())
-    found = next(filter(None, (re.fullmatch(s + _TIME, text) for s in _SPELLINGS)), None)
-    if not found:
+def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | None:
+    """None if it is no date, and NaN if it says that there is none.
+
+    `order` settles 01/02/2024: under ymd, that is not read. Two-digit years start at `century`.
+    """
+    parts = _parts(text)
+    if not parts:
         return None
-    parts = found.groupdict("")
     if "first" in parts:
-        if order == "ymd":
+        if order == "ymd" and int(parts["first"]) != int(parts["second"]):
             return None
-        parts[order[0]], parts[order[1]] = parts["first"], parts["second"]
+        day, month = ("second", "first") if order == "mdy" else ("first", "second")
+        parts = parts | {"d": parts[day], "m": parts[month]}
     year = int(parts["y"])
-    if len(parts["y"]) == 2:  # as POSIX reads them
-        year += 1900 if year > 68 else 2000
+    if len(parts["y"]) == 2:
+        year = century + (year - century) % 100
     try:
-        day = date(year, _month(parts["m"]), int(parts.get("d", 1)))
+        when = date(year, _month(parts), int(parts.get("d") or 1))
+        time = _time_of_day(parts)
     except ValueError:
         return None
-    hour = int(parts["h"] or 0)
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
-    seconds = 3600 * hour + 60 * int(parts["min"] or 0) + float(parts["s"] or 0)
-    return (day - _EPOCH).days + seconds / 86400
+    return (when - _EPOCH).days + time if year in REAL_YEARS else math.nan
 
 
 def order_of(text: str) -> str | None:
-    """What a date says of its column's order: one of ORDERS, "?" if either fits, or None."""
+    """What a date says of its column's order: one of ORDERS, EITHER or SAME. None if no date."""
     if read_date(text, "ymd") is not None:
-        return "ymd"
-    fitting = [order for order in ORDERS[:2] if read_date(text, order) is not None]
-    return "?" if len(fitting) == 2 else next(iter(fitting), None)
+        return SAME if "first" in _parts(text) else "ymd"
+    fitting = [order for order in ("dmy", "mdy") if read_date(text, order) is not None]
+    if len(fitting) == 2:
+        return EITHER
+    return fitting[0] if fitting else None
+
+
+def short_year(text: str) -> int | None:
+    """A date's year, if it has only two digits."""
+    year = _parts(text).get("y", "")
+    return int(year) if len(year) == 2 else None
+
+
+def century_of(short_years: Collection[int]) -> int:
+    """The first year of a century that keeps these two-digit years together."""
+    if not short_years:
+        return POSIX_CENTURY
+
+    def length_from(start: int) -> int:
+        return max((year - start) % 100 for year in short_years)
+
+    start = min(sorted(short_years), key=length_from)
+    length = length_from(start)
+    first = min(1900 + start, 2000 + start, key=lambda year: abs(year + length / 2 - LIKELY_YEAR))
+    is_usual = first >= POSIX_CENTURY and first + length < POSIX_CENTURY + 100
+    return POSIX_CENTURY if is_usual else first
+
+
+def century_around(low: float, high: float) -> int:
+    """The first year of the century with these days in its middle, or else with the later one."""
+    first = as_date(low).year
+    last = as_date(high).year
+    if last - first >= 100:
+        return last - 90
+    return (first + last + 1) // 2 - 50
 
 
 def as_date(days: float) -> date:
@@ -64,10 +118,42 @@ def as_date(days: float) -> date:
 
 
 def written(days: float) -> str:
-    hour, minute = divmod(int(days % 1 * 1440 + 1e-6), 60)
-    return as_date(days).isoformat() + (f" {hour:02}:{minute:02}" if hour or minute else "")
+    minutes = int(days % 1 * 24 * 60 + 1e-6)  # or rounding would take 10:00 for 09:59
+    day = as_date(days).isoformat()
+    return f"{day} {minutes // 60:02}:{minutes % 60:02}" if minutes else day
 
 
-def _month(text: str) -> int:
-    names = enumerate(MONTHS.lower().split(), start=1)
-    return int(text) if text.isdigit() else next((i for i, n in names if n.startswith(text)), 0)
+@lru_cache(maxsize=1 << 15)
+def _parts(text: str) -> Parts:
+    """Empty if no spelling fits."""
+    text = re.sub(_WEEKDAY, "", fold(text))
+    for spelling in _SPELLINGS:
+        found = re.fullmatch(spelling + _TIME, text)
+        if found:
+            return found.groupdict("")
+    return {}
+
+
+def _month(parts: Parts) -> int:
+    if "quarter" in parts:
+        return 3 * int(parts["quarter"]) - 2
+    for number, name in enumerate(MONTHS.lower().split(), start=1):
+        if name.startswith(parts["m"]):
+            return number
+    return int(parts["m"])
+
+
+def _time_of_day(parts: Parts) -> float:
+    hour = int(parts["h"] or 0)
+    minute = int(parts["min"] or 0)
+    second = float(parts["s"] or 0)
+    half = parts["half"][:1]
+    if half == "p" and hour < 12:
+        hour += 12
+    elif half == "a" and hour == 12:
+        hour = 0
+    seconds = 3600 * hour + 60 * minute + second
+    too_late = seconds > 86400 or (half == "a" and hour > 12)
+    if minute >= 60 or second >= 61 or too_late:  # 24:00 and leap seconds do exist
+        raise ValueError
+    return seconds / 86400

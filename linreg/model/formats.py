@@ -76,7 +76,7 @@ class ThetasFile(NamedTuple):
 # The format that first had each field. The others were there from the start.
 _SINCE: dict[Any, dict[str, int]] = {
     ThetasFile: {"target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2, "sums": 3},
-    Column: {"dates": 2, "fractions": 2, "kind": 3},
+    Column: {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
     Reading: {"dates": 2},
     Best: dict.fromkeys(Best._field_defaults, 3),
     Misses: dict.fromkeys(Misses._field_defaults, 3),

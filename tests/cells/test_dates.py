@@ -72,3 +72,57 @@ def test_the_latest_fifth_is_scored_from_the_earlier_rows(shell):
     assert latest.mae == pytest.approx(
         abs(np.polyval(np.polyfit(x[:32], x[:32] ** 2, 1), x[32:]) - x[32:] ** 2).mean()
     )
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda day: f"{day.year}-Q{day.quarter}",
+        lambda day: f"{day.year}Q{day.quarter}",
+        lambda day: f"Q{day.quarter} {day.year}",
+        lambda day: f"{day:%b-%y}",
+        lambda day: f"{day:%Y %b}",
+        lambda day: f"{day:%YM%m}",
+    ],
+)
+def test_quarters_and_months_are_their_first_days(spell):
+    days = pd.date_range("1998", periods=30, freq="QS")
+    model = fit("when,y\n" + "".join(f"{spell(d)},{(d - days[0]).days}\n" for d in days)).model
+    assert model.thetas == {"when": pytest.approx(1)}
+    assert linreg.estimate(model, {"when": spell(days[5])}).values == {"when": "1999-04-01"}
+
+
+@pytest.mark.parametrize(
+    "time, hours",
+    [("3:00\u202fPM", 15), ("3:00\xa0p.m.", 15), ("3 p. m.", 15), ("12:30 a.m.", 0.5),
+     ("24:00", 24), ("25:00", None), ("10:60", None), ("10:00:99", None), ("15:00 AM", None)],
+)  # fmt: skip
+def test_times(time, hours):
+    assert read_date(f"1970-01-01 {time}", "ymd") == (hours and pytest.approx(hours / 24))
+
+
+@pytest.mark.parametrize("size", [60, 10**6])
+@pytest.mark.parametrize("years", [range(1955, 1996), range(1930, 2006), range(2015, 2036)])
+def test_two_digit_years_stay_together(years, size, block_size):
+    block_size(size)
+    rows = "".join(f"15/06/{year % 100:02},{year}\n" for year in reversed(years))
+    linreg.save(fit("born,y\n" + rows).model)
+    for year in (years[0] - 3, years[-1] + 3):
+        found = linreg.estimate(linreg.load(), {"born": f"15/06/{year % 100:02}"})
+        assert found.estimate == pytest.approx(year, abs=0.01)
+
+
+@pytest.mark.parametrize("never", ["9999-12-31", "0001-01-01", "31/12/9999", "2999-12-31 23:59"])
+def test_a_date_that_stands_for_none_is_missing(never):
+    rows = "".join(f"{day},{i}\n" for i, day in enumerate(DAYS))
+    linreg.save(fit(f"until,y\n{never},7\n{rows}").model)
+    assert (linreg.load().rows_dropped, linreg.load().thetas) == (
+        1,
+        {"until": pytest.approx(1 / 3)},
+    )
+
+
+def test_the_given_order_is_obeyed_and_not_asked_for_where_it_cannot_matter():
+    text = "d,y\n01/02/2024,2\n01/03/2024,3\n01/05/2024,5\n13/01/2024,9\n"
+    assert fit(text, dates="mdy").model.thetas == {"d": pytest.approx(1)}
+    assert fit("d,y\n01/01/21,0\n02/02/21,32\n03/03/21,61\n").model.thetas["d"] == pytest.approx(1)

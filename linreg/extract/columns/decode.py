@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.column import Column
-from linreg.cells.dates import order_of, read_date
+from linreg.cells.dates import END_DAY, FIRST_DAY, order_of, read_date, short_year
 from linreg.cells.names import fold, level_key
 from linreg.extract.columns import shapes
 from linreg.extract.columns.forms import Form, form
@@ -80,6 +80,9 @@ class Cells:
                 continue
             order = self.column.is_date and order_of(example)
             tally.forms[its := Form("date", says=order) if order else form(example)] += count
+            year = short_year(example) if order else None
+            if year is not None:
+                tally.short_years.add(year)
             if self.numbers is None and its.kind != "empty":
                 tally.values.setdefault(level_key(example), Counter())[example] += count
             doubt = "multiplied" if its.multiplied else "?" if its.says.startswith("?") else None
@@ -131,8 +134,9 @@ def _days(array: pa.StringArray, column: Column, order: str) -> Cells:
         filled = pc.not_equal(array, "")
         moments = pc.if_else(filled, array, None).cast(pa.timestamp("us")).cast(pa.int64())
         codes, days = filled.to_numpy(False).astype(np.intp), moments.to_numpy(False) / 864e8
+        days[(days < FIRST_DAY) | (days >= END_DAY)] = np.nan
         return Cells(column, array, codes, ["", "2000-01-01"], days)
     encoded = array.dictionary_encode()
     codes, examples = encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
-    days = np.array([read_date(example, order) for example in examples], float)
+    days = np.array([read_date(example, order, column.century) for example in examples], float)
     return Cells(column, array, codes, examples, days[codes])

@@ -21,7 +21,7 @@ MANY_SHAPES = 300
 # Whatever does not match is plain text. Other scripts' letters are left to the grammar.
 _MAY_BE_MORE = (
     rf"(?i)^\s*({MISSING})?\s*$|[^ -~]|^\PL*(\pL{{0,3}}\$|{CURRENCY_WORDS.replace(' ', '|')}"
-    rf"|euro|dollar|rupee)?s?\PL*\d|{MONTH}.*\d|\d.*{MONTH}|\d[-/.:]\d|\$.*-|-.*\$"
+    rf"|euro|dollar|rupee)?s?\PL*\d|{MONTH}.*\d|\d.*{MONTH}|\d[-/.:]\d|q\d.\d|\$.*-|-.*\$"
 )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from linreg.cells.dates import ORDERS, order_of
+from linreg.cells.dates import EITHER, ORDERS, SAME, order_of
 from linreg.cells.names import tidy, words
 from linreg.cells.numbers import is_currency, unit_fits
 from linreg.extract.columns.forms import Form, form
@@ -30,6 +30,7 @@ class Tally:
     values: dict[str, Counter[str]] = field(default_factory=dict)  # spellings, if read as text
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # of doubts: line and text
     codes: set[float] = field(default_factory=set)  # like -999
+    short_years: set[int] = field(default_factory=set)  # those of dates with only two digits
     span: Span | None = None
     declared: str = ""  # the unit that its file gives the whole column
 
@@ -43,6 +44,7 @@ class Tally:
         for doubt, (line, text) in other.examples.items():
             self.examples.setdefault(doubt, (line + lines_above, text))
         self.codes |= other.codes
+        self.short_years |= other.short_years
         self.declared = self.declared or other.declared
         if (a := self.span or other.span) and (b := other.span or a):
             ends = min(a.low, b.low), max(a.high, b.high)
@@ -119,7 +121,7 @@ class Tally:
 
     def holds_dates(self, name: str) -> bool:
         """10.2019 and 20191031 are dates only under a name that says so."""
-        if 2 * self.says("?", *ORDERS) > self.count("number", "text", "date"):
+        if 2 * self.says(EITHER, SAME, *ORDERS) > self.count("number", "text", "date"):
             return True
         some = [next(iter(spellings)) for spellings in islice(self.values.values(), 50)]
         return named_like_dates(name) and 2 * sum(map(bool, map(order_of, some))) > len(some)

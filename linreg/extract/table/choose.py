@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from linreg.cells.column import Column
+from linreg.cells.dates import century_of
 from linreg.cells.names import fold, words
 from linreg.errors import MAX_TERMS, LinregError, listing, quoted
 from linreg.extract.columns.tally import MOST_CATEGORIES, Span, Tally
@@ -28,7 +29,8 @@ _STEPS = re.compile(  # what people do measure in steps of one
 
 def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
     if not categorical and tally.holds_dates(name):
-        return Column(name, "date", dates=tally.order or dates or "ymd")
+        order = dates or tally.order or "ymd"
+        return Column(name, "date", dates=order, century=century_of(tally.short_years))
     blanks = tally.count("empty") > 1
     if blanks and len(tally.values) == 1 and (not tally.numeric or "1" in tally.values):
         return Column(name, "category", ["", *tally.values])  # a tick, or a blank
@@ -154,7 +156,8 @@ def for_model(
     """The columns that a trained model needs, in the units that it was trained in."""
     used = []
     for column in wanted.used:
-        order = tallies[_find(sources, column.name)].order or dates or column.dates
+        tally = tallies[_find(sources, column.name)]
+        order = dates or tally.order or column.dates
         if column.name == wanted.weights:  # only their proportions matter
             column = as_numbers(column.name, tallies[fold(column.name)])
         used.append(column._replace(dates=order) if column.is_date else column)

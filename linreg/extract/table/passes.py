@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from linreg.cells.column import Column
+from linreg.cells.dates import century_around
 from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract.columns.tally import Tally, pooled
@@ -111,6 +112,8 @@ class Table:
     def ranged(self, column: Column, low: float, high: float) -> Column:
         """A numeric column as a model keeps it: with its range, and the first file's mark."""
         bare = not (column.unit or column.is_date or "%" in column.name)
+        if column.is_date:
+            column = column._replace(century=century_around(low, high))
         return column._replace(
             decimal=self.mark(0, fold(column.name)) or ".",
             low=float(low),
