@@ -15,7 +15,7 @@ from linreg.model.design import FrameRows
 from linreg.model.terms import check_count
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve, first_number
-from linreg.model.terms.season import Season
+from linreg.model.terms.season import PERIODS, Season
 from linreg.model.terms.words import Words, words_in
 
 # Room for thetas: the time to solve grows with their cube.
@@ -32,8 +32,7 @@ COMMON_SHARE = 0.05  # of the rows, from which blanks, or new texts, are learnt 
 ROWS_PAST_A_KNOT = 4  # at least, in a tail
 # First guesses at λ. Those of a curve are for each of its gaps.
 STEPS, BENDS, BLANK, SEASON, FEW_LEVELS, MANY_LEVELS = 0.5, 5.0, 3.0, 3.0, 1.0, 10.0
-# For each season, in days: the dates' step must be under the first, and their span over the second.
-DAYS_TO_REPEAT = {"month": (365, 365), "week": (20, 547), "weekday": (14, 14), "hour": (1, 2)}
+FEWEST_ROUNDS = 1.5  # of a season with many parts
 
 
 class Vocabulary(NamedTuple):
@@ -104,26 +103,33 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
     filled = x[np.isfinite(x)]
     if column.is_text and (2 * len(filled) <= len(x) or len(np.unique(filled)) < 5):
         return
-    years = np.ptp(filled) / 365 if column.is_date and len(filled) else 0
-    if years > 1.5:  # a curve with several knots a year would take the seasons, and not repeat them
-        knots = min(knots, int(2 + 1.2 * years))
-    curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS and not column.is_date)
+    curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS)
     if curve:
         yield smoothed(curve._replace(of_text=column.is_text))
     if column.is_date:
-        yield from (shrunk(season, SEASON) for season in _seasons(column.name, filled))
+        seasons = seasons_of(column.name, filled)
+        yield from (shrunk(season, SEASON) for season in seasons if _repeats(season, filled))
 
 
-def _seasons(name: str, days: Floats) -> Iterator[Season]:
+def _repeats(season: Season, days: Floats) -> bool:
+    """Whether its parts are met again, so that it is more than a name for each date."""
+    period = PERIODS[season.period]
+    if len(period.parts) <= FEW_VALUES:
+        return bool(np.ptp(days) >= period.cycle // 1)
+    return bool(min(np.ptp(days) / period.cycle, len(days) / len(period.parts)) > FEWEST_ROUNDS)
+
+
+def seasons_of(name: str, days: Floats) -> Iterator[Season]:
     """Those that the dates go round, and fall in different parts of."""
     distinct = np.unique(days)
-    for period, (step, span) in DAYS_TO_REPEAT.items():
-        season = Season(name, period)
-        spanned = (
-            len(distinct) > 1 and np.median(np.diff(distinct)) < step and np.ptp(distinct) > span
-        )
-        if spanned and len(set(map(season.code, distinct[:: 1 + len(distinct) // 999]))) > 1:
-            yield season
+    if len(distinct) < 2:
+        return
+    step = np.median(np.diff(distinct))
+    some = distinct[:: 1 + len(distinct) // 999].tolist()
+    for period_name, period in PERIODS.items():
+        resolves = step < period.coarsest_step and period.fits_in(np.ptp(distinct))
+        if resolves and len(set(map(period.part_of, some))) > 1:
+            yield Season(name, period_name)
 
 
 def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:

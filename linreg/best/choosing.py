@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from linreg.best.scales import TargetScale, errors_by_scale, scales_for
+from linreg.best.scales import TargetScale, errors_by_scale
 from linreg.best.screening import interactions, screen, weighty_codes
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
@@ -58,12 +58,13 @@ class Fit:
             self.noise = math.sqrt(squares / max(len(y) - edf, 1))
 
 
-def choose(draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk]) -> Chosen:
+def choose(
+    draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
+) -> Chosen:
     """Nothing is learnt of the target but from `frame`."""
     actual = frame[draft.target].to_numpy()
     if len(frame) < 3 or not np.ptp(actual) or not candidates:
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
-    scales = scales_for(actual, draft.schema.target_low or 0, draft.spec.log_target)
     fit = Fit(FrameRows(frame), candidates)
     fit.rounds(scales[0].of(actual), 2)
 

@@ -13,11 +13,13 @@ from linreg.model.predict import predictor
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
+from linreg.model.terms.season import PERIODS, Season
 from linreg.model.terms.words import Words
 
 ROWS = 40  # that an effect is averaged over
 PLACES = 41
 FEW_VALUES = 30
+CLEAR_SEASON = 0.4  # times the usual miss: the least standard deviation worth showing
 
 
 class Profile(NamedTuple):
@@ -42,11 +44,9 @@ def weights_of(model: BestModel, term: Term) -> Floats:
 def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
     """Set the column to each value in turn, in some real rows, and average their estimates."""
     own = [term for term in model.terms if term.columns() == [column.name]]
+    if column.is_date and isinstance(own[0], Curve):  # the trend: seasons have their own
+        return Profile(own[0].knots, _changes(model, own[0])[: len(own[0].knots)])
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
-    for curve in (term for term in own if column.is_date and isinstance(term, Curve)):  # the trend
-        heights = np.array([model.thetas[name] for name in curve.names()])[: len(curve.knots)]
-        if not model.best.shift:
-            return Profile(curve.knots, heights)
     main = max(own, key=lambda term: weights_of(model, term).sum())
     if isinstance(main, Words) and not model.best.shift and not 0 < len(levels) < FEW_VALUES:
         thetas = np.array([model.thetas[name] for name in main.names()])
@@ -68,3 +68,25 @@ def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
     changes = scale(predict(varied)).reshape(len(places), -1).mean(axis=1) - usual
     order = list(range(len(places))) if column.is_numeric else np.argsort(changes).tolist()
     return Profile([places[i] for i in order], changes[order])
+
+
+def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
+    """By period, those of a date's seasons that are clear of the noise."""
+    profiles = {}
+    for term in model.terms:
+        if isinstance(term, Season) and term.column == column.name:
+            changes = _changes(model, term)
+            thetas = [model.thetas[name] for name in term.names()]
+            if np.std(thetas) > CLEAR_SEASON * usual_miss(model):
+                shares = dict(zip(model.thetas, model.best.means, strict=True))
+                seen = np.flatnonzero([shares[name] for name in term.names()])
+                parts = [PERIODS[term.period].parts[i] for i in seen]
+                profiles[term.period] = Profile(parts, changes[seen])
+    return profiles
+
+
+def _changes(model: BestModel, term: Term) -> Floats:
+    """A term's thetas, in the units of a Profile."""
+    thetas = np.array([model.thetas[name] for name in term.names()])
+    shift = model.best.shift
+    return (model.schema.target_mean + shift) * np.expm1(thetas) if shift else thetas

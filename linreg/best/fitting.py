@@ -9,7 +9,8 @@ import pandas as pd
 from linreg.best.calibrating import Calibration, calibrate
 from linreg.best.candidates import COMMON_SHARE, candidates
 from linreg.best.choosing import Chosen, choose
-from linreg.best.scales import TargetScale
+from linreg.best.forecasting import Forward, forecasts, scale_for_series
+from linreg.best.scales import TargetScale, scales_for
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import Solved, solve_on_every_row
 from linreg.best.stand_ins import stand_in_sums
@@ -30,7 +31,6 @@ COMMON_ROWS = 5  # at least, for blanks or new texts to be learnt
 ROOM_BEYOND = 0.5  # of the target's range, by which an estimate may pass either end of it
 CLEAR_RISE = 2.0  # times the noise
 STRAIGHT = 0.99  # the R² of a line through a curve's knots
-TREND_DAYS = 5 * 365
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Fitted:
     scale: TargetScale
     trial: Trial | None
     slips: list[int]  # the positions of the rows that were left out
+    forward: list[Forward]  # for each column of dates that had history enough
 
 
 def fit_best(
@@ -48,9 +49,10 @@ def fit_best(
     copies = pd.Series(copies_of(sample), sample.index)
     distinct = sample[copies > 0]  # a copy would vouch for its twin when that is left out
     parts = candidates(distinct, draft.features)
-    chosen = choose(draft, distinct, parts) if len(distinct) < PLENTY else None
-    trial = run_trial(draft, distinct.drop(chosen.suspects if chosen else []), parts, plain)
-    chosen = chosen or (trial.first if trial else choose(draft, distinct, parts))
+    scales = _scales(draft, distinct)
+    chosen = choose(draft, distinct, parts, scales) if len(distinct) < PLENTY else None
+    trial = run_trial(draft, distinct.drop(chosen.suspects if chosen else []), parts, scales, plain)
+    chosen = chosen or (trial.first if trial else choose(draft, distinct, parts, scales))
     solved = solve_on_every_row(draft.target, chosen, blocks)
 
     trial = trial and trial.without(solved.slips)
@@ -59,17 +61,25 @@ def fit_best(
     model = _model(draft, chosen, solved, calibration)
     model = _with_learnt_gaps(model, FrameRows(distinct), draft.features)
     model = model.replace(sums=stand_in_sums(model, chosen.parts, solved.sums.gram))
-    return Fitted(model, chosen.scale, trial, solved.slips)
+    ahead = list(forecasts(model, chosen.scale, distinct))
+    model = model.replace(best=model.best._replace(forecasts=[forecast for forecast, _ in ahead]))
+    forward = [measured for _, measured in ahead if measured]
+    return Fitted(model, chosen.scale, trial, solved.slips, forward)
+
+
+def _scales(draft: Draft, frame: pd.DataFrame) -> list[TargetScale]:
+    actual = frame[draft.target].to_numpy()
+    scales = scales_for(actual, draft.schema.target_low or 0, draft.spec.log_target)
+    if draft.is_series:
+        return scale_for_series(frame, draft.features[0].name, draft.target, scales)
+    return scales
 
 
 def _model(draft: Draft, chosen: Chosen, solved: Solved, calibration: Calibration) -> BestModel:
     scale, sums = chosen.scale, solved.sums
-    drifts = dict(_drifts(draft, chosen, solved.theta))
+    drifts = dict(_drifts(chosen, solved.theta))
     low, high = scale.of(np.array([sums.low, sums.high])).tolist()
     room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)  # a log would multiply any excess
-    for part, at in zip(chosen.parts, places_of(chosen.parts), strict=True):
-        if isinstance(part.term, Curve) and draft.feature(part.term.column).is_date:
-            room += float(np.ptp(solved.theta[at]))  # for next year's season on this year's trend
     floor = calibration.misses.floor
     best = Best(
         shift=scale.shift or None,
@@ -97,18 +107,15 @@ def _model(draft: Draft, chosen: Chosen, solved: Solved, calibration: Calibratio
     return BestModel(draft, equation, best)
 
 
-def _drifts(draft: Draft, chosen: Chosen, theta: Floats) -> Iterator[tuple[str, float]]:
-    """The slopes that go on past a column's range: a date's, and those of clear straight lines."""
+def _drifts(chosen: Chosen, theta: Floats) -> Iterator[tuple[str, float]]:
+    """The slopes that go on past a column's range: those of clear straight lines."""
     for part, at in zip(chosen.parts, places_of(chosen.parts), strict=True):
         curve = part.term
         if not isinstance(curve, Curve) or curve.of_text:
             continue
         x = np.array(curve.knots) - curve.knots[-1]
         heights = theta[at][: len(x)]
-        if draft.feature(curve.column).is_date:
-            days = np.linspace(max(x[0], -TREND_DAYS), 0, 50)
-            yield curve.column, float(np.polyfit(days, np.interp(days, x, heights), 1)[0])
-        elif len(x) > 2 and np.ptp(heights) > CLEAR_RISE * chosen.noise:
+        if len(x) > 2 and np.ptp(heights) > CLEAR_RISE * chosen.noise:
             correlation = np.corrcoef(x, heights)[0, 1]
             if correlation**2 > STRAIGHT:
                 yield curve.column, float(correlation * heights.std() / x.std())

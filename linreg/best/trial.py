@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.best.choosing import Chosen, choose
+from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import Shrunk, design_of
 from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
@@ -35,7 +36,11 @@ class Trial:
 
 
 def run_trial(
-    draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], plain: Draft | None
+    draft: Draft,
+    frame: pd.DataFrame,
+    candidates: list[Shrunk],
+    scales: list[TargetScale],
+    plain: Draft | None,
 ) -> Trial | None:
     """None if there are too few rows, or too few that differ."""
     if len(frame) < FEWEST_ROWS:
@@ -48,7 +53,7 @@ def run_trial(
     for fold in range(min(folds.max() + 1, wanted)):
         rows, held = frame[folds != fold], frame[folds == fold]
         try:
-            chosen = choose(draft, rows, candidates)
+            chosen = choose(draft, rows, candidates, scales)
         except LinregError:
             return None
         choices.append(chosen)

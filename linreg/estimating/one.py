@@ -27,6 +27,7 @@ class Estimate(NamedTuple):
     values: dict[str, float | str | None]
     unknown: list[str]  # features that were not given, or were blank
     unfamiliar: list[str]  # features whose text is mostly new to a --best model
+    unmeasured: list[str]  # dates further ahead than its history could measure a miss for
 
 
 class RowQuestion:
@@ -114,6 +115,7 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
         values={column.name: _as_shown(column, cells[column.name]) for column in known},
         unknown=[],
         unfamiliar=[],
+        unmeasured=[c.name for c in known if is_unmeasured(model, c, question.rows)],
     )
 
 
@@ -123,6 +125,11 @@ def is_outside(column: Column, rows: Rows) -> Any:
         return False
     x = rows.number(column.name)
     return (x < column.low) | (x > column.high)
+
+
+def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:
+    forecast = model.forecast_of(column.name)
+    return forecast.ahead(rows) > forecast.distances[-1] if forecast else False
 
 
 def _effects(model: Model, x: Sequence[float]) -> dict[str, float]:

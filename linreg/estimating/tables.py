@@ -14,7 +14,7 @@ import pyarrow as pa
 from linreg.cells.arrays import Floats, Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.estimating.one import is_outside
+from linreg.estimating.one import is_outside, is_unmeasured
 from linreg.extract import (
     Account,
     Choice,
@@ -170,6 +170,7 @@ def _estimated(
     odd = {("unfamiliar", name): is_new for name, is_new in model.unfamiliar_in(rows).items()}
     for column in model.features:
         odd["outside", column.name] = is_outside(column, rows)
+        odd["unmeasured", column.name] = is_unmeasured(model, column, rows)
     odd["negative", ""] = found[0] < 0
     remarks = Remarks({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
     return rendered(found, cells, used, style), remarks

@@ -24,7 +24,6 @@ from linreg.workers import all_cores, cores, workers
 
 LEVEL = 0.95  # of the range whose coverage is measured
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
-LATEST = 0.2  # the share of rows that a forecast is scored on
 Estimator = Callable[[pd.DataFrame], Floats]
 
 
@@ -75,13 +74,6 @@ def _plain_held_out(table: Table, model: Model, split: Split, count: int) -> Hel
 
 def tested(table: Table, target: str, estimator: HeldOut) -> Performance:
     return sum(table.map(partial(_test, target=target, estimator=estimator)), Performance())
-
-
-def latest_split(table: Table, column: str) -> Split:
-    """Fold 0 is the latest fifth of the rows, and fold 1 the rest."""
-    days = table.sample(100_000)[column].dropna()
-    cut = days.quantile(1 - LATEST, interpolation="higher")
-    return partial(_is_earlier, column=column, cut=cut)
 
 
 def _best_held_out(table: Table, model: BestModel, split: Split, count: int) -> HeldOut | None:
@@ -149,7 +141,3 @@ def _looked_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Fl
 
 def _is_in(frame: pd.DataFrame, split: Split, fold: int) -> Ints:
     return np.asarray(split(frame) == fold, np.intp)
-
-
-def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Ints:
-    return np.asarray(~(frame[column] >= cut), np.intp)

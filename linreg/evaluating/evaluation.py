@@ -11,7 +11,8 @@ import pandas as pd
 
 from linreg.errors import LinregError, listing
 from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
-from linreg.evaluating.cross_validation import LEVEL, Estimator, latest_split, refitting, tested
+from linreg.evaluating.cross_validation import LEVEL, Estimator, refitting, tested
+from linreg.evaluating.latest import score_latest
 from linreg.evaluating.performance import Miss, Performance, performance
 from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, fingerprint, locate, open_sources
 from linreg.metrics import Residuals, Scores, bias, residuals_of, scores_of
@@ -39,6 +40,8 @@ class Evaluation:
     coverage: float | None = None  # of the 95% range, on held-out rows
     bias: float | None = None  # in percent, likewise
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
+    latest_repeating: Scores | None = None  # on those rows, by repeating the last season
+    latest_coverage: float | None = None
 
 
 def evaluate(
@@ -120,10 +123,14 @@ def _cross_validated(
         coverage=own.coverage,
         bias=bias(own.residuals),
     )
-    dates = [column.name for column in model.features if column.is_date]
-    forecast = way.held_out(table, model, latest_split(table, dates[0]), 1) if dates else None
-    if forecast:
-        result = replace(result, latest=_scores(tested(table, model.target, forecast), model))
+    latest = score_latest(table, model)
+    if latest:
+        result = replace(
+            result,
+            latest=_scores(latest.model, model),
+            latest_repeating=scores_of(latest.repeating.residuals, terms=0),
+            latest_coverage=latest.model.coverage,
+        )
     return result, estimator
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from linreg.cells.column import Column
 from linreg.model import student
+from linreg.model.forecast import Forecast
 from linreg.model.terms import Rows
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
@@ -46,6 +47,7 @@ class Best(NamedTuple):
     drift_stops: bool = True  # at the floor and the ceiling. In format 2 it did not
     learnt_blanks: list[str] = []  # noqa: RUF012  the columns in which a blank has a meaning
     learnt_strangers: list[str] = []  # noqa: RUF012  and those in which unfamiliar text has one
+    forecasts: list[Forecast] = []  # noqa: RUF012  they take over from the drifts, past a last date
 
 
 class BestModel(Model):
@@ -80,7 +82,10 @@ class BestModel(Model):
         return self.on_a_log and not self.best.most_smearing
 
     def is_flat_beyond(self, column: Column) -> bool:
-        return column.name not in self.best.drifts
+        return column.name not in self.best.drifts and not self.forecast_of(column.name)
+
+    def forecast_of(self, name: str) -> Forecast | None:
+        return next((each for each in self.best.forecasts if each.column == name), None)
 
     def without(self, unknown: Collection[str]) -> "BestModel":
         from linreg.model.unknown import Conditioner
@@ -124,8 +129,8 @@ class BestModel(Model):
 
     def fitted(self, question: Question) -> Any:
         rows = question.rows
-        total = question.total(self.multipliers) + self._smearing(question)
-        estimate = self._bounded(total, rows) + sum(self._drifts(rows).values())
+        centre = self._centre(question, self._smearing(question))
+        estimate = centre + sum(self._drifts(rows).values())
         return self._stopped(estimate, rows) if self.best.drift_stops else estimate
 
     def range(self, question: Question, level: float) -> tuple[Any, Any]:
@@ -133,16 +138,19 @@ class BestModel(Model):
         math = rows.math
         misses = self.best.misses
         score = student.quantile(level, NORMAL)
-        centre = self._bounded(question.total(self.multipliers), question.rows)
+        centre = self._centre(question)
         size = self._usual_miss(question)
         if misses.doubts:
             size = size * math.sqrt(math.maximum(question.total(misses.doubts), 1.0))
+        variance = self.unknown_variance
+        for forecast in self.best.forecasts:
+            variance = variance + forecast.doubt(rows) ** 2
 
         def reach(table: list[list[float]]) -> Any:
-            """The known features' miss and the unknown ones' add up as variances do."""
+            """The usual miss, and what unknown features and the future add, sum as variances."""
             by_estimate = [float(math.interp(score, misses.scores, row)) for row in table]
             own = size * math.interp(centre, misses.estimates, by_estimate)
-            return math.hypot(own, score * self.unknown_variance**0.5)
+            return math.hypot(own, score * math.sqrt(variance))
 
         drift = sum(self._drifts(rows).values())
         doubt = self.best.drift_doubt * abs(drift)
@@ -171,6 +179,8 @@ class BestModel(Model):
         rows = question.rows
         drifts = self._drifts(rows)
         parts = {name: effect + drifts.get(name, 0) for name, effect in effects.items()}
+        for forecast in self.best.forecasts:
+            parts[forecast.column] += forecast.effect(rows) - forecast.replaced_in(question)
         start = self.start(question)
         fitted = self.fitted(question)
         if self.equation.logged:
@@ -180,8 +190,14 @@ class BestModel(Model):
         stretch = whole / (sum(parts.values()) or 1)
         return {name: part * stretch for name, part in parts.items()}
 
-    def _bounded(self, total: Any, rows: Rows) -> Any:
-        return rows.math.minimum(rows.math.maximum(total, self.best.low), self.best.high)
+    def _centre(self, question: Question, smearing: Any = 0.0) -> Any:
+        """The sum of the terms, within its bounds. Past a last date, the forecast is not bound."""
+        math = question.rows.math
+        total = question.total(self.multipliers) + smearing
+        for forecast in self.best.forecasts:
+            total = total - forecast.replaced_in(question)
+        total = math.minimum(math.maximum(total, self.best.low), self.best.high)
+        return total + sum(forecast.effect(question.rows) for forecast in self.best.forecasts)
 
     def _stopped(self, value: Any, rows: Rows) -> Any:
         misses = self.best.misses
@@ -214,7 +230,8 @@ class BestModel(Model):
         for name, slope in self.best.drifts.items():
             column = self.feature(name)
             x = rows.number(name)
-            beyond = math.where(x > column.high, x - column.high, 0.0)
+            drifts_on = (x > column.high) & (self.forecast_of(name) is None)
+            beyond = math.where(drifts_on, x - column.high, 0.0)
             beyond = math.where(x < column.low, x - column.low, beyond)
             if not column.is_date:
                 span = column.high - column.low

@@ -11,7 +11,7 @@ from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.model.best_model import BestModel
 from linreg.model.design import Design, FrameRows, design
 from linreg.model.least_squares import factor_of
-from linreg.model.terms import Rows
+from linreg.model.terms import Pair, Rows, Term
 from linreg.model.trained import Model, Spread
 from linreg.model.unknown import Conditioner
 from linreg.workers import all_cores
@@ -135,7 +135,7 @@ class BestPredictor(Predictor):
 
 
 class SomeRows(Rows):
-    """The numbers of some of a block's rows."""
+    """Some of a block's rows."""
 
     math: Any = np
 
@@ -146,6 +146,10 @@ class SomeRows(Rows):
 
     def number(self, column: str) -> Any:
         return self.whole.number(column)[self.members]
+
+    def pairs(self, term: Term) -> list[Pair]:
+        """For terms whose values are all 1, as a season's are."""
+        return [(codes[self.members], one) for codes, one in self.whole.pairs(term)]
 
 
 def predictor(model: Model, level: float | None = None, absent: Collection[str] = ()) -> Predictor:

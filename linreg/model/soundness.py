@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from linreg.cells.dates import ORDERS
+from linreg.cells.dates import END_DAY, FIRST_DAY, ORDERS
 from linreg.errors import MAX_DEGREE
 from linreg.model.best_model import Best
+from linreg.model.forecast import Forecast
 from linreg.model.formats import ThetasFile
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.power import Power, centred_powers
@@ -35,7 +36,7 @@ def conditions(file: ThetasFile) -> Conditions:
         yield f"features[{i}].low or high", column.low <= column.high
         yield f"features[{i}].degree", 1 <= column.degree <= MAX_DEGREE
         yield f"features[{i}].scale", column.scale > 0
-        days = column.dates in ORDERS and column.size < 7e5
+        days = column.dates in ORDERS and column.low >= FIRST_DAY and column.high < END_DAY
         yield f"features[{i}].dates", column.dates is None or days
     row = Row({c.name: "" if c.is_text else c.high for c in file.features})
     for i, term in enumerate(file.terms):
@@ -99,3 +100,22 @@ def _best(file: ThetasFile, best: Best) -> Conditions:
         yield f"best.misses.{name}", multipliers is None or len(multipliers) == len(file.thetas) + 1
     yield "best.drift_doubt", best.drift_doubt >= 0
     yield "dependent", not file.dependent
+    for i, forecast in enumerate(best.forecasts):
+        yield f"best.forecasts[{i}]", _is_sound(forecast, file)
+
+
+def _is_sound(forecast: Forecast, file: ThetasFile) -> bool:
+    dates = {column.name: column.high for column in file.features if column.is_date}
+    row = Row(dates)
+    seasons = zip(forecast.seasons.terms, forecast.seasons.thetas, strict=False)
+    return (
+        dates.get(forecast.column) == forecast.last
+        and forecast.step > 0
+        and len(forecast.replaced) == len(file.thetas) + 1
+        and len(forecast.seasons.terms) == len(forecast.seasons.thetas)
+        and all(_works(term, row) and len(term.names()) == len(own) for term, own in seasons)
+        and len(forecast.distances) == len(forecast.doubts) > 0
+        and all(a < b for a, b in pairwise(forecast.distances))
+        and min(*forecast.doubts, forecast.growth, forecast.most_doubt) >= 0
+        and all(len(point) == 2 for point in forecast.history)
+    )

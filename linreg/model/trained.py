@@ -16,6 +16,9 @@ from linreg.model.terms.log import Log
 from linreg.model.terms.power import Power
 from linreg.options import AS_FOUND, Reading
 
+if TYPE_CHECKING:
+    from linreg.model.forecast import Forecast
+
 
 class Specification(NamedTuple):
     """What was asked for."""
@@ -147,6 +150,11 @@ class Draft:
         return self.schema.terms
 
     @property
+    def is_series(self) -> bool:
+        """Whether a date is its only feature."""
+        return len(self.features) == 1 and self.features[0].is_date
+
+    @property
     def goal(self) -> Term:
         """The target, on the scale that was asked for."""
         return Log(self.target) if self.spec.log_target else Power(self.target)
@@ -224,6 +232,10 @@ class Model(Draft):
     def is_flat_beyond(self, column: Column) -> bool:
         """Whether a value outside the training range counts as the nearer end."""
         return False
+
+    def forecast_of(self, name: str) -> "Forecast | None":
+        """What this column adds past its last date, where that is not just its terms."""
+        return None
 
     def without(self, unknown: Collection[str]) -> "Model":
         """The model that answers when these features are not known."""

@@ -1,32 +1,84 @@
-"""train.py --best -p: a small picture of each column's effect."""
+"""train.py --best -p: a small picture of each column's effect, and of each season's."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linreg.best.explaining import profile
+from linreg.best.explaining import Profile, profile, season_profiles
 from linreg.best.training import BestTraining
+from linreg.cells.column import Column
 from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
 
 MOST_PANELS = 12
 MOST_BARS = 12
+MOST_TICKS = 7
+FEW_POINTS = 20  # up to which a line marks each
+SEASONS = {
+    "hour": "hour of the day",
+    "weekday": "day of the week",
+    "weekhour": "hour of the week",
+    "monthday": "day of the month",
+    "month": "month",
+    "week": "week of the year",
+    "yearday": "day of the year",
+}
+
+
+class Panel(NamedTuple):
+    title: str
+    column: Column
+    profile: Profile
+    season: str = ""
 
 
 def draw(figure: Figure, training: BestTraining) -> None:
     model = training.model
-    columns, shares = model.asking_order[:MOST_PANELS], model.best.shares
-    unit = f"{'% ' * model.equation.logged}change in {model.target}"
-    for axes, column in zip(panels(figure, len(columns)), columns, strict=True):
-        places, changes, of_words = profile(model, training.sample, column)
-        changes = 100 * np.expm1(changes) if model.equation.logged else changes
-        title = f"{label(column.name, 24)}: {shares.get(column.name, 0):.0%} of the effect"
-        if column.is_numeric:
-            axes.axhline(0, color="silver", linewidth=1)
-            axes.plot(places, changes, color=DATA, marker="." if len(places) < 20 else None)
-            dated(axes, column)
-            titled(axes, title, column.name, unit)
-            continue
-        shown = np.sort(np.argsort(-abs(changes))[:MOST_BARS])
-        colours = np.where(changes[shown] < 0, ACCENT, DATA)
-        axes.barh(range(len(shown)), changes[shown], color=colours)
-        axes.set_yticks(range(len(shown)), [label(str(places[i]) or "(blank)", 22) for i in shown])
-        titled(axes, title, unit, "words" * of_words)
+    shown = list(_panels(training))[:MOST_PANELS]
+    unit = f"change in {model.target}"
+    if model.equation.logged:
+        unit = f"% {unit}"
+    for axes, panel in zip(panels(figure, len(shown)), shown, strict=True):
+        if model.equation.logged:
+            percent = 100 * np.expm1(panel.profile.changes)
+            panel = panel._replace(profile=panel.profile._replace(changes=percent))
+        if panel.column.is_text:
+            _bars(axes, panel, unit)
+        else:
+            _line(axes, panel, unit)
+
+
+def _panels(training: BestTraining) -> Iterator[Panel]:
+    model = training.model
+    for column in model.asking_order[:MOST_PANELS]:
+        name = label(column.name, 24)
+        share = model.best.shares.get(column.name, 0)
+        seasons = season_profiles(model, column)
+        title = f"{name}: the trend" if seasons else f"{name}: {share:.0%} of the effect"
+        yield Panel(title, column, profile(model, training.sample, column))
+        for period, season in seasons.items():
+            yield Panel(f"{name}: a season", column, season, SEASONS[period])
+
+
+def _line(axes: Axes, panel: Panel, unit: str) -> None:
+    places, changes, _ = panel.profile
+    x = np.arange(len(places)) if panel.season else places
+    axes.axhline(0, color="silver", linewidth=1)
+    axes.plot(x, changes, color=DATA, marker="." if len(places) < FEW_POINTS else None)
+    titled(axes, panel.title, panel.season or panel.column.name, unit)
+    if panel.season:
+        ticks = range(0, len(places), -(-len(places) // MOST_TICKS))
+        axes.set_xticks(ticks, [str(places[i]) for i in ticks], rotation=30, ha="right")
+    else:
+        dated(axes, panel.column)
+
+
+def _bars(axes: Axes, panel: Panel, unit: str) -> None:
+    places, changes, of_words = panel.profile
+    shown = np.sort(np.argsort(-abs(changes))[:MOST_BARS])
+    colours = np.where(changes[shown] < 0, ACCENT, DATA)
+    axes.barh(range(len(shown)), changes[shown], color=colours)
+    axes.set_yticks(range(len(shown)), [label(str(places[i]) or "(blank)", 22) for i in shown])
+    titled(axes, panel.title, unit, "words" if of_words else "")

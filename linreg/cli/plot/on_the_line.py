@@ -9,16 +9,20 @@ from matplotlib.figure import Figure
 
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
+from linreg.cells.dates import as_date
 from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
 from linreg.errors import LinregError
 from linreg.estimating.one import Estimate, read_values
 from linreg.model.predict import Predictor, predictor
+from linreg.model.terms.season import MONTH
 from linreg.model.trained import Model
 
 MOST_PANELS = 9
 MOST_LEVELS = 10
+PLACES = 200  # along a number
+MOST_DATES = 1500  # of the history, and likewise of what lies beyond it
 
 
 def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
@@ -40,13 +44,15 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
             axes.set_xlim(-0.5, len(levels) - 0.5)
             place: float = levels.index(value)
         else:
-            place, x = value, np.linspace(min(column.low, value), max(column.high, value), 200)
-            _line(axes, column, x, _along(predict, row, column, list(x)), level)
+            place = value
+            x = _places(model, column, value, value)
+            _line(axes, model, column, x, _along(predict, row, column, list(x)), level)
         axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
         titled(axes, "", column.name, model.target)
         if isinstance(value, str):
             names = [label(name or "(blank)", 14) for name in levels]
             axes.set_xticks(range(len(levels)), names, rotation=30, ha="right")
+    _widen_for_dates(figure, model)
     figure.axes[0].legend()
     figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
 
@@ -58,8 +64,8 @@ def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
     best, lower, upper = predict(sample)
     if len(model.features) == 1 and column.is_numeric:
         given = sample[column.name]
-        x = np.linspace(min(column.low, given.min()), max(column.high, given.max()), 200)
-        _line(axes, column, x, predict(pd.DataFrame({column.name: x})), level)
+        x = _places(model, column, given.min(), given.max())
+        _line(axes, model, column, x, predict(pd.DataFrame({column.name: x})), level)
         axes.plot(given, best, "o", color=ACCENT, markersize=4, label="the estimates")
         titled(axes, "Estimates on the line", column.name, model.target)
     else:
@@ -67,6 +73,7 @@ def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
         axes.vlines(rank, lower[order], upper[order], color=DATA, alpha=0.2, label="the range")
         dots(axes, rank, best[order])
         titled(axes, "Estimates", "rows drawn, in rising order", model.target)
+    _widen_for_dates(figure, model)
     axes.legend()
 
 
@@ -77,12 +84,49 @@ def _along(predict: Predictor, row: dict[str, Any], column: Column, values: list
     return predict(frame)
 
 
-def _line(axes: Axes, column: Column, x: Floats, found: Floats, level: float) -> None:
+def _places(model: Model, column: Column, low: float, high: float) -> Floats:
+    """From the training range to these. Dates go by their own step, or seasons would alias."""
+    forecast = model.forecast_of(column.name)
+    start = min(column.low, low)
+    end = max(column.high, high)
+    if not forecast:
+        return np.linspace(start, end, PLACES)
+    months = round(forecast.step / MONTH)
+    step = months * MONTH or forecast.step
+    before = min(round((forecast.last - start) / step), MOST_DATES)
+    after = np.ceil((end - forecast.last) / step - 0.1)
+    ahead = np.linspace(0, after, int(min(after, MOST_DATES)) + 1).round()
+    steps = np.append(np.arange(-before, 0), ahead)
+    if not months:
+        return np.asarray(forecast.last + step * steps)
+    last_day = np.datetime64(as_date(forecast.last))
+    last_month = last_day.astype("M8[M]")
+    into_the_month = min((last_day - last_month).astype(int), 27)  # which every month has
+    firsts = (last_month + months * steps.astype(int)).astype("M8[D]")
+    return np.asarray(firsts.astype(float) + into_the_month)
+
+
+def _line(axes: Axes, model: Model, column: Column, x: Floats, found: Floats, level: float) -> None:
     best, lower, upper = found
-    if np.isfinite(lower).any():
-        axes.fill_between(x, lower, upper, color=DATA, alpha=0.15, label=f"{100 * level:g}% range")
-    dated(axes, column)
+    forecast = model.forecast_of(column.name)
     seen = (column.low <= x) & (x <= column.high)
-    axes.plot(x[seen], best[seen], color=DATA, label="the model")
+    ranged = ~seen if forecast and not seen.all() else np.isfinite(lower)
+    if ranged.any():
+        name = f"{100 * level:g}% range"
+        axes.fill_between(x, lower, upper, ranged.tolist(), color=DATA, alpha=0.15, label=name)
+    dated(axes, column)
+    width = 1.5 if len(x) <= PLACES else 0.6
+    axes.plot(x[seen], best[seen], color=DATA, linewidth=width, label="the model")
     if not seen.all():
-        axes.plot(x, best, ":", color=DATA, label="outside the training range")
+        beyond = np.where(seen, np.nan, best) if forecast else best
+        style: Any = {"color": ACCENT, "linewidth": width} if forecast else {"ls": ":", "c": DATA}
+        axes.plot(x, beyond, label="outside the training range", **style)
+    if forecast and forecast.history:
+        days, means = np.transpose(forecast.history)
+        shown = days >= x[0]
+        axes.plot(days[shown], means[shown], "k.", markersize=3, label="the data, averaged")
+
+
+def _widen_for_dates(figure: Figure, model: Model) -> None:
+    if model.is_series:
+        figure.set_figwidth(11)

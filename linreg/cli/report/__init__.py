@@ -92,6 +92,14 @@ def value_of(column: Column, value: float | str, digits: int) -> str:
     return written(value // 1) if column.is_date else plain(value, digits)
 
 
+def duration(days: float) -> str:
+    """In the largest unit of which there are nearly two."""
+    for unit, length in (("years", 365.25), ("months", 30.44), ("days", 1)):
+        if days > 1.9 * length:
+            return f"{days / length:,.0f} {unit}"
+    return f"{figure(24 * days, 2)} hours"
+
+
 def signed(text: str) -> str:
     return text if text.startswith("-") else "+" + text
 

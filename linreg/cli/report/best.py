@@ -1,9 +1,9 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
-from linreg.best.explaining import Profile, profile, usual_miss, weights_of
+from linreg.best.explaining import Profile, profile, season_profiles, usual_miss, weights_of
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
-from linreg.cli.report import WIDTH, aligned, amount, shortened, value_of, wrapped
+from linreg.cli.report import WIDTH, aligned, amount, duration, shortened, value_of, wrapped
 from linreg.cli.report.reading import causes
 from linreg.cli.report.thetas import change
 from linreg.errors import listing
@@ -26,7 +26,8 @@ def lines(training: BestTraining) -> list[str]:
     pairs = _pairs(model)
     if pairs:
         before.append(f"Columns that matter together: {listing(pairs, most=3)}.")
-    after = _trial(training)
+    after = [] if model.is_series and training.fitted.forward else _trial(training)
+    after += _forward(training)
     return [wrapped(*before), "", _effects(training), "", *map(wrapped, after)]
 
 
@@ -76,6 +77,26 @@ def _trial(training: BestTraining) -> list[str]:
     return [line + "."]
 
 
+def _forward(training: BestTraining) -> list[str]:
+    model = training.model
+    measured = {forward.column: forward for forward in training.fitted.forward}
+    lines = []
+    for forecast in model.best.forecasts:
+        name = forecast.column
+        forward = measured.get(name)
+        if not forward:
+            lines.append(f"{name} has too little history to try forwards: later ranges are wide.")
+            continue
+        ahead = f"up to {duration(forward.days)} ahead"
+        if model.is_series:
+            miss = amount(forward.miss)
+            lines.append(f"Fitted on earlier dates, its average miss {ahead} is {miss}.")
+        else:
+            more = amount(max(0.0, forward.miss - forward.in_sample_miss))
+            lines.append(f"Past the last date in {name}, {ahead}, the miss is {more} more.")
+    return lines
+
+
 def _scale(training: BestTraining) -> str:
     target, scale = training.model.target, training.fitted.scale
     if not scale.is_log:
@@ -92,7 +113,8 @@ def _effects(training: BestTraining) -> str:
     rows = [["column", "share", f"effect on {model.target}"]]
     for column in shown:
         words = _in_words(model, column, profile(model, training.sample, column), room)
-        words += "; seasons" * any(f"({column.name})=" in name for name in model.thetas)
+        if season_profiles(model, column):
+            words += "; seasons"
         rows.append([shortened(column.name, 20), f"{shares[column.name]:.0%}", words])
     table = aligned(rows, left=(0, 2)) if shown else "  No column has a clear effect."
     if shown and (rest := [column.name for column in model.asking_order if column not in shown]):

@@ -4,6 +4,7 @@ from linreg.cells.column import Column
 from linreg.cli.report import (
     aligned,
     amount,
+    duration,
     note,
     plain,
     say,
@@ -36,6 +37,7 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
         text = quoted(str(result.values[name]))
         remarks.append(f"warning: {name} was rarely or never like {text} in training.")
     remarks += [f"{outside(model, c)}." for c in model.features if c.name in result.outside]
+    remarks += [f"{unmeasured(model, c)}." for c in model.features if c.name in result.unmeasured]
     if result.estimate < 0 and (warning := below_zero(model)):
         remarks.append(f"warning: the estimate is {warning}.")
     if remarks:
@@ -57,6 +59,15 @@ def caveats(model: Model, unknown: list[str]) -> list[str]:
 def outside(model: Model, column: Column) -> str:
     flat = ", and counts as its nearer end" if model.is_flat_beyond(column) else ""
     return f"warning: {column.name} is outside the training range, {span(column)}{flat}"
+
+
+def unmeasured(model: Model, column: Column) -> str:
+    """For a date too far past the last one."""
+    forecast = model.forecast_of(column.name)
+    assert forecast
+    reach = forecast.distances[-1]
+    further = f"further than {duration(reach)} ahead" if reach else "ahead"
+    return f"{column.name} has too little history to measure misses {further}, so the range is wide"
 
 
 def below_zero(model: Model) -> str | None:

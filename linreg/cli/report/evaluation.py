@@ -25,6 +25,8 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
     if as_json:
         say_json(_fields(result))
     else:
+        if result.latest:
+            tell("\n" + wrapped(_latest(result)))
         tell(f"\n{_table(result)}\n")
     undefined = result.scores.undefined.items()
     lines = [f"{_MEANINGS[name][0]} is undefined: {why}." for name, why in undefined]
@@ -50,6 +52,8 @@ def _fields(result: Evaluation) -> dict[str, object]:
         "cross_validated": held_out
         and {"rows": account.used, **six(held_out), "folds": result.folds},
         "latest": result.latest and six(result.latest),
+        "latest_repeating": result.latest_repeating and six(result.latest_repeating),
+        "latest_coverage": result.latest_coverage,
         "coverage": result.coverage,
         "bias": result.bias,
         "worst": [{"file": account.sources[m.source].name, "line": m.line} for m in result.worst],
@@ -57,11 +61,23 @@ def _fields(result: Evaluation) -> dict[str, object]:
     }
 
 
+def _latest(result: Evaluation) -> str:
+    assert result.latest and result.latest_repeating
+    line = (
+        "Fitted on the earlier rows, its average miss on the latest fifth is "
+        f"{_score(result.latest, 'mae')}. "
+        f"Repeating the last season misses by {_score(result.latest_repeating, 'mae')}."
+    )
+    if result.latest_coverage is not None:
+        line += f" The 95% range held for {result.latest_coverage:.1%} of those rows."
+    return line
+
+
 def _table(result: Evaluation) -> str:
     named = {
+        "latest fifth": result.latest,
         "in-sample" if result.on_training_file else "the model": result.scores,
         "cross-validated": result.cross_validated,
-        "latest fifth": result.latest,
         "guess the mean": result.guessing_the_mean,
     }
     columns = {name: scores for name, scores in named.items() if scores}
@@ -94,7 +110,7 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
         sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
         lines.append(f"--best chose everything again in each of {result.folds} folds{sample}.")
     if result.latest:
-        lines.append("The latest fifth of the rows, by date, is estimated from the earlier ones.")
+        lines.append("Cross-validation shuffles the dates, so it says nothing of later ones.")
     exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae
     if result.coverage is not None and not exact:
         rows = f"held-out rows ({result.folds:,} folds)" if result.folds else "these rows"

@@ -7,9 +7,10 @@ import sys
 from typing import BinaryIO
 
 from linreg.cli.report import note, printable, say, teller, wrapped
-from linreg.cli.report.estimates import below_zero, caveats, outside
+from linreg.cli.report.estimates import below_zero, caveats, outside, unmeasured
 from linreg.cli.report.reading import causes
 from linreg.estimating.tables import ADDED, Estimated
+from linreg.model.trained import Model
 
 
 def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
@@ -38,12 +39,15 @@ def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool
         lines.append(f"The usual names were taken, so the new columns are {', '.join(added)}.")
     if (count := done.remarks["negative", ""]) and (warning := below_zero(model)):
         lines.append(f"warning: in {count:,} of the rows, the estimate is {warning}.")
-    remarks = [
-        f"{outside(model, model.feature(name))}, in {count:,} of the rows."
-        if what == "outside"
-        else f"warning: in {count:,} of the rows, {name} has text rarely or never seen in training."
-        for (what, name), count in (+done.remarks).most_common()
-        if name
-    ]
+    by_count = (+done.remarks).most_common()
+    remarks = [_remark(model, what, name, count) for (what, name), count in by_count if name]
     if lines or remarks:
         note(wrapped(*lines, *(line.strip() for line in causes(remarks))))
+
+
+def _remark(model: Model, what: str, name: str, count: int) -> str:
+    rows = f"in {count:,} of the rows"
+    if what == "unfamiliar":
+        return f"warning: {rows}, {name} has text rarely or never seen in training."
+    describe = outside if what == "outside" else unmeasured
+    return f"{describe(model, model.feature(name))}, {rows}."

@@ -1,0 +1,81 @@
+"""A model with a date, judged forwards: fitted on the earlier rows, and scored on the latest."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats, Ints
+from linreg.evaluating.cross_validation import HeldOut, refitting, tested
+from linreg.evaluating.performance import Performance
+from linreg.extract import Table
+from linreg.model.terms.season import YEAR
+from linreg.model.trained import Model
+
+LATEST = 0.2  # the share of the rows that are scored
+SAMPLE_ROWS = 100_000
+WHOLE_WEEKS = 364  # the days in a year of them, so that a Monday repeats a Monday
+
+
+class Latest(NamedTuple):
+    model: Performance
+    repeating: Performance
+
+
+@dataclass(frozen=True)
+class Repeating:
+    """The seasonal naive estimate: the mean on the same date of the last whole season."""
+
+    column: str
+    days: Floats  # the earlier ones, rising
+    means: Floats
+
+    @property
+    def season(self) -> float:
+        """In days: a year, a week or a day. With too little history, one step."""
+        if len(self.days) < 2:
+            return 1.0
+        step = float(np.median(np.diff(self.days)))
+        if step < 1:
+            seasons = [7, 1.0]
+        elif step <= 7:
+            seasons = [WHOLE_WEEKS, 7]
+        else:
+            seasons = [YEAR]
+        span = np.ptp(self.days) + 1.1 * step
+        return next((season for season in seasons if step <= season <= span), step)
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        days = frame[self.column].to_numpy()
+        last = self.days[-1]
+        slack = (last - self.days[-2]) / 2 if len(self.days) > 1 else 0  # months differ in length
+        seasons_back = np.ceil((days - last - slack) / self.season).clip(min=1)
+        places = np.interp(days - seasons_back * self.season, self.days, np.arange(len(self.days)))
+        return np.asarray(self.means[None, places.round().astype(int)])
+
+
+def score_latest(table: Table, model: Model) -> Latest | None:
+    """By the date that matters most. None if there is none, or too few earlier rows."""
+    dates = [column.name for column in model.asking_order if column.is_date]
+    if not dates:
+        return None
+    column = dates[0]
+    sample = table.sample(SAMPLE_ROWS)
+    cut = sample[column].dropna().quantile(1 - LATEST, interpolation="higher")
+    means = sample[sample[column] < cut].groupby(column)[model.target].mean()
+    split = partial(_is_earlier, column=column, cut=cut)
+    refitted = refitting(model).held_out(table, model, split, 1) if len(means) else None
+    if not refitted:
+        return None
+    repeating = Repeating(column, means.index.to_numpy(), means.to_numpy())
+    return Latest(
+        tested(table, model.target, refitted),
+        tested(table, model.target, HeldOut(split, [repeating])),
+    )
+
+
+def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Ints:
+    """Fold 0 is the latest rows, and fold 1 the rest, with those that have no date."""
+    return np.asarray(~(frame[column] >= cut), np.intp)
