@@ -35,6 +35,7 @@ class Options(NamedTuple):
     baseline: Sequence[str] = ()
     weights: str | None = None
     robust: bool = False
+    groups: str | None = None
     degree: int = 1
     intercept: bool = True
     ridge: float | Literal["auto"] = 0.0
@@ -120,7 +121,7 @@ _NAME = (_text, _any, "a name")
 _NAMES = (_names, _any, "a list of names")
 _RULES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], object], str]] = {
     **dict.fromkeys(["best", "log_target", "robust", "intercept", "plot", "no_header"], _SWITCH),
-    **dict.fromkeys(["target", "weights", "scheduler"], _NAME),
+    **dict.fromkeys(["target", "weights", "groups", "scheduler"], _NAME),
     **dict.fromkeys(["features", "exclude", "categorical", "baseline"], _NAMES),
     "degree": (_whole, lambda n: 1 <= n <= MAX_DEGREE, f"from 1 to {MAX_DEGREE}"),
     "ridge": (

@@ -12,7 +12,7 @@ from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
 from linreg.best.trial import Trial
-from linreg.cells.arrays import Ints, Mask
+from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.model.best_model import Misses, smearing
 
 LEFT_OUT_ROWS = 3_000  # enough to size the ranges on
@@ -35,8 +35,12 @@ def calibrate(
     frame: pd.DataFrame,
     copies: "pd.Series[int]",
     trial: Trial | None,
+    for_new_groups: Floats | None,
 ) -> Calibration:
-    """`frame` has distinct rows, and `copies` says how often the fit met each."""
+    """`frame` has distinct rows, and `copies` says how often the fit met each.
+
+    Rows in groups come with their held-out estimates. The others' are by leave-one-out.
+    """
     scale = chosen.scale
     parts = solved.solver.parts
     X = design_of(frame, chosen.terms)
@@ -49,7 +53,7 @@ def calibrate(
     own_leverage = solved.solver.leverage(X.take(some)) * copies[frame.index[some]].to_numpy()
     leverage = np.full(len(y), own_leverage.mean())
     leverage[some] = own_leverage
-    held_out = y - left_out(y - fitted, leverage)
+    held_out = y - left_out(y - fitted, leverage) if for_new_groups is None else for_new_groups
 
     counts = solved.sums.gram.diagonal()
     doubts = X.times(doubts_of(parts, counts - 1)).clip(min=1)  # each without its own row
@@ -59,7 +63,7 @@ def calibrate(
         return LeftOut(frame.iloc[some], y[some], fitted[some] + offset, misses[some], doubts[some])
 
     rows = left_out_rows(offset=0)
-    noise = learn_noise(rows, parts)
+    noise = learn_noise(rows, parts, by_terms=for_new_groups is None)
     widening = _widening(rows, trial, scale) if trial else 1.0
 
     sizes = np.interp(fitted, noise.estimates, noise.sizes) * np.exp(X.times(noise.multipliers))

@@ -89,7 +89,7 @@ def choose(
     if scale != scales[0]:
         fit.rounds(y, 1)
 
-    sizes, effects = _effects(fit)
+    sizes, effects = _effects(fit, draft.unseen_groups)
     clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise}
     shares = {name: size / sum(clear.values()) for name, size in clear.items()}
     parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
@@ -123,11 +123,12 @@ def _scale_errors(fit: Fit, actual: Floats, scales: list[TargetScale]) -> dict[T
     return errors_by_scale(means, actual[some])
 
 
-def _effects(fit: Fit) -> tuple[dict[str, float], list[Effect]]:
+def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effect]]:
     """The standard deviation of each column's effect, and the effects, the largest first."""
     by_column: dict[str, list[tuple[Term, slice]]] = {}
     for part, at in zip(fit.parts, places_of(fit.parts), strict=True):
         by_column.setdefault(part.term.columns()[0], []).append((part.term, at))
+    by_column.pop(groups or "", None)
     thetas = np.zeros((len(fit.theta), len(by_column)))
     for i, own in enumerate(by_column.values()):
         for _, at in own:

@@ -10,6 +10,13 @@ from linreg.best.calibrating import Calibration, calibrate
 from linreg.best.candidates import COMMON_SHARE, candidates
 from linreg.best.choosing import Chosen, choose
 from linreg.best.forecasting import Forward, forecasts, scale_for_series
+from linreg.best.groups import (
+    for_new_groups,
+    pooled,
+    random_intercept,
+    some_groups,
+    without_intercepts,
+)
 from linreg.best.scales import TargetScale, scales_for
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import Solved, solve_on_every_row
@@ -46,18 +53,34 @@ def fit_best(
     draft: Draft, sample: pd.DataFrame, blocks: Blocks, plain: Draft | None = None
 ) -> Fitted:
     """`blocks` has every row. The `plain` model is tried on the same held-out rows."""
+    groups = draft.unseen_groups
+    drawn = len(sample)
+    if groups:
+        sample = some_groups(sample, groups, draft.spec.seed)
     copies = pd.Series(copies_of(sample), sample.index)
     distinct = sample[copies > 0]  # a copy would vouch for its twin when that is left out
     parts = candidates(distinct, draft.features)
+    if groups and parts:
+        parts.insert(0, random_intercept(distinct, groups))
     scales = _scales(draft, distinct)
     chosen = choose(draft, distinct, parts, scales) if len(distinct) < PLENTY else None
     trial = run_trial(draft, distinct.drop(chosen.suspects if chosen else []), parts, scales, plain)
     chosen = chosen or (trial.first if trial else choose(draft, distinct, parts, scales))
-    solved = solve_on_every_row(draft.target, chosen, blocks)
+    has_more_groups = len(sample) < drawn
+    if has_more_groups:
+        chosen = pooled(chosen)
+    solved = solve_on_every_row(draft.target, chosen, blocks, keeps_lambdas=bool(groups))
 
     trial = trial and trial.without(solved.slips)
     distinct = distinct.drop(solved.slips, errors="ignore")
-    calibration = calibrate(draft.target, chosen, solved, distinct, copies, trial)
+    if groups:
+        y = chosen.scale.of(distinct[draft.target].to_numpy())
+        held_out = for_new_groups(distinct, y, groups, solved.solver.parts)
+        if not has_more_groups:
+            chosen, solved = without_intercepts(chosen, solved)
+    else:
+        held_out = None
+    calibration = calibrate(draft.target, chosen, solved, distinct, copies, trial, held_out)
     model = _model(draft, chosen, solved, calibration)
     model = _with_learnt_gaps(model, FrameRows(distinct), draft.features)
     model = model.replace(sums=stand_in_sums(model, chosen.parts, solved.sums.gram))

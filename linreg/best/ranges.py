@@ -71,11 +71,12 @@ def doubts_of(parts: list[Shrunk], counts: Floats) -> Floats:
     return doubts
 
 
-def learn_noise(rows: LeftOut, parts: list[Shrunk]) -> Noise:
+def learn_noise(rows: LeftOut, parts: list[Shrunk], by_terms: bool) -> Noise:
+    """Rows in groups miss together, so terms would only memorise which groups missed."""
     sizes = abs(rows.misses) / np.sqrt(rows.doubts)
     mean = max(sizes.mean(), 1e-150)
     curve = curve_of(ESTIMATE, rows.fitted, ESTIMATE_KNOTS) or _flat(rows.fitted[0])
-    narrow = _narrow(parts)
+    narrow = _narrow(parts) if by_terms else {}
     own = [part.restarted(STIFFER) for part in narrow.values()] + [smoothed(curve)]
     X = design_of(rows.frame.assign(**{ESTIMATE: rows.fitted}), [part.term for part in own])
     gram = X.gram()

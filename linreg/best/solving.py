@@ -71,14 +71,17 @@ class Solved:
     slips: list[int]  # the positions of the rows that were left out
 
 
-def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks) -> Solved:
+def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks, keeps_lambdas: bool) -> Solved:
     """Slips are judged once, against all the rows. A verdict not foreseen costs another pass."""
-    solved = _solve(target, chosen, blocks, chosen.suspects)
+    solve = partial(_solve, target, chosen, blocks, keeps_lambdas)
+    solved = solve(chosen.suspects)
     slips = _slips(target, chosen, solved)
-    return solved if slips == solved.slips else _solve(target, chosen, blocks, slips)
+    return solved if slips == solved.slips else solve(slips)
 
 
-def _solve(target: str, chosen: Chosen, blocks: Blocks, slips: list[int]) -> Solved:
+def _solve(
+    target: str, chosen: Chosen, blocks: Blocks, keeps_lambdas: bool, slips: list[int]
+) -> Solved:
     reuses_gram = not chosen.rows.isin(slips).any()
     summed = chosen.rows if reuses_gram else chosen.rows[:0]
     job = Job(target, chosen.terms, chosen.scale, chosen.theta, summed, slips)
@@ -87,7 +90,8 @@ def _solve(target: str, chosen: Chosen, blocks: Blocks, slips: list[int]) -> Sol
         sums = replace(sums, gram=sums.gram + chosen.gram)
 
     # What the choice did not see may hold a rare, dear group: let the λs find it.
-    has_news = sums.rows > MUCH_LONGER * len(chosen.rows) or set(chosen.suspects) - set(slips)
+    is_longer = sums.rows > MUCH_LONGER * len(chosen.rows) and not keeps_lambdas
+    has_news = is_longer or set(chosen.suspects) - set(slips)
     parts = list(map(_loosened, chosen.parts)) if has_news else chosen.parts
     slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
     moment = sums.moment + sums.gram @ slopes

@@ -31,6 +31,7 @@ class BestTraining:
     sample: pd.DataFrame
     fitted: Fitted
     leak: list[str]  # columns that give the target away
+    runs: list[str]  # features that repeat together, as if in groups
 
     @property
     def coefficients(self) -> list[Coefficient]:
@@ -47,7 +48,7 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
     sample = sample.drop(fitted.slips, errors="ignore")
     skipped = table.choice.skipped | idle
     leak = find_leak(model, sample)
-    return BestTraining(model, table.account, skipped, options, sample, fitted, leak)
+    return BestTraining(model, table.account, skipped, options, sample, fitted, leak, table.runs())
 
 
 def _read(sources: list[Source], options: Options, pool: Workers) -> tuple[Table, pd.DataFrame]:
@@ -64,13 +65,14 @@ def _read(sources: list[Source], options: Options, pool: Workers) -> tuple[Table
 
 def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
     """With its columns, and no terms yet."""
-    columns = [_described(table, column) for column in table.choice.used]
+    choice = table.choice
+    columns = [_described(table, column) for column in (*choice.features, choice.used[-1])]
     check_sizes([column.name for column in columns], [column.size for column in columns])
     target = columns.pop()
     if options.log_target:  # rows without a log have been left out
         target = target._replace(low=float(sample[target.name].min()))
     table.require_variation(target)
-    spec = Specification(target.name, options.log_target, seed=options.seed)
+    spec = Specification(target.name, options.log_target, seed=options.seed, groups=choice.groups)
     return Draft(spec, Schema(columns, [], target.unit, target_low=target.low))
 
 

@@ -46,7 +46,7 @@ def run_trial(
     if len(frame) < FEWEST_ROWS:
         return None
     numbered = frame.reset_index(drop=True)  # lines would differ between formats
-    folds = folds_of(numbered, True, FOLDS, draft.spec.seed)(numbered)
+    folds = folds_of(numbered, True, FOLDS, draft.spec.seed, draft.spec.groups)(numbered)
     wanted = math.ceil(ENOUGH_ROWS * FOLDS / len(frame))
     choices = []
     results = []

@@ -13,6 +13,7 @@ from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Equation, Model, Schema, Specification
 
 SKIP_THE_REST = "??"
+ENDINGS = ("q", "quit", "exit")
 
 
 def untrained(path: str) -> Model:
@@ -29,12 +30,14 @@ def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
     for argument in arguments:
         # A name, or a category, may have an = of its own.
         cuts = [i for i, character in enumerate(argument) if character == "="]
-        known = [i for i in cuts if fold(argument[:i]) in map(fold, names)]
+        known = [
+            i for i in cuts if fold(argument[:i]) in map(fold, [*names, model.spec.weights or "="])
+        ]
         if not cuts or (not known and any(argument in c.categories for c in model.features)):
             bare.append(argument)
             continue
         cut = (known or cuts)[0]
-        name = model.feature(argument[:cut]).name
+        name = model.column_for(argument[:cut]).name
         if name in values:
             raise LinregError(f"{name} is given twice")
         values[name] = argument[cut + 1 :]
@@ -71,6 +74,8 @@ def _ask(model: Model, column: Column) -> str:
         note(f"{column.name}{hint and f' ({hint})'}: ", end="")
         try:
             answer = input().strip()
+            if fold(answer) in ENDINGS and fold(answer) not in map(fold, column.categories):
+                return ""
             if answer and answer != SKIP_THE_REST:
                 read_values(model, {column.name: answer})
             return answer

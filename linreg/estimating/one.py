@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.dates import written
-from linreg.errors import LinregError, listing
+from linreg.errors import LinregError, listing, quoted
 from linreg.model.terms import Rows, names_of, owners_of
 from linreg.model.terms.row import Row, terms_in
 from linreg.model.trained import Model
@@ -70,8 +70,9 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
     known = [column for column in model.features if column.name not in unknown]
     if unusable:
         model = model.without(unusable)
+    _check_estimable(model, row)
     try:
-        result = _estimate_row(model, cells, known, level)
+        result = _estimate_row(model, cells | given, known, level)
     except OverflowError:
         cause = "a value is far outside the training range"
         raise LinregError(f"the estimate overflows: {cause}") from None
@@ -84,11 +85,26 @@ def read_values(model: Model, values: Mapping[str, Any]) -> Values:
         raise LinregError(f"give the values by name, like {{{model.features[0].name!r}: ...}}")
     given = {}
     for name, value in values.items():
-        column = model.feature(str(name))
+        column = model.column_for(str(name))
         says_unknown = str(value).strip() == UNKNOWN and UNKNOWN not in column.categories
         if value is not None and not says_unknown:
             given[column.name] = column.read(value, may_be_blank=model.takes_blanks)
+    weight = given.get(model.spec.weights or "", 1)
+    if not float(weight) > 0:
+        raise LinregError(f"{model.spec.weights} is a weight, so it must be above 0")
     return given
+
+
+def _check_estimable(model: Model, row: Row) -> None:
+    for relation in model.relations:
+        x = terms_in(row, model.terms, relation.multipliers)
+        if relation.is_broken(sum(map(mul, relation.multipliers.values(), x))):
+            cells = " with ".join(
+                f"{name} {quoted(str(row.values[name]))}" for name in relation.columns
+            )
+            raise LinregError(
+                f"{cells} was never seen in training, so the model cannot estimate it"
+            )
 
 
 def _estimate_row(model: Model, cells: Values, known: list[Column], level: float) -> Estimate:
@@ -105,6 +121,9 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
     contributions = {column.name: added[column.name] for column in known}
     if model.equation.logged:
         contributions = {name: in_units(part) for name, part in contributions.items()}
+    values = {column.name: _as_shown(column, cells[column.name]) for column in known}
+    if model.range_weights and model.range_weights in cells:
+        values[model.range_weights] = cells[model.range_weights]
     return Estimate(
         estimate=in_units(model.fitted(question)),
         lower=in_units(ends[0]) if ends else None,
@@ -112,7 +131,7 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
         outside=[column.name for column in known if is_outside(column, question.rows)],
         start=in_units(model.start(question)),
         contributions=contributions,
-        values={column.name: _as_shown(column, cells[column.name]) for column in known},
+        values=values,
         unknown=[],
         unfamiliar=[],
         unmeasured=[c.name for c in known if is_unmeasured(model, c, question.rows)],

@@ -26,6 +26,7 @@ from linreg.extract import (
     header_of,
     open_sources,
 )
+from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model
@@ -45,6 +46,7 @@ class Estimated:
     remarks: Remarks
     names: list[str]  # of the columns, old and new
     sample: pd.DataFrame | None
+    has_weights: bool
 
 
 def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any) -> pd.DataFrame:
@@ -102,7 +104,9 @@ def estimate_rows(
         table, remarks = read_for(model.with_schema(features=known), sources, read, reading, pool)
         table.account.require(rows=1, most=False)
         sample = table.sample() if given.get("plot") else None
-    return Estimated(estimator, unknown, table.account, remarks, names, sample)
+    return Estimated(
+        estimator, unknown, table.account, remarks, names, sample, bool(table.choice.weights)
+    )
 
 
 def read_for(
@@ -112,21 +116,43 @@ def read_for(
     reading: Reading,
     pool: Workers,
     scored: bool = False,
-    weights: str | None = None,
+    refitted: bool = False,
 ) -> tuple[Table, Any]:
-    """Read a table by a trained model's columns. To be `scored`, it needs the target too."""
-    names = [column.name for column in model.features]
+    """Read a table by a trained model's columns.
+
+    To be `scored`, it needs the target too; and to be `refitted`, any groups and weights.
+    """
     columns = list(model.features)
+    optional = [column.name for column in columns if model.takes_blanks]
     positive = [term.column for term in model.terms if isinstance(term, Log)]
+    if refitted and model.unseen_groups:
+        columns.append(Column(model.unseen_groups, "text"))
+    weights = model.spec.weights if refitted else _weights_in(model, sources)
+    if weights:
+        columns.append(Column(weights))
+        positive.append(weights)
+        if not refitted:
+            optional.append(weights)
     if scored:
-        columns += [Column(weights)] if weights else []
         columns.append(model.target_column)
-        logged = model.spec.log_target
-        positive += [name for name in (weights, model.target * logged) if name]
-    target, optional = model.target if scored else None, names if model.takes_blanks else []
-    wanted = Choice(columns, target=target, weights=weights, positive=positive, optional=optional)
+        if model.spec.log_target:
+            positive.append(model.target)
+    wanted = Choice(
+        columns,
+        target=model.target if scored else None,
+        weights=weights,
+        row_checks=[Unseen(relation, model.terms) for relation in model.relations],
+        positive=positive,
+        optional=optional,
+    )
     choose = partial(for_model, wanted=wanted, dates=reading.dates)
     return extract(sources, choose, read, pool)
+
+
+def _weights_in(model: Model, sources: list[Source]) -> str | None:
+    """The column that sizes each row's range, if every file has it."""
+    weights = model.range_weights
+    return weights if weights and all(fold(weights) in source.keys for source in sources) else None
 
 
 def columns_out(sources: list[Source], added: Iterable[str]) -> list[str]:

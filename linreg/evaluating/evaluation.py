@@ -64,11 +64,9 @@ def evaluate(
     sources = open_sources(data, reading, [*(c.name for c in model.features), model.target])
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
-        score, weights = (
-            partial(_score, model=model, level=None if same else LEVEL),
-            model.spec.weights if same or cv else None,
-        )
-        table, (own, guesses) = read_for(model, sources, score, reading, pool, True, weights)
+        score = partial(_score, model=model, level=None if same else LEVEL)
+        refitted = same or bool(cv)
+        table, (own, guesses) = read_for(model, sources, score, reading, pool, True, refitted)
         table.account.require(rows=1)
         result = Evaluation(
             table.account,
@@ -82,7 +80,9 @@ def evaluate(
         if not same:  # then the model never saw these rows
             result = replace(result, coverage=own.coverage, bias=bias(own.residuals))
         estimator: Estimator | None = None
-        if cv is None and same and table.account.used > refitting(model).most_rows and not output:
+        if model.stopped_short and (cv or (cv is None and same)):
+            result = replace(result, why_no_folds="training stopped short of the optimum")
+        elif cv is None and same and table.account.used > refitting(model).most_rows and not output:
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif cv or (cv is None and same):
             result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
@@ -110,8 +110,8 @@ def _cross_validated(
 ) -> tuple[Evaluation, Estimator | None]:
     way = refitting(model)
     count = int(min(cv or way.usual_folds, way.most_folds, table.account.used))
-    split = folds_of(table.first_block(), table.rows is not None, count, seed)
-    estimator = way.held_out(table, model, split, split.count)
+    split = folds_of(table.first_block(), table.rows is not None, count, seed, model.spec.groups)
+    estimator = way.held_out(table, model, split, split.count) if split.count > 1 else None
     if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
     own = tested(table, model.target, estimator)

@@ -33,6 +33,9 @@ class FrameRows(Rows):
     def number(self, column: str) -> Any:
         return self.numbers[column]
 
+    def has(self, column: str) -> bool:
+        return column in self.numbers
+
     def is_blank(self, column: str) -> Any:
         if column in self.numbers:
             return np.isnan(self.numbers[column])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -23,27 +24,34 @@ Hashes = NDArray[np.uint64]
 
 @dataclass(frozen=True)
 class Folds:
-    """Rows go to folds by a hash of their cells, so that copies of a row share one."""
+    """Rows go to folds by a hash of their group, or of their cells, so that copies share one."""
 
     count: int
     seed: int
     by_cells: bool
     ranked: Hashes | None  # every hash of a short table: dealt out in turn, they make even folds
+    groups: str | None = None
 
     def __call__(self, frame: pd.DataFrame) -> Ints:
-        keys = hashes(frame, self.seed, self.by_cells)
+        keys = hashes(frame[[self.groups]] if self.groups else frame, self.seed, self.by_cells)
         turns = keys >> np.uint64(33) if self.ranked is None else self.ranked.searchsorted(keys)
         return (turns.astype(np.uint32) % np.uint32(self.count)).astype(np.intp)
 
 
-def folds_of(first: pd.DataFrame, is_whole: bool, count: int, seed: int) -> Folds:
+def folds_of(
+    first: pd.DataFrame, is_whole: bool, count: int, seed: int, groups: str | None = None
+) -> Folds:
     """From a table's first block, which may be all of it."""
-    some = first if is_whole else first[:10_000]
-    by_cells = MOST_COPIES * len(pd.unique(hashes(some, seed, True))) >= len(some)
+    if groups:
+        first = first[[groups]]
+        by_cells = True
+    else:
+        some = first if is_whole else first[:10_000]
+        by_cells = MOST_COPIES * len(pd.unique(hashes(some, seed, True))) >= len(some)
     if not is_whole:
-        return Folds(count, seed, by_cells, None)
+        return Folds(count, seed, by_cells, None, groups)
     ranked = np.unique(hashes(first, seed, by_cells))
-    return Folds(min(count, len(ranked)), seed, by_cells, ranked)
+    return Folds(min(count, len(ranked)), seed, by_cells, ranked, groups)
 
 
 def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
@@ -109,6 +117,12 @@ def training_sets(folds: list[Summary], outside: Summary = EMPTY) -> Iterator[Su
 
 def weights_in(frame: pd.DataFrame, column: str | None) -> Floats | None:
     return frame[column].to_numpy() if column else None
+
+
+def groups_in(frame: pd.DataFrame, column: str) -> tuple[Ints, list[Any]]:
+    """Each row's code, and the groups that the codes stand for."""
+    codes, groups = pd.factorize(frame[column])
+    return codes, groups.tolist()
 
 
 def _split(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from linreg.cells.column import Column, Kind
 from linreg.errors import MAX_DEGREE
 from linreg.model.best_model import Best, BestModel, Misses
-from linreg.model.plain_model import PlainModel, StdErrors
+from linreg.model.plain_model import PlainModel, StdErrors, Test
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.codes import Codes
@@ -24,6 +24,7 @@ from linreg.model.trained import (
     Equation,
     Model,
     Origin,
+    Relation,
     Run,
     Schema,
     Specification,
@@ -71,11 +72,18 @@ class ThetasFile(NamedTuple):
     log_asked: bool = False
     seed: int = 0
     sums: Sums | None = None
+    groups: str | None = None
+    tests: dict[str, Test] = {}  # noqa: RUF012
+    relations: list[Relation] = []  # noqa: RUF012
 
 
 # The format that first had each field. The others were there from the start.
 _SINCE: dict[Any, dict[str, int]] = {
-    ThetasFile: {"target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2, "sums": 3},
+    ThetasFile: {
+        **dict.fromkeys(["target_low", "weights", "robust", "terms", "best"], 2),
+        **dict.fromkeys(["sums", "groups", "tests", "relations"], 3),
+    },
+    Spread: {"mean_weight": 3},
     Column: {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
     Reading: {"dates": 2},
     Best: dict.fromkeys(Best._field_defaults, 3),
@@ -112,8 +120,12 @@ def to_model(file: ThetasFile) -> Model:
     if file.best:
         model = BestModel(draft, equation, file.best)
     else:
-        model = PlainModel(draft, equation).replace(spread=file.spread, std_errors=file.std_errors)
-    return model.replace(run=record(Run), origin=record(Origin), sums=file.sums)
+        model = PlainModel(draft, equation).replace(
+            spread=file.spread, std_errors=file.std_errors, tests=file.tests
+        )
+    return model.replace(
+        run=record(Run), origin=record(Origin), sums=file.sums, relations=file.relations
+    )
 
 
 def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from array import array
 import numpy as np
 
 from linreg.cells.arrays import Exact, Floats
+from linreg.errors import LinregError
+from linreg.model.estimable import relations
 from linreg.model.plain_model import PlainModel
 from linreg.model.solution import Problem, pose, solve
 from linreg.model.summary import Summary
@@ -48,7 +50,9 @@ def refit(draft: Draft, summary: Summary, ridge: float = 0.0) -> PlainModel:
     if ridge:
         problem = without_ridge(problem, summary)
         theta = solve(problem)
-    return with_spread(model, problem, theta, problem.mean_square(theta))
+    return with_spread(
+        model, problem, theta, problem.mean_square(theta), summary.weight / summary.rows
+    )
 
 
 def without_ridge(problem: Problem, summary: Summary) -> Problem:
@@ -58,7 +62,11 @@ def without_ridge(problem: Problem, summary: Summary) -> Problem:
 
 
 def with_spread(
-    model: PlainModel, unshrunk: Problem, theta: Floats | Exact, mean_square: float
+    model: PlainModel,
+    unshrunk: Problem,
+    theta: Floats | Exact,
+    mean_square: float,
+    mean_weight: float,
 ) -> PlainModel:
     """Ranges are always those of least squares without ridge, whose solution is `theta`."""
     if unshrunk.freedom <= 0:
@@ -80,13 +88,15 @@ def with_spread(
         factor.append(array("d", line[: last + 1].tobytes()))
 
     variance = mean_square * unshrunk.rows / unshrunk.freedom
-    only_near = model.equation.ridge or model.run.solver in ("minibatch", "sgd")
+    by_rows = model.run.solver in ("minibatch", "sgd")
+    only_near = model.equation.ridge or by_rows or not model.run.converged
     spread = Spread(
         freedom=unshrunk.freedom,
         residual_sd=float(scale.sd[-1]) * math.sqrt(variance),
         least_squares=middle.tolist() if only_near else None,
         means=means.tolist(),
         factor=list(factor),
+        mean_weight=mean_weight,
     )
     return model.replace(spread=spread)
 
@@ -109,6 +119,17 @@ def with_sums(model: PlainModel, summary: Summary) -> PlainModel:
     return model.replace(sums=sums)
 
 
+def with_relations(
+    model: PlainModel, summary: Summary, unshrunk: Problem | None = None
+) -> PlainModel:
+    """Note which categories were never seen together."""
+    names = [*names_of(model.terms), model.goal.label]
+    unshrunk = unshrunk or pose(summary.of(names), model.spec.intercept, ridge=0)
+    if model.equation.ridge and unshrunk.freedom <= 0:  # then ridge is there to fill the gaps
+        return model
+    return model.replace(relations=list(relations(model, unshrunk, summary)))
+
+
 def summary_of(model: PlainModel) -> Summary | None:
     """The summary that a model was fitted from. An old thetas file may not hold it."""
     if model.sums:
@@ -118,6 +139,8 @@ def summary_of(model: PlainModel) -> Summary | None:
     elif model.spread and _spread_has_every_theta(model):
         names = [*model.thetas, model.goal.label]
         mean, cross = _worked_back(model, model.spread)
+        if not np.isfinite(cross).all():
+            raise LinregError("the thetas file is damaged (spread): train again")
     else:
         return None
     reach = np.sqrt(abs(np.diag(cross)))  # no row can be further from the mean
@@ -129,12 +152,13 @@ def _spread_has_every_theta(model: PlainModel) -> bool:
     return model.spread is not None and len(model.spread.factor) == len(model.thetas)
 
 
+@np.errstate(all="ignore")
 def _worked_back(model: PlainModel, spread: Spread) -> tuple[Floats, Floats]:
     """The means and cross-products of the terms and the target."""
     intercept, *thetas = spread.least_squares or model.multipliers
     root = np.linalg.inv(factor_of(spread))  # of the terms' cross-products
     root = np.vstack([root, thetas @ root])  # and of the estimates'
     cross = root @ root.T
-    cross[-1, -1] += spread.residual_sd**2 * spread.freedom
+    cross[-1, -1] += np.square(spread.residual_sd) * spread.freedom
     mean = np.append(spread.means, intercept + np.dot(thetas, spread.means))
     return mean, cross

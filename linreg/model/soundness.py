@@ -1,5 +1,6 @@
 """What must hold of a model that was read from a file, so that no estimate can crash on it."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,6 +16,7 @@ from linreg.model.terms.row import Row
 from linreg.model.trained import Spread
 from linreg.options import SOLVERS
 
+LARGEST_SD = 1e140  # past anything that training takes, and short of overflowing when squared
 Conditions = Iterator[tuple[str, bool]]  # a field's name, and whether it is sound
 
 
@@ -51,10 +53,14 @@ def conditions(file: ThetasFile) -> Conditions:
     if errors := file.std_errors:
         yield "std_errors.theta0", (errors.theta0 or 0) >= 0
         for name in {**file.thetas, **errors.thetas}:
-            sound = name in file.thetas and errors.thetas.get(name, -1) >= 0
+            sound = name in file.thetas and (errors.thetas.get(name, -1) or 0) >= 0
             yield f"std_errors.thetas.{name}", sound
     if file.spread:
         yield from _spread(file, file.spread, count)
+    for i, relation in enumerate(file.relations):
+        known = set(relation.multipliers) <= {*file.thetas, *file.dependent}
+        yield f"relations[{i}]", known and set(relation.columns) <= set(names[1:])
+    yield "weights", file.weights not in names
     if file.sums:
         yield "sums.rows", 0 < file.sums.rows < 2**63
         yield "sums.names", not file.best or set(file.sums.names) <= set(file.thetas)
@@ -74,11 +80,14 @@ def _works(term: Term, row: Row) -> bool:
 
 def _spread(file: ThetasFile, spread: Spread, count: int) -> Conditions:
     yield "spread.freedom", 0 < spread.freedom < file.rows_used
-    yield "spread.residual_sd", spread.residual_sd >= 0
+    yield "spread.residual_sd", 0 <= spread.residual_sd < LARGEST_SD
+    yield "spread.mean_weight", spread.mean_weight is None or spread.mean_weight > 0
     middle = spread.least_squares
     yield "spread.least_squares", middle is None or len(middle) == count + 1
     yield "spread.means", len(spread.means) == count
     yield "spread.factor", all(0 < len(row) <= count for row in spread.factor)
+    yield "spread.factor", all(0 < abs(row[-1]) < math.inf for row in spread.factor)
+    yield "spread.factor", all(len(a) < len(b) for a, b in pairwise(spread.factor))
     fitted = file.rows_used - spread.freedom - file.intercept
     yield "spread.factor, spread.freedom or rows_used", len(spread.factor) == fitted
 

@@ -12,8 +12,7 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError, listing, quoted
 from linreg.model.terms import Rows, Term
-from linreg.model.terms.log import Log
-from linreg.model.terms.power import Power
+from linreg.model.terms.goal import Goal
 from linreg.options import AS_FOUND, Reading
 
 if TYPE_CHECKING:
@@ -29,6 +28,7 @@ class Specification(NamedTuple):
     weights: str | None = None
     robust: bool = False
     seed: int = 0
+    groups: str | None = None
 
 
 class Schema(NamedTuple):
@@ -107,6 +107,7 @@ class Spread(NamedTuple):
     least_squares: list[float] | None  # the range's middle, where the thetas are not it
     means: list[float]
     factor: list[Sequence[float]]  # each row stops at its diagonal
+    mean_weight: float | None = None  # of the training rows. Format 2 did not keep it
 
 
 class Sums(NamedTuple):
@@ -116,6 +117,17 @@ class Sums(NamedTuple):
     rows: int
     means: list[float]  # that they are taken about. --best takes them about 0, and has none
     products: str  # packed by `sums.packed`
+
+
+class Relation(NamedTuple):
+    """In every training row, these terms times these multipliers added up to the `total`."""
+
+    columns: list[str]  # of categories
+    multipliers: dict[str, float]
+    total: float
+
+    def is_broken(self, total: Any) -> Any:
+        return abs(total - self.total) > 1e-4  # the multipliers are near 1
 
 
 class Draft:
@@ -155,9 +167,15 @@ class Draft:
         return len(self.features) == 1 and self.features[0].is_date
 
     @property
+    def unseen_groups(self) -> str | None:
+        """The column of groups, unless it is a feature too."""
+        is_feature = any(column.name == self.spec.groups for column in self.features)
+        return None if is_feature else self.spec.groups
+
+    @property
     def goal(self) -> Term:
         """The target, on the scale that was asked for."""
-        return Log(self.target) if self.spec.log_target else Power(self.target)
+        return Goal(self.target, self.spec.log_target)
 
     @property
     def target_column(self) -> Column:
@@ -187,6 +205,7 @@ class Model(Draft):
         self.origin = Origin()
         self.spread: Spread | None = None
         self.sums: Sums | None = None
+        self.relations: list[Relation] = []
 
     if not TYPE_CHECKING:  # hidden, so that the package itself must name the record
 
@@ -224,6 +243,16 @@ class Model(Draft):
     @property
     def why_no_range(self) -> str | None:
         return None
+
+    @property
+    def stopped_short(self) -> bool:
+        """Whether descent ended too far from the optimum to be given its errors and ranges."""
+        return not self.run.converged and not self.spread
+
+    @property
+    def range_weights(self) -> str | None:
+        """The column of weights, if a row's own can narrow or widen its range."""
+        return self.spec.weights if self.spread and self.spread.mean_weight else None
 
     @property
     def gives_medians(self) -> bool:
@@ -268,3 +297,8 @@ class Model(Draft):
     def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
         """What each feature adds to `start` in one row, given the `effects` of its terms."""
         return effects
+
+    def column_for(self, name: str) -> Column:
+        """What a value can be given for: a feature, or the row's weight."""
+        weights = self.spec.weights
+        return Column(weights) if weights and fold(name) == fold(weights) else self.feature(name)

@@ -8,6 +8,7 @@ from linreg.errors import LinregError, listing, quoted
 from linreg.extract import Table
 from linreg.model.summary import Summary, check_sizes
 from linreg.model.terms.formula import Factor, Formula
+from linreg.model.terms.goal import Goal
 from linreg.options import Options
 
 LARGEST_EXPONENT = 900  # of two, that a power may reach
@@ -15,9 +16,12 @@ LARGEST_EXPONENT = 900  # of two, that a power may reach
 
 def described(table: Table, raw: Summary, options: Options) -> list[Column]:
     """The features and, last, the target, as the first pass found them."""
-    check_sizes(raw.names, raw.sizes)
-    place, columns = {name: i for i, name in enumerate(raw.names)}, []
-    for column in table.choice.used:
+    target = table.choice.used[-1]
+    check_sizes([target.name if name[0] == " " else name for name in raw.names], raw.sizes)
+    check_sizes(["--weights"], [raw.weight / raw.rows])
+    place = {name: i for i, name in enumerate(raw.names)}
+    columns = []
+    for column in table.choice.features:
         name = column.name
         if column.is_text:
             spelt = table.pooled[fold(name)].spellings() | {"": ""}
@@ -28,27 +32,28 @@ def described(table: Table, raw: Summary, options: Options) -> list[Column]:
                     f"drop the option, or --exclude {name}"
                 )
             columns.append(column._replace(kind="category", levels=levels))
-        elif name != table.choice.weights:
+        else:
             columns.append(table.ranged(column, raw.low[place[name]], raw.high[place[name]]))
     for wish in options.baseline:
         columns = _with_baseline(columns, wish)
-    return columns
+    at = place[Goal(target.name).label]
+    return [*columns, table.ranged(target, raw.low[at], raw.high[at])]
 
 
 def formulas_and_columns(
     asked: list[Formula], columns: list[Column], raw: Summary, options: Options
 ) -> tuple[list[Formula], list[Column]]:
     """The terms asked for, with --degree's powers; and the columns, centred for their powers."""
-    named, place = {c.name: c for c in columns}, {name: i for i, name in enumerate(raw.names)}
-    formulas: dict[Formula, None] = {}
+    named = {column.name: column for column in columns}
+    place = {name: i for i, name in enumerate(raw.names)}
+    has_no_powers = two_valued(columns, raw)
+    formulas: dict[Formula, None] = {}  # a set that keeps its order
     for formula in asked or [(Factor(name),) for name in named]:
-        formulas[formula], column = None, named[name := formula[0].column]
-        if options.degree > 1 and formula == (Factor(name),) and column.is_numeric:
-            # Only a column of two values has the greatest variance that its mean and range allow.
-            low, high, mean = column.low, column.high, raw.mean[i := place[name]]
-            slack = (mean - low) * (high - mean) - raw.cross[i, i] / raw.weight
-            if low < high and slack > 1e-14 * (high - low) * max(-low, high):
-                formulas |= {(Factor(name, k),): None for k in range(2, options.degree + 1)}
+        formulas[formula] = None
+        name = formula[0].column
+        if formula == (Factor(name),) and named[name].is_numeric and name not in has_no_powers:
+            for power in range(2, options.degree + 1):
+                formulas[(Factor(name, power),)] = None
     for factor, *others in formulas:
         column = named[factor.column]
         if factor.power > column.degree and not others and column.is_numeric:
@@ -56,6 +61,21 @@ def formulas_and_columns(
             centre = float(raw.mean[place[column.name]]) if whole and options.intercept else 0.0
             named[column.name] = _centred(column, factor.power, centre)
     return list(formulas), list(named.values())
+
+
+def two_valued(columns: list[Column], raw: Summary) -> list[str]:
+    """Only a column of two values, or one, has all the variance that its mean and range allow."""
+    place = {name: i for i, name in enumerate(raw.names)}
+    names = []
+    for column in columns:
+        if column.is_numeric:
+            i = place[column.name]
+            most = (raw.mean[i] - column.low) * (column.high - raw.mean[i])
+            slack = most - raw.cross[i, i] / raw.weight
+            rounding = 1e-14 * (column.high - column.low) * column.size
+            if column.low == column.high or slack <= rounding:
+                names.append(column.name)
+    return names
 
 
 def _centred(column: Column, degree: int, centre: float) -> Column:

@@ -1,119 +1,183 @@
-"""How sure a fit is: what a range needs, standard errors, intervals, and the F test."""
+"""How sure a fit is: what a range needs, standard errors, intervals, and tests."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from linreg.cells.arrays import Floats
-from linreg.denormalise import denormalise
 from linreg.model import student
-from linreg.model.design import design
 from linreg.model.least_squares import with_spread
-from linreg.model.plain_model import PlainModel, StdErrors
+from linreg.model.plain_model import PlainModel, StdErrors, Test
 from linreg.model.solution import Problem
-from linreg.model.summary import EMPTY, Blocks, Summary, merge, summarise
 from linreg.model.trained import Coefficient
+from linreg.plain.preparing import Study
 from linreg.plain.refinement import Optimum, in_units, jacobian, optimum
+from linreg.plain.sandwich import meat_of
+from linreg.plain.support import thinly_supported
+
+LEVEL = 0.95
+PERFECT_FIT = 1e-26  # a mean square of z-scores that is only rounding
+SINGULAR = 1e-10  # of a covariance's largest eigenvalue
 
 
 class FTest(NamedTuple):
-    """Of the hypothesis that every theta but the intercept is 0."""
+    """Of the hypothesis that some thetas are all 0."""
 
     statistic: float
     freedoms: tuple[int, int]
     p_value: float
 
 
-def infer(
-    model: PlainModel, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks
-) -> tuple[PlainModel, list[Coefficient], FTest | None]:
-    """Add ranges and standard errors. `plain` is the problem without ridge."""
-    rows = [
-        Coefficient(*pair) for pair in [("theta0", model.equation.theta0), *model.thetas.items()]
-    ]
-    if not model.run.converged or plain.freedom <= 0:
-        return model, rows[not model.spec.intercept :], None
-    best = best if plain is problem else optimum(plain, model, blocks)
-    model = with_spread(model, plain, best.theta, best.mean_square)
-    meat = _meat(model, problem, plain, best, blocks) if model.spec.robust else None
-    errors = _std_errors(model, problem, meat, best.mean_square, plain.freedom)
+class Inference(NamedTuple):
+    model: PlainModel
+    coefficients: list[Coefficient]
+    f_test: FTest | None = None  # of every theta but the intercept
+    thin: Sequence[str] = ()  # the thetas with too few rows, or groups, for an error
+    groups: int | None = None
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What the residuals say. The z-scored thetas' covariance is A⁻¹·meat·A⁻¹ / spare_rows.
+
+    A is the hessian. For noise of one size there is no meat: it is mean_square · XᵀX / m.
+    """
+
+    mean_square: float
+    spare_rows: int
+    meat: Floats | None = None
+    groups: int | None = None
+
+    @property
+    def freedom(self) -> int:
+        """Of Student's t."""
+        return self.groups - 1 if self.groups else self.spare_rows
+
+
+def infer(model: PlainModel, study: Study, best: Optimum, has_arrived: bool) -> Inference:
+    """A descent that has not arrived near the optimum gets only its thetas."""
+    problem = study.problem
+    unshrunk = study.unshrunk
+    blocks = study.table.map
+    first = 0 if model.spec.intercept else 1
+    names = ["theta0", *model.thetas]
+    rows = list(map(Coefficient, names, [model.equation.theta0, *model.thetas.values()]))
+    if not has_arrived or unshrunk.freedom <= 0:
+        return Inference(model, rows[first:])
+
+    if unshrunk is not problem:
+        best = optimum(unshrunk, model, blocks)
+    model = with_spread(model, unshrunk, best.theta, best.mean_square, study.mean_weight)
+    noise = Noise(best.mean_square, unshrunk.freedom)
+    is_thin = [False] * len(names)
+    meat = meat_of(model, problem, blocks)
+    if meat:
+        noise = Noise(best.mean_square, unshrunk.freedom, meat.matrix, meat.groups)
+        units = meat.groups or problem.rows
+        intercept, thetas = thinly_supported(model, study.two_valued, units, blocks)
+        is_thin = [intercept, *(name in thetas for name in model.thetas)]
+
+    errors = std_errors(model, problem, noise)
     rows = [row._replace(std_error=error) for row, error in zip(rows, errors, strict=True)]
-    thetas = dict(zip(model.thetas, errors[1:], strict=True))
-    model = model.replace(std_errors=StdErrors(errors[0] if model.spec.intercept else None, thetas))
-    if plain.names == problem.names:  # else least squares cannot tell ridge's terms apart
+    if unshrunk.names == problem.names:  # else least squares cannot tell ridge's terms apart
+        middles = in_units(best.theta, unshrunk, model).tolist()
         if problem.ridge:
-            errors = _std_errors(model, plain, meat, best.mean_square, plain.freedom)
-        middles = in_units(best.theta, plain, model).tolist()
-        test = partial(_tested, freedom=plain.freedom, shrunk=bool(problem.ridge))
-        rows = list(map(test, rows, middles, errors))
-    return (
-        model,
-        rows[not model.spec.intercept :],
-        None if problem.ridge else _f_test(plain, best, meat),
-    )
+            errors = std_errors(model, unshrunk, noise)
+        for i, row in enumerate(rows):
+            rows[i] = _tested(row, middles[i], errors[i], noise.freedom, bool(problem.ridge))
+    thin = [i for i in range(first, len(rows)) if is_thin[i]]
+    for i in thin:
+        rows[i] = Coefficient(rows[i].name, rows[i].theta)
+
+    of_thetas = {row.name: row.std_error for row in rows[1:]}
+    model = model.replace(std_errors=StdErrors(None if first else rows[0].std_error, of_thetas))
+    f_test = None
+    if not problem.ridge:
+        wald = Wald(problem, best.theta.astype(float), noise, set(thin))
+        model = model.replace(tests=_term_tests(model, wald))
+        f_test = wald.of_all()
+    return Inference(model, rows[first:], f_test, [names[i] for i in thin], noise.groups)
 
 
-def _std_errors(
-    model: PlainModel, problem: Problem, meat: Floats | None, mean_square: float, freedom: int
-) -> list[float]:
-    """From the sandwich A⁻¹·M·A⁻¹, with A = XᵀX + λI. M is s²·XᵀX, unless `meat` is given."""
+def std_errors(model: PlainModel, problem: Problem, noise: Noise) -> list[float]:
+    """Of the thetas as they are reported, the intercept first."""
     root = jacobian(problem, model, of=problem.factor.T)
-    size = np.maximum(root.max(axis=1), -root.min(axis=1)).clip(min=1e-300)
+    size = abs(root).max(axis=1).clip(min=1e-300)
     root /= size[:, None]  # so that squares cannot overflow
-    if meat is None and not problem.ridge:
-        variances = mean_square * np.vecdot(root, root)
+    if noise.meat is None and not problem.ridge:
+        variances = noise.mean_square * np.vecdot(root, root)
     else:
-        root = root @ problem.factor
-        meat = mean_square * problem.moments[:-1, :-1] if meat is None else meat
-        variances = np.vecdot(root @ meat, root).clip(min=0)
-    return [float(error) for error in size * np.sqrt(variances / freedom)]
+        bread = root @ problem.factor
+        meat = noise.mean_square * problem.moments[:-1, :-1] if noise.meat is None else noise.meat
+        variances = np.vecdot(bread @ meat, bread).clip(min=0)
+    errors = size * np.sqrt(variances / noise.spare_rows)
+    return list(errors.tolist())
+
+
+@dataclass(frozen=True)
+class Wald:
+    """F = θᵀV⁻¹θ / q, for q thetas with covariance V. Z-scoring changes no such test."""
+
+    problem: Problem
+    theta: Floats
+    noise: Noise
+    thin: set[int]
+
+    def of(self, places: Sequence[int]) -> FTest | None:
+        """None where there is no such F."""
+        noise = self.noise
+        if noise.mean_square <= PERFECT_FIT or not self.thin.isdisjoint(places):
+            return None
+        factor = self.problem.factor
+        root = factor[min(places) :, places]  # above that are zeros
+        theta = self.theta[list(places)]
+        if noise.meat is None:
+            distance = theta @ np.linalg.solve(root.T @ root, theta) / noise.mean_square
+            return self._f_test(distance, len(places))
+
+        # Measured against the ordinary covariance, a singular one is told from an ill-scaled one.
+        basis, triangle = np.linalg.qr(factor[:, places])
+        bread = basis.T @ factor
+        variances, directions = np.linalg.eigh(bread @ noise.meat @ bread.T)
+        if variances[0] <= SINGULAR * variances[-1]:
+            return None
+        along = directions.T @ np.linalg.solve(triangle.T, theta)
+        return self._f_test(np.sum(along**2 / variances), len(places))
+
+    def of_all(self) -> FTest | None:
+        count = len(self.theta) - 1
+        if self.noise.meat is not None or self.noise.mean_square <= PERFECT_FIT:
+            return self.of(range(1, count + 1))
+        slopes = self.theta[1:]  # V⁻¹ is then the hessian itself
+        explained = slopes @ self.problem.moments[1:-1, 1:-1] @ slopes
+        return self._f_test(explained / self.noise.mean_square, count)
+
+    def _f_test(self, distance: Floats | float, count: int) -> FTest:
+        statistic = float(distance) * self.noise.spare_rows / count
+        freedoms = count, self.noise.freedom
+        return FTest(statistic, freedoms, student.f_tail(statistic, *freedoms))
+
+
+def _term_tests(model: PlainModel, wald: Wald) -> dict[str, Test]:
+    place = {name: i for i, name in enumerate(model.thetas, start=1)}
+    tests = {}
+    for term in model.terms:
+        places = [place[name] for name in term.names() if name in place]
+        if len(places) > 1:
+            test = wald.of(places)
+            tests[term.label] = Test(test.statistic, test.p_value) if test else Test(None, None)
+    return tests
 
 
 def _tested(
     row: Coefficient, middle: float, error: float, freedom: int, shrunk: bool
 ) -> Coefficient:
     """Ridge's thetas lean towards zero, so they get the least-squares interval, and no p-value."""
-    half = student.quantile(0.95, freedom) * error
-    t = abs(middle) / error if error and not shrunk else None
-    return row._replace(
-        interval=(min(middle - half, row.theta), max(middle + half, row.theta)),
-        p_value=None if t is None else student.f_tail(t * t, 1, freedom),
-    )
-
-
-def _f_test(plain: Problem, best: Optimum, meat: Floats | None) -> FTest | None:
-    count, theta = len(plain.names), best.theta.astype(float)[1:]
-    pull = plain.moments[1:-1, 1:-1] @ theta
-    if not best.mean_square > 1e-26:
-        return None
-    explained = theta / best.mean_square if meat is None else np.linalg.lstsq(meat[1:, 1:], pull)[0]
-    statistic = float(pull @ explained) * plain.freedom / count
-    return FTest(statistic, (count, plain.freedom), student.f_tail(statistic, count, plain.freedom))
-
-
-def _meat(
-    model: PlainModel, problem: Problem, plain: Problem, best: Optimum, blocks: Blocks
-) -> Floats:
-    """HC1's Σ w²e²·xxᵀ / m, on z-scores: the moments again, with each row weighted by (w·e)²."""
-    scale, beta = problem.scale, denormalise(best.theta, plain.exact_scale).astype(float)
-    own = dict(zip(plain.columns, [*-beta[1:], 1.0], strict=True))
-    multipliers = np.array([own.get(name, 0.0) for name in problem.columns]) / scale.sd[-1]
-    work = partial(_by_residual, model=model, multipliers=multipliers, start=beta[0] / scale.sd[-1])
-    weights, summary, meat = 0.0, EMPTY, np.zeros_like(problem.factor)
-    for weight, part in blocks(work):
-        weights, summary = weights + weight, merge(summary, part)
-    if summary.rows:
-        offsets = np.append(scale.intercept, ((summary.mean - scale.mean) / scale.sd)[:-1])
-        meat = summary.weight * np.outer(offsets, offsets)
-        meat[1:, 1:] += (summary.cross / np.outer(scale.sd, scale.sd))[:-1, :-1]
-    return meat * problem.rows / weights**2
-
-
-def _by_residual(
-    frame: pd.DataFrame, model: PlainModel, multipliers: Floats, start: float
-) -> tuple[float, Summary]:
-    block = design(frame, [*model.terms, model.goal], [*model.thetas, model.goal.label])
-    weights = frame[model.spec.weights].to_numpy() if model.spec.weights else np.ones(len(frame))
-    return weights.sum(), summarise(block, (weights * (block.times(multipliers) - start)) ** 2)
+    half = student.quantile(LEVEL, freedom) * error
+    interval = min(middle - half, row.theta), max(middle + half, row.theta)
+    if shrunk or not error:
+        return row._replace(interval=interval)
+    t = middle / error
+    return row._replace(interval=interval, p_value=student.f_tail(t * t, 1, freedom))

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 
 from linreg.model.design import Design, design
+from linreg.model.folds import weights_in
 from linreg.model.predict import Leverage
 from linreg.model.summary import Summary
 from linreg.model.trained import Model
+from linreg.normalise import Scale
 
 FAR = 8  # standard deviations. In a long table, only a row so far out can decide anything
+WILD = 6  # residual standard deviations
+PERFECT_FIT = 1e-10  # of the target's mean: a smaller miss is only rounding
 MOST_NAMED = 5
 
 
@@ -25,24 +29,32 @@ def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
 
 
 @np.errstate(all="ignore")
-def decisive_rows(model: Model, rows: pd.DataFrame, mean_weight: float) -> list[int]:
-    """Those with a Cook's distance over 1, or with a quarter of the squared error to themselves."""
+def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
+    """Those with a Cook's distance over 1, or with much of the error or variance to themselves."""
     spread = model.spread
-    if (
-        not spread
-        or spread.freedom < 3
-        or spread.residual_sd < 1e-10 * abs(model.schema.target_mean)
-    ):
+    if not spread or spread.freedom < 3:
         return []
-    block = design(rows, [*model.terms, model.goal], [*model.thetas, model.goal.label])
+    if spread.residual_sd < PERFECT_FIT * abs(model.schema.target_mean):
+        return []
+    count = model.equation.rows_used
+    X = design(rows, model.terms, list(model.thetas))
+    y = design(rows, [model.goal], [model.goal.label]).numbers[0]
+    own_weights = weights_in(rows, model.spec.weights)
+    weights = 1 if own_weights is None else own_weights / (spread.mean_weight or 1)
+
     intercept, *thetas = spread.least_squares or model.multipliers
-    weights = rows[model.spec.weights].to_numpy() / mean_weight if model.spec.weights else 1
-    residuals = block.times(np.append(np.negative(thetas), 1)) - intercept
+    residuals = y - X.times(np.array(thetas)) - intercept
     squares = weights * (residuals / spread.residual_sd) ** 2
-    leverage = Leverage(spread)(design(rows, model.terms, list(model.thetas)))
-    leverage = weights * (leverage + model.spec.intercept / model.equation.rows_used)
+    leverage = weights * (Leverage(spread)(X) + model.spec.intercept / count)
     cook = squares * leverage / (1 - leverage) ** 2 / (len(thetas) + model.spec.intercept)
-    cook[leverage > 1 - 1e-9] = 0  # the only row of its category
-    decisive = (cook > 1) | (squares > max(spread.freedom / 4, 36))
+    is_wild = squares > max(spread.freedom / 4, WILD**2)
+
+    # The fit passes through the only row of a category, so that one is judged by its target.
+    is_alone = leverage > 1 - 1e-9
+    share = weights * ((y - scale.mean[-1]) / scale.sd[-1]) ** 2 / (count - 1)  # of the variation
+    is_absurd = (share > 0.5) & (share * count > FAR**2 * (1 - share))
+    cook[is_alone] = np.where(is_absurd[is_alone], np.inf, 0)
+
+    decisive = (cook > 1) | is_wild
     order = np.argsort(-cook[decisive])[:MOST_NAMED]
     return sorted(set(rows.index[decisive][order].tolist()))

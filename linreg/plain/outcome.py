@@ -1,24 +1,26 @@
 """What a training hands back: the model, how sure it is, and what deserves a second look."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.extract import Account, joined
-from linreg.model.least_squares import with_sums, with_thetas
+from linreg.model.least_squares import with_relations, with_sums, with_thetas
 from linreg.model.plain_model import PlainModel
 from linreg.model.predict import predictor
 from linreg.model.trained import Coefficient
 from linreg.options import Options
 from linreg.plain.descent import Descent
-from linreg.plain.inference import FTest, infer
+from linreg.plain.inference import FTest, Noise, infer, std_errors
 from linreg.plain.influence import decisive_rows
 from linreg.plain.preparing import Study
-from linreg.plain.refinement import Optimum
+from linreg.plain.refinement import Optimum, in_units
 from linreg.workers import all_cores
 
+NEAR_ENOUGH = 0.01  # standard errors
 CHECKED_CELLS = 2 * 10**7  # rows times thetas, up to which every row's influence is measured
 
 
@@ -33,6 +35,9 @@ class PlainTraining:
     coefficients: list[Coefficient] = field(default_factory=list)
     r2: float = math.nan  # on the scale that was fitted
     f_test: FTest | None = None
+    thin: Sequence[str] = ()  # the thetas with too few rows, or groups, for an error
+    groups: int | None = None
+    runs: Sequence[str] = ()  # features that repeat together, as if in groups
     suspect_rows: list[int] = field(default_factory=list)  # those that decide the fit alone
     goes_below_zero: bool = False  # on rows of a target that never does
 
@@ -47,6 +52,11 @@ class PlainTraining:
     @property
     def perfect(self) -> list[str]:
         return self.study.perfect
+
+    @property
+    def freedom(self) -> int:
+        """Of the tests."""
+        return self.groups - 1 if self.groups else self.study.unshrunk.freedom
 
 
 class Diverged(LinregError):
@@ -69,19 +79,45 @@ def examine(
     table, problem = study.table, study.problem
     model = model.replace(run=descent.run)
     with all_cores(len(problem.names)):
-        model, coefficients, f_test = infer(model, problem, study.plain, best, table.map)
-    model = with_sums(model, study.summary)
+        has_arrived = descent.converged or _is_as_good_as_there(model, study, best)
+        found = infer(model, study, best, has_arrived)
+    model = with_sums(found.model, study.summary)
+    model = with_relations(model, study.summary, study.unshrunk)
     sample = _sample(study, options)
-    training = PlainTraining(model, study, descent, best, options, sample, coefficients, r2, f_test)
+    training = PlainTraining(
+        model,
+        study,
+        descent,
+        best,
+        options,
+        sample,
+        found.coefficients,
+        r2,
+        found.f_test,
+        found.thin,
+        found.groups,
+        table.runs(),
+    )
     short = table.rows is not None and problem.rows * len(problem.names) <= CHECKED_CELLS
     rows = table.rows if short else joined(study.far_rows) if study.far_rows else None
     if rows is None:
         return training
     return replace(
         training,
-        suspect_rows=decisive_rows(model, rows, study.mean_weight),
+        suspect_rows=decisive_rows(model, rows, problem.scale),
         goes_below_zero=(model.schema.target_low or 0) > 0 > float(predictor(model)(rows).min()),
     )
+
+
+def _is_as_good_as_there(model: PlainModel, study: Study, best: Optimum) -> bool:
+    """Whether every theta is so near its optimum that no test or range could tell."""
+    if study.unshrunk.freedom <= 0:
+        return False
+    errors = std_errors(model, study.problem, Noise(best.mean_square, study.unshrunk.freedom))
+    thetas = [model.equation.theta0, *model.thetas.values()]
+    distances = abs(in_units(best.theta, study.problem, model) - thetas)
+    first = 0 if model.spec.intercept else 1
+    return bool((distances / NEAR_ENOUGH <= errors)[first:].all())
 
 
 def _sample(study: Study, options: Options) -> pd.DataFrame | None:

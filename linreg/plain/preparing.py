@@ -19,11 +19,11 @@ from linreg.model.summary import EMPTY, Summary, merge, merge_all, perfect_featu
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.category import Category
 from linreg.model.terms.formula import Formula, terms_of
-from linreg.model.terms.log import Log
+from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Schema, Specification
 from linreg.options import Options
-from linreg.plain.columns import described, formulas_and_columns
+from linreg.plain.columns import described, formulas_and_columns, two_valued
 from linreg.plain.influence import far_rows
 from linreg.plain.ridge import best_ridge
 from linreg.workers import all_cores
@@ -43,12 +43,13 @@ class Study:
     draft: Draft  # with its columns and terms, and no thetas yet
     summary: Summary  # of those terms and the target
     problem: Problem
-    plain: Problem  # the same without ridge
+    unshrunk: Problem  # the same without ridge
     skipped: dict[str, str]  # columns and terms, each with its reason
     means: dict[str, float]  # of the numeric columns
     far_rows: list[pd.DataFrame]
     perfect: list[str]  # columns that give a perfect fit alone
     mean_weight: float
+    two_valued: list[str]  # columns of numbers
 
     @property
     def is_short(self) -> bool:
@@ -99,9 +100,14 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
     means = dict(zip(raw.names, raw.mean.tolist(), strict=True))
     weights = table.choice.weights
     spec = Specification(
-        target.name, options.log_target, options.intercept, weights, options.robust
+        target.name,
+        options.log_target,
+        options.intercept,
+        weights,
+        options.robust,
+        groups=table.choice.groups,
     )
-    schema = Schema(columns, [], target.unit, means[target.name], target.low)
+    schema = Schema(columns, [], target.unit, means[Goal(target.name).label], target.low)
     draft, summary, problem, plain = _posed(table, Draft(spec, schema), formulas, raw, options)
 
     kept = set(problem.names)
@@ -121,10 +127,22 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
         if needed.issuperset(term.columns()):
             skipped |= {name: _why_idle(None, problem) for name in term.names() if name not in kept}
     draft = draft.with_schema(features=[c for c in draft.features if c.name in needed], terms=terms)
-    perfect = [name for name in perfect_features(raw, target.name) if name in needed]
+    perfect = [name for name in perfect_features(raw, Goal(target.name).label) if name in needed]
     far_out = [row for _, row in far]
     weight = raw.weight / raw.rows
-    return Study(table, draft, summary, problem, plain, skipped, means, far_out, perfect, weight)
+    return Study(
+        table,
+        draft,
+        summary,
+        problem,
+        plain,
+        skipped,
+        means,
+        far_out,
+        perfect,
+        weight,
+        two_valued(draft.features, raw),
+    )
 
 
 def first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
@@ -137,20 +155,28 @@ def first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
         return total, far
 
     choice = table.choice
-    logs = [Log(choice.used[-1].name)] if choice.used[-1].name in choice.positive else []
-    return table.scan(partial(_summarise_columns, logs=logs, weights=choice.weights), combine)
+    target = choice.used[-1].name
+    goals = [Goal(target)]
+    if target in choice.positive:
+        goals.append(Goal(target, logged=True))
+    work = partial(
+        _summarise_columns, features=choice.features, goals=goals, weights=choice.weights
+    )
+    return table.scan(work, combine)
 
 
 def _summarise_columns(
-    frame: pd.DataFrame, logs: list[Log], weights: str | None
+    frame: pd.DataFrame, features: list[Column], goals: list[Goal], weights: str | None
 ) -> tuple[Summary, FarRows]:
     """Summarise every number, and every category that this block happens to hold."""
-    terms: list[Term] = [
-        Category(name, kind.categories.tolist()) if kind.kind == "O" else Power(name)
-        for name, kind in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
-    ]
-    names = names_of(terms[:-1]) + names_of([terms[-1], *logs])  # the limit is on features
-    block = design(frame, [*terms, *logs], names)
+    terms: list[Term] = []
+    for column in features:
+        if column.is_text:
+            terms.append(Category(column.name, frame[column.name].cat.categories.tolist()))
+        else:
+            terms.append(Power(column.name))
+    names = names_of(terms) + names_of(goals)  # the limit is on features
+    block = design(frame, [*terms, *goals], names)
     summary = summarise(block, weights_in(frame, weights))
     return summary, [(far, frame.iloc[[row]].copy()) for far, row in far_rows(block, summary)]
 
@@ -164,7 +190,13 @@ def _posed(
     names = (*names_of(draft.terms), draft.goal.label)
     if ridge == "auto":
         check_size(RIDGE_FOLDS, len(names))
-        split = folds_of(table.first_block(), table.rows is not None, RIDGE_FOLDS, options.seed)
+        split = folds_of(
+            table.first_block(),
+            table.rows is not None,
+            RIDGE_FOLDS,
+            options.seed,
+            draft.spec.groups,
+        )
         folds = fold_summaries(table.map, terms, draft.spec.weights, split, split.count)
         summary, ridge = merge_all(folds), best_ridge(folds, options.intercept)
     elif all(len(f) == 1 and f[0].power == 1 and not f[0].log for f in formulas):

@@ -36,7 +36,13 @@ def test_the_table_of_thetas(cars, shell, robust):
             [*want, max(theirs.pvalues[name], 0.001)]
         )
     assert ("robust error" in text) == robust
-    assert numbers_in(line_of(text, "R^2"))[:4] == near([theirs.rsquared, 4, 55, theirs.fvalue], 4)
+    assert numbers_in(line_of(text, "R^2"))[:5] == near(
+        [theirs.rsquared, theirs.rsquared_adj, 4, 55, theirs.fvalue], 4
+    )
+    test = theirs.wald_test_terms(scalar=True).table.loc["make"]
+    assert numbers_in(line_of(text, "Does make")) == near(
+        [3, 55, test.statistic, max(test.pvalue, 0.001)], 2
+    )
     assert f"{theirs.params.km * 1e4:.0f} per 10,000 km" in text
     assert f"{theirs.params['make[T.Corvo]']:+,.0f} against Alder" in text
 
@@ -197,6 +203,7 @@ def test_seeds_and_folds_reach_the_work(cars, shell):
         return Path("thetas.json").read_text()
 
     assert trained(1) == trained(1) != trained(2)
+    shell("train")
     assert "(7 folds)" in shell("evaluate --cv 7")
     assert shell("evaluate --seed 1") != shell("evaluate --seed 2")
 

@@ -17,6 +17,7 @@ from linreg.model.design import design
 from linreg.model.least_squares import refit
 from linreg.model.summary import summarise
 from linreg.model.terms import names_of
+from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Schema, Specification
 
@@ -69,12 +70,14 @@ def test_random_terms_weights_and_baselines(seed, block_size):
     )
 
     new = cars(seed + 1, 5)
-    frame = problem.fit("qr").get_prediction(matrix(new, model), weights=1).summary_frame()
+    own = new.w.to_numpy() / table.w.mean() if weighted else 1
+    frame = problem.fit("qr").get_prediction(matrix(new, model), weights=own).summary_frame()
     want = back(frame[["mean", "obs_ci_lower", "obs_ci_upper"]].to_numpy())
     assert linreg.estimate_table(model, new).iloc[:, -3:].to_numpy() == pytest.approx(
         want, rel=1e-6
     )
-    one = linreg.estimate(model, {c.name: new[c.name][0] for c in model.features})
+    names = [c.name for c in model.features] + ["w"] * weighted
+    one = linreg.estimate(model, new.loc[0, names])
     assert one[:3] == pytest.approx(want[0], rel=1e-6)
 
 
@@ -177,7 +180,7 @@ class Hinge(NamedTuple):
 
 def test_a_new_kind_of_term_needs_only_its_class():
     frame = pd.DataFrame({"x": np.arange(12.0)}).assign(y=lambda t: t.x + 2 * (t.x - 5).clip(0))
-    terms = [Power("x"), Hinge(), Power("y")]
+    terms = [Power("x"), Hinge(), Goal("y")]
     model = refit(
         Draft(Specification("y"), Schema([], terms[:2])),
         summarise(design(frame, terms, names_of(terms))),

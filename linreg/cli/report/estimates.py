@@ -32,7 +32,7 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
         say(line)
         if len(result.contributions) > 1:
             say(_contributions(model, result))
-    remarks = caveats(model, result.unknown)
+    remarks = caveats(model, result.unknown, model.spec.weights in result.values)
     for name in result.unfamiliar:
         text = quoted(str(result.values[name]))
         remarks.append(f"warning: {name} was rarely or never like {text} in training.")
@@ -44,13 +44,16 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
         note(wrapped(*remarks))
 
 
-def caveats(model: Model, unknown: list[str]) -> list[str]:
+def caveats(model: Model, unknown: list[str], has_weights: bool) -> list[str]:
     """What holds for all of a model's estimates."""
     lines = []
     if unknown:
         lines.append(f"Unknown: {listing(unknown)}. The estimate rests on the other features.")
     if model.gives_medians:
         lines.append("The estimate is a median, so estimates do not add up to a total.")
+    if model.spec.weights and model.spread and not has_weights:
+        way = f"give {model.spec.weights} too" if model.range_weights else "train again"
+        lines.append(f"The range is for an average weight: for the row's own, {way}.")
     if model.why_no_range and model.equation.rows_used:
         lines.append(f"The range is undefined: {model.why_no_range}.")
     return lines

@@ -34,9 +34,8 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
         tell(wrapped(*lines))
     for name in result.changed[:MOST_FILES]:
         note(wrapped(f"warning: {name} has changed since training: train again to learn from it."))
-    if not model.run.converged:
-        folds = " The folds are fitted exactly." if result.folds else ""
-        note(f"warning: training stopped short of the optimum.{folds}")
+    if model.stopped_short:
+        note("warning: training stopped short of the optimum.")
 
 
 def _fields(result: Evaluation) -> dict[str, object]:
@@ -109,6 +108,8 @@ def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]
     if isinstance(model, BestModel) and result.folds:
         sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
         lines.append(f"--best chose everything again in each of {result.folds} folds{sample}.")
+    if model.spec.groups and result.folds:
+        lines.append(f"Each {model.spec.groups} is held out whole, so the scores are for new ones.")
     if result.latest:
         lines.append("Cross-validation shuffles the dates, so it says nothing of later ones.")
     exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae

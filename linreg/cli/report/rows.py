@@ -34,7 +34,7 @@ def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool
     lines = ["No estimate for:", *causes(account.explained())] if account.losses else []
     if account.gaps:
         lines += ["Estimated with a cell missing:", *causes(account.explained(gaps=True))]
-    lines += account.notes[:4] + caveats(model, done.unknown)
+    lines += account.notes[:4] + caveats(model, done.unknown, done.has_weights)
     if tuple(added := done.names[-3:]) != ADDED:
         lines.append(f"The usual names were taken, so the new columns are {', '.join(added)}.")
     if (count := done.remarks["negative", ""]) and (warning := below_zero(model)):

@@ -40,7 +40,7 @@ def table(training: PlainTraining, everything: bool) -> str:
         if everything or len(rest) <= MOST_THETAS or room:
             shown.add(row.name)
     listed = [row for row in rest if row.name in shown]
-    error = "robust error" if model.spec.robust else "std error"
+    error = "robust error" if model.spec.robust and not model.spec.groups else "std error"
     rows = [["term", "theta", error, "95% interval", "p-value", f"effect on {model.target}"]]
     rows += [[*_figures(row), ""] for row in training.coefficients[: model.spec.intercept]]
     rows += [[*_figures(row), _effect(training, terms[row.name], row.theta)] for row in listed]

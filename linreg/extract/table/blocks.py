@@ -81,6 +81,12 @@ def read_block(
     limits = (plan.most_values or {}).items() if plan.surveying else ()
     if work and all(len(block.tallies[i].values) <= most for i, most in limits):
         frame = columns.frame(block.keep, pd.Index(block.lines[:-1]) + start)
+        for check in plan.row_checks:
+            fails = check(frame)
+            rows = block.keep.copy()
+            rows[block.keep] = fails
+            block.lose(check.cause, rows)
+            frame = frame[~fails]
         if plan.cells:
             texts = [as_text(c if shown.all() else c.filter(shown)) for c in parsed.columns]
             empty = pa.repeat("", int(shown.sum()))

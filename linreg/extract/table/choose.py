@@ -1,7 +1,7 @@
 """Choose the target and the features, from the columns' names and tallies."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
@@ -12,6 +12,7 @@ from linreg.errors import MAX_TERMS, LinregError, listing, quoted
 from linreg.extract.columns.tally import MOST_CATEGORIES, Span, Tally
 from linreg.extract.files.source import Source
 from linreg.extract.files.sources import header_of
+from linreg.extract.table.decoded import RowCheck
 from linreg.options import Options
 
 DATES, ID, ROW_NUMBERS = "dates", "an id", "row numbers, unless -x names it"
@@ -86,17 +87,25 @@ def _counts_rows(column: Column, name: str, tally: Tally, first: bool) -> str | 
 
 @dataclass(frozen=True)
 class Choice:
-    used: list[Column]  # the features, then any weights, then any target
+    used: list[Column]  # the features, then any groups, weights and target
     watched: list[Column] = field(default_factory=list)  # skipped, unless later rows differ
     skipped: dict[str, str] = field(default_factory=dict)  # each with its reason
     most_values: dict[str, int] = field(default_factory=dict)  # for the text columns to tally
     target: str | None = None
     weights: str | None = None
+    groups: str | None = None
+    is_group_a_feature: bool = False
+    row_checks: Sequence[RowCheck] = ()
     positive: Collection[str] = ()
     optional: Collection[str] = ()  # a fault in these does not cost the row
     beyond_plain: Collection[str] = ()  # what --best can use, and a plain model skips
     for_model: bool = False
     refusal: str | None = None  # which more rows could still overturn
+
+    @property
+    def features(self) -> list[Column]:
+        others = [self.target, self.weights, None if self.is_group_a_feature else self.groups]
+        return [column for column in self.used if column.name not in others]
 
 
 class _Undecided(Exception):
@@ -115,21 +124,31 @@ def for_training(
     weights = [_find(sources, name) for name in [wishes.weights] if name is not None]
     exclude = [_find(sources, name, everywhere=False) for name in wishes.exclude]
     asked = [_find(sources, name) for name in (*wishes.features, *wishes.categorical)]
+    groups = [_find(sources, name) for name in [wishes.groups] if name is not None]
+    for name in wishes.features:
+        if fold(name) in exclude:
+            raise LinregError(f"{name} is given to both -x and --exclude: drop one")
     try:
-        target = _target(sources, names, tallies, wishes.target, exclude + weights)
+        target = _target(sources, names, tallies, wishes.target, exclude + weights + groups)
     except _Undecided as undecided:
         watched = [Column(names[key]) for key, tally in tallies.items() if not is_free_text(tally)]
         return Choice([], watched, refusal=str(undecided))
-    if target in asked + exclude + weights:
+    if target in asked + exclude + weights + groups:
         raise LinregError(
-            f"{names[target]} is the target, so it cannot be given to -x, --exclude, --weights "
-            "or --categorical: choose another target with -t"
+            f"{names[target]} is the target, so it cannot be given to -x, --exclude, --weights, "
+            "--groups or --categorical: choose another target with -t"
         )
-    if set(weights) & set(asked):
-        raise LinregError(f"{wishes.weights} holds the weights, so it cannot be a feature too")
+    if set(weights) & set(asked + groups):
+        raise LinregError(
+            f"{wishes.weights} holds the weights, so it cannot be a feature or groups too"
+        )
     keys = [k for k in map(fold, wishes.features or names) if k not in (target, *weights)]
+    only_groups = [key for key in groups if key not in map(fold, wishes.features)]
+    keys = [key for key in keys if key not in only_groups]
     choice = _features(sources, {key: names[key] for key in keys}, tallies, wishes, idle, target)
-    last = [as_numbers(names[key], tallies[key]) for key in (*weights, target)]
+    only_groups = [key for key in groups if names[key] not in [c.name for c in choice.used]]
+    last = [Column(names[key], "text") for key in only_groups]
+    last += [as_numbers(names[key], tallies[key]) for key in (*weights, target)]
     if not choice.used:
         reasons = listing([f"{name} ({why})" for name, why in choice.skipped.items()], most=6)
         hint = ": --best may use them" * bool(choice.beyond_plain)
@@ -142,6 +161,8 @@ def for_training(
         used=choice.used + last,
         target=names[target],
         weights=names[weights[0]] if weights else None,
+        groups=names[groups[0]] if groups else None,
+        is_group_a_feature=bool(groups and not only_groups),
         positive=[
             *(c.name for c in choice.used if c.name in logged and c.is_numeric),
             *(names[key] for key in weights + [target] * wishes.log_target),
@@ -158,7 +179,7 @@ def for_model(
     for column in wanted.used:
         tally = tallies[_find(sources, column.name)]
         order = dates or tally.order or column.dates
-        if column.name == wanted.weights:  # only their proportions matter
+        if column.name == wanted.weights:  # in any unit
             column = as_numbers(column.name, tallies[fold(column.name)])
         used.append(column._replace(dates=order) if column.is_date else column)
     return replace(wanted, used=used, for_model=True)
@@ -233,6 +254,9 @@ def _target(
         way_out = f"{sources[0].name} has no column of numbers (is it a table, or is --sep needed?)"
     keys = [key for key in names if key not in exclude] or list(names)
     prices = [key for key in keys if re.search(r"price( ?[(\[].*)?$", key)]
+    log = re.fullmatch(r"(?:log|ln) ?\( ?(.*?) ?\)", fold(asked or ""))
+    if log and log[0] not in names and log[1] in names:
+        raise LinregError(f"-t takes a column: for its log, give -t {names[log[1]]} --log-target")
     if asked is not None:
         key = _find(sources, asked)
     elif "price" in keys or len(prices) == 1:

@@ -1,8 +1,9 @@
 """A block's columns, decoded: their numbers, their faults, and the DataFrame that they make."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,15 @@ from linreg.extract.files.layout import Layout
 from linreg.extract.table.totals import Label, Place
 
 Fault = tuple[int, str, Mask | None, Callable[[int], str]]  # a column, why, which rows, their text
+
+
+class RowCheck(Protocol):
+    """A fault that is in no one cell."""
+
+    @property
+    def cause(self) -> tuple[str, str]: ...
+
+    def __call__(self, frame: pd.DataFrame) -> Mask: ...
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Plan:
     optional: frozenset[int] = frozenset()  # a fault here does not cost the row
     most_values: dict[int, int] | None = None  # the text columns to tally, and their limits
     totals: frozenset[Label | Place] = frozenset()  # to leave out
+    row_checks: Sequence[RowCheck] = ()
     surveying: bool = True
     # If given, the work also gets these columns of every row as text, and which rows were used.
     cells: tuple[int | None, ...] = ()

@@ -4,11 +4,13 @@ A pass is planned from an Interpretation, and the table is read again if the who
 another. So a rule can reach the cells only as a field here, and every field is compared.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.extract.columns.tally import Tally
+from linreg.extract.table.decoded import RowCheck
 from linreg.extract.table.totals import Label, Place
 
 
@@ -36,6 +38,7 @@ class Interpretation(NamedTuple):
     target: str | None
     survey_only: bool  # no column is used yet, so the pass does no work
     totals: dict[int, frozenset[Label | Place]]  # the rows to leave out, by source
+    row_checks: Sequence[RowCheck]
 
     def limited_to(self, seen: dict[str, Tally]) -> "Interpretation":
         """Without the missing codes that no cell holds: they are no reason to read again."""

@@ -25,9 +25,10 @@ from linreg.extract.table.choose import Choice
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.frames import draw, joined
 from linreg.extract.table.interpretation import Interpretation, Rule
+from linreg.extract.table.runs import repeating_together
 from linreg.extract.table.totals import Label, Place
 from linreg.options import Reading
-from linreg.workers import Workers, progress
+from linreg.workers import IN_TURN, Workers, progress
 
 T = TypeVar("T")
 Work = Callable[..., Any]
@@ -91,6 +92,14 @@ class Table:
     def first_block(self) -> pd.DataFrame:
         return next(frame for frame in self.map(_same) if len(frame))
 
+    def runs(self) -> list[str]:
+        """The features that repeat together in runs of rows, if no groups were named."""
+        names = [column.name for column in self.choice.features]
+        if self.choice.groups or len(names) < 2:
+            return []
+        first = replace(self, workers=IN_TURN).first_block()  # which reads least ahead
+        return repeating_together(first[names])
+
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
         """At most so many rows, from all over the table."""
         return draw(((frame, 0) for frame in self.map(_same)), rows, seed)
@@ -133,7 +142,8 @@ class Table:
 
     def _interpret(self, columns: list[Column]) -> Interpretation:
         rules = [self._rule(column) for column in columns]
-        return Interpretation(rules, self.choice.target, not self.choice.used, self.totals)
+        choice = self.choice
+        return Interpretation(rules, choice.target, not choice.used, self.totals, choice.row_checks)
 
     def _rule(self, column: Column) -> Rule:
         key = fold(column.name)
@@ -203,6 +213,7 @@ class Table:
             optional=frozenset(at for at, rule in rules.items() if rule.optional),
             most_values=most_values,
             totals=interpretation.totals.get(i, frozenset()),
+            row_checks=interpretation.row_checks,
             surveying=surveying,
         )
 

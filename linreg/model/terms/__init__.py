@@ -25,6 +25,10 @@ class Rows:
     def number(self, column: str) -> Any:
         raise NotImplementedError
 
+    def has(self, column: str) -> bool:
+        """Whether that column of numbers was given."""
+        raise NotImplementedError
+
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
         """The function of each cell, worked out once for each distinct one. Text is folded."""
         raise NotImplementedError

@@ -42,6 +42,9 @@ class Row(Rows):
     def number(self, column: str) -> Any:
         return self.values[column]
 
+    def has(self, column: str) -> bool:
+        return column in self.values
+
     def is_blank(self, column: str) -> bool:
         value = self.values[column]
         return not value if isinstance(value, str) else math.isnan(value)

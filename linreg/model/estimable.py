@@ -1,0 +1,69 @@
+"""Which combinations of categories least squares can estimate.
+
+Where some never met in training, a term is left out as dependent: in every row it was a sum of
+others. A new row that breaks such a relation is not estimable. Its estimate would depend on which
+term happened to be left out.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats, Mask
+from linreg.model.design import design
+from linreg.model.solution import Problem
+from linreg.model.summary import Summary
+from linreg.model.terms import Term
+from linreg.model.trained import Draft, Relation
+
+ROUNDING = 1e-7  # a smaller multiplier is none
+
+
+class Unseen(NamedTuple):
+    """For the reader: the rows of a block that break a relation."""
+
+    relation: Relation
+    terms: list[Term]
+
+    @property
+    def cause(self) -> tuple[str, str]:
+        return " and ".join(self.relation.columns), "were not seen together in training"
+
+    def __call__(self, frame: pd.DataFrame) -> Mask:
+        multipliers = self.relation.multipliers
+        X = design(frame, self.terms, list(multipliers))
+        return np.asarray(self.relation.is_broken(X.times(np.array([*multipliers.values()]))))
+
+
+def relations(draft: Draft, problem: Problem, summary: Summary) -> Iterator[Relation]:
+    """One for each term of categories with thetas that are left out of this unshrunk problem."""
+    categorical = {column.name for column in draft.features if column.is_text}
+    owners = {name: term.columns() for term in draft.terms for name in term.names()}
+    kept = set(problem.names)
+    for term in draft.terms:
+        lost = [name for name in term.names() if name not in kept]
+        if not lost or not categorical.issuperset(term.columns()):
+            continue
+        # A random mix of the relations stands for them all: breaking any one breaks the mix.
+        mix = np.random.default_rng(0).uniform(1, 2, len(lost))
+        constant, slopes = _regression(problem, summary.of([*problem.names, *lost]), mix)
+        multipliers = dict(zip(lost, mix.tolist(), strict=True))
+        for name, slope, sd in zip(problem.names, slopes.tolist(), problem.scale.sd, strict=False):
+            if abs(slope) * sd > ROUNDING:
+                multipliers[name] = -slope
+        columns = {column for name in multipliers for column in owners.get(name, [""])}
+        if columns <= categorical:
+            names = [column.name for column in draft.features if column.name in columns]
+            yield Relation(names, multipliers, constant)
+
+
+def _regression(problem: Problem, summary: Summary, mix: Floats) -> tuple[float, Floats]:
+    """The intercept and slopes that give a mix of the summary's last terms from the problem's."""
+    p = len(problem.names)
+    sd = problem.scale.sd[:-1]
+    moment = summary.cross[:p, p:] @ mix / summary.weight / sd
+    factor = problem.factor[1:, 1:]
+    slopes = factor.T @ (factor @ moment) / sd
+    return float(summary.mean[p:] @ mix - summary.mean[:p] @ slopes), slopes

@@ -1,0 +1,118 @@
+"""The meat of the sandwich estimator: for robust standard errors (HC1), and clustered ones (CR1).
+
+Each row has a score, w·e·x: its weight, its residual and its terms, as z-scores. The meat sums the
+scores' outer products. For clusters, the scores are first added up within each group.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats
+from linreg.errors import MAX_GROUP_CELLS, MAX_GROUPS, LinregError
+from linreg.model.design import Design, design
+from linreg.model.folds import groups_in, weights_in
+from linreg.model.plain_model import PlainModel
+from linreg.model.solution import Problem
+from linreg.model.summary import Blocks, Summary, merge_all, summarise
+from linreg.normalise import Scale
+
+
+class Meat(NamedTuple):
+    matrix: Floats  # (p + 1, p + 1), over the number of rows
+    groups: int | None = None
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """All that a worker needs for a block's scores."""
+
+    model: PlainModel
+    scale: Scale
+
+    def weighted_residuals(self, frame: pd.DataFrame) -> tuple[Design, Floats]:
+        """X, and w·e as a z-score. The residuals are those of least squares, even with ridge."""
+        model = self.model
+        assert model.spread
+        X = design(frame, model.terms, list(model.thetas))
+        y = design(frame, [model.goal], [model.goal.label]).numbers[0]
+        intercept, *thetas = model.spread.least_squares or model.multipliers
+        residuals = (y - X.times(np.array(thetas)) - intercept) / self.scale.sd[-1]
+        weights = weights_in(frame, model.spec.weights)
+        if weights is not None:
+            residuals *= weights / (model.spread.mean_weight or 1)
+        return X, residuals
+
+
+def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
+    """None for ordinary errors."""
+    scoring = Scoring(model, problem.scale)
+    if model.spec.groups:
+        return _clustered(scoring, model.spec.groups, problem.rows, blocks)
+    return _robust(scoring, problem.rows, blocks) if model.spec.robust else None
+
+
+def _robust(scoring: Scoring, rows: int, blocks: Blocks) -> Meat:
+    """Σ w²e²·xxᵀ is the terms' summary again, with (w·e)² for each row's weight."""
+    summary = merge_all(blocks(partial(_summarise_by_residual, scoring=scoring)))
+    mean = scoring.scale.mean[:-1]
+    sd = scoring.scale.sd[:-1]
+    if not summary.rows:  # a perfect fit
+        return Meat(np.zeros((len(sd) + 1, len(sd) + 1)))
+    offsets = np.append(scoring.scale.intercept, (summary.mean - mean) / sd)
+    meat = summary.weight * np.outer(offsets, offsets)
+    meat[1:, 1:] += summary.cross / np.outer(sd, sd)
+    return Meat(meat / rows)
+
+
+def _summarise_by_residual(frame: pd.DataFrame, scoring: Scoring) -> Summary:
+    X, residuals = scoring.weighted_residuals(frame)
+    return summarise(X, residuals**2)
+
+
+def _clustered(scoring: Scoring, column: str, rows: int, blocks: Blocks) -> Meat:
+    width = len(scoring.scale.sd)
+    numbers: dict[Any, int] = {}  # of the groups, in the order that they are met
+    scores = np.zeros((0, width))
+    for groups, own in blocks(partial(_group_scores, scoring=scoring, column=column)):
+        places = [numbers.setdefault(group, len(numbers)) for group in groups]
+        _check_groups(len(numbers), width, column)
+        if len(numbers) > len(scores):
+            scores.resize((len(numbers), width), refcheck=False)  # the new rows are zeros
+        scores[places] += own
+    count = len(numbers)
+    if count < 2:
+        raise LinregError(
+            f"{column} is the same in every row, so --groups has no groups to compare"
+        )
+    correction = count / (count - 1) * (rows - 1) / rows  # as Stata and statsmodels have it
+    return Meat(scores.T @ scores * correction / rows, count)
+
+
+def _group_scores(frame: pd.DataFrame, scoring: Scoring, column: str) -> tuple[list[Any], Floats]:
+    """The groups in a block, and the sum of each one's scores."""
+    X, residuals = scoring.weighted_residuals(frame)
+    codes, groups = groups_in(frame, column)
+    count = len(groups)
+    scale = scoring.scale
+    _check_groups(count, len(scale.sd), column)
+
+    totals = np.bincount(codes, residuals, count)
+    sums = np.outer(totals, np.append(-scale.mean[:-1], 0))  # the last takes codes with no theta
+    for place, x in zip(X.dense, X.numbers, strict=True):
+        sums[:, place] = np.bincount(codes, residuals * (x - scale.mean[place]), count)
+    for slot in X.slots:
+        np.add.at(sums, (codes, slot.columns), residuals * slot.filled)
+    return groups, np.column_stack([totals * scale.intercept, sums[:, :-1] / scale.sd[:-1]])
+
+
+def _check_groups(count: int, width: int, column: str) -> None:
+    most = min(MAX_GROUPS, MAX_GROUP_CELLS // width)
+    if count > most:
+        raise LinregError(
+            f"{column} has over {most:,} groups, the limit for a model with {width:,} thetas: "
+            "give --groups a column of larger groups, or use fewer terms"
+        )
