@@ -1,6 +1,8 @@
 """Learn one column of a table from the others, and save the thetas."""
 
 from linreg import cli
+from linreg.errors import LinregError
+from linreg.options import checked
 
 
 def ridge(text: str) -> float | str:
@@ -14,7 +16,7 @@ def options() -> cli.Parser:
         [
             "-f data.csv -l 0.1 -e 1000 -p",
             "-f cars.csv --best",
-            "-f cars.csv -x km 'km^2' 'fuel*year' --robust -o thetas.xlsx",
+            '-f cars.csv -x km "km^2" "fuel*year" --robust -o thetas.xlsx',
         ],
     )
     add = parser.add_argument_group("everyday").add_argument
@@ -54,32 +56,48 @@ def options() -> cli.Parser:
 
 def command() -> None:
     keywords = vars(options().parse_args())
-    files, path, plot = (keywords.pop(name) for name in ("file", "model", "plot"))
-    as_json, all_thetas = keywords.pop("json"), keywords.pop("all_thetas")
+    files = keywords.pop("file")
+    model_path = keywords.pop("model")
+    table_path = keywords.pop("output")
+    plot_path = keywords.pop("plot")
+    as_json = keywords.pop("json")
+    all_thetas = keywords.pop("all_thetas")
 
     # Imported late, so that --help and Ctrl-C need not wait for pandas.
     from linreg.cli.report.training import report
     from linreg.extract import locate
     from linreg.output.files import check_model_path
+    from linreg.output.tables import check_destination, write_thetas
     from linreg.plain.outcome import Diverged
     from linreg.training import save, train
 
     cli.show_progress()
-    others = [*locate(files), *filter(None, [keywords["output"]])]
-    check_model_path(path, others)
-    if plot is not None:
+    checked({"output": table_path})
+    inputs = locate(files)
+    taken = [*inputs, table_path] if table_path else inputs
+    check_model_path(model_path, taken)
+    if table_path:
+        check_destination(table_path, inputs)
+    canvas = None
+    if plot_path is not None:
         from linreg.cli.plot import canvas_for, effects, learning
 
-        canvas = canvas_for(plot, "train.png", [path, *others])
+        canvas = canvas_for(plot_path, "train.png", [model_path, *taken])
+
     try:
-        training = train(files, plot=plot is not None, **keywords)
+        training = train(files, plot=bool(canvas), **keywords)
     except Diverged as error:
-        if plot is not None:
+        if canvas:
             canvas.show(learning.draw, error.training)
         raise
-    save(training.model, path)
-    report(training, path, as_json, all_thetas)
-    if plot is not None:
+    save(training.model, model_path)  # first, so that a table that cannot be written costs nothing
+    if table_path:
+        try:
+            write_thetas(training.coefficients, table_path)
+        except LinregError as error:
+            raise LinregError(f"{error}. The model is saved in {model_path}") from None
+    report(training, model_path, table_path, as_json, all_thetas)
+    if canvas:
         canvas.show(effects.draw if keywords["best"] else learning.draw, training)
 
 

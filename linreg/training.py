@@ -8,6 +8,7 @@ from linreg.denormalise import denormalise
 from linreg.extract import (
     Data,
     Source,
+    doubting_encodings,
     extract,
     fingerprint,
     header_of,
@@ -41,12 +42,12 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
     if options.output:
         check_destination(options.output, locate(data))
     training: PlainTraining | BestTraining
-    with workers(options.jobs, options.scheduler) as pool:
-        likely_names = [options.target or "price", *options.features]
-        sources = open_sources(data, options.reading, likely_names)
+    likely_names = [options.target or "price", *options.features]
+    sources = open_sources(data, options.reading, likely_names)
+    if options.best:  # imported before --jobs is applied, since it loads a BLAS of its own
+        from linreg.best.training import train_best
+    with workers(options.jobs, options.scheduler) as pool, doubting_encodings(sources):
         if options.best:
-            from linreg.best.training import train_best
-
             training = train_best(sources, options, pool)
         else:
             formulas = parse(options.features, header_of(sources))

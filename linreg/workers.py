@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -52,29 +53,60 @@ IN_TURN = Workers(_done_at_once, count=1)  # with no threads
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    if scheduler is not None:
-        with cluster(scheduler) as remote:
-            yield remote
+    with _limited_to(jobs):
+        if scheduler is not None:
+            with cluster(scheduler) as remote:
+                yield remote
+            return
+        # Once glibc has freed one large buffer it reuses smaller ones, where it would otherwise
+        # ask the kernel afresh for every array: a fifth of the time on a long table.
+        bytes(16 << 20)
+        with threads(cores()) as local:
+            yield local
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Workers]:
+    if count == 1:
+        yield IN_TURN
         return
-    # Once glibc has freed one large buffer it reuses smaller ones, where it would otherwise
-    # ask the kernel afresh for every array: a fifth of the time on a long table.
-    bytes(16 << 20)
-    with ThreadPoolExecutor(jobs or cores()) as threads:
-        yield Workers(threads.submit, jobs or cores())
+    with ThreadPoolExecutor(count) as pool:
+        yield Workers(pool.submit, count)
+
+
+_jobs: int | None = None  # what --jobs allows, while some work is under way
+
+
+@contextmanager
+def _limited_to(jobs: int | None) -> Iterator[None]:
+    """Our own threads, and those of numpy's linear algebra (BLAS)."""
+    global _jobs
+    before = _jobs
+    _jobs = jobs
+    try:
+        with _blas_threads(1) if jobs else nullcontext():
+            yield
+    finally:
+        _jobs = before
 
 
 def cores() -> int:
-    allowed = getattr(os, "sched_getaffinity", None)  # a container may lend only some cores
-    return (len(allowed(0)) if allowed else os.cpu_count()) or 1
+    if _jobs:
+        return _jobs
+    if hasattr(os, "sched_getaffinity"):  # a container may lend only some
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def all_cores(size: int) -> AbstractContextManager[Any]:
     """For work on one large matrix. Otherwise the scripts keep numpy to a thread for each block."""
-    if size < WORTH_THREADS:
-        return nullcontext()
+    return nullcontext() if size < WORTH_THREADS else _blas_threads(cores())
+
+
+def _blas_threads(count: int) -> AbstractContextManager[Any]:
     from threadpoolctl import threadpool_limits
 
-    limits: AbstractContextManager[Any] = threadpool_limits(cores(), "blas")
+    limits: AbstractContextManager[Any] = threadpool_limits(count, "blas")
     return limits
 
 
@@ -93,9 +125,10 @@ def cluster(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise LinregError(f"no Dask cluster at {address}: {error}") from None
     try:
-        threads = _threads(client)
+        count = _threads(client)
+        _check_pythons(client)
         _check_installs(client)
-        yield Workers(partial(_submit, client), 2 * threads, partial(_result, client))
+        yield Workers(partial(_submit, client), 2 * count, partial(_result, client))
     finally:
         with suppress(Exception):  # it may be gone already
             client.close(timeout=2)
@@ -115,10 +148,23 @@ def _threads(client: Any) -> int:
     """Waits a while, since a worker that died may be starting again."""
     for _ in range(2 * PATIENCE):
         with _talking():
-            if threads := client.sync(client.scheduler.ncores, callback_timeout=PATIENCE):
-                return int(sum(threads.values()))
+            by_worker = client.sync(client.scheduler.ncores, callback_timeout=PATIENCE)
+        if by_worker:
+            return int(sum(by_worker.values()))
         time.sleep(0.5)
     raise LinregError("the cluster has no workers: start one with dask worker, or drop --scheduler")
+
+
+def _check_pythons(client: Any) -> None:
+    """Before any code is sent: another Python would crash on its bytecode."""
+    with _talking():
+        versions = client.get_versions()
+    ours = "{}.{}".format(*sys.version_info)
+    machines = {"the scheduler": versions["scheduler"], **versions["workers"]}
+    for machine, found in machines.items():
+        theirs = found["host"]["python"]
+        if not theirs.startswith(ours + "."):
+            raise LinregError(f"{machine} runs Python {theirs}: use {ours} on every machine")
 
 
 def _check_installs(client: Any) -> None:

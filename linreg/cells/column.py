@@ -1,6 +1,7 @@
 """What is known of a column, and so how one of its cells is read."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -105,6 +106,9 @@ class Column(NamedTuple):
 
     def _read_number(self, text: str, mark: str) -> float | None:
         """NaN for a code that means missing."""
+        clock = self.unit == "h" and re.fullmatch(r"([0-9]{1,9}):([0-5][0-9])(?::00)?", text)
+        if clock:
+            return int(clock[1]) + int(clock[2]) / 60
         found = read_number(text, mark)
         if not found:
             return None

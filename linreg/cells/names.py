@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
+_CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def tidy(text: str) -> str:
@@ -28,3 +29,10 @@ def level_key(text: str) -> str:
 def words(name: str) -> list[str]:
     """The words of `km_driven`, `Price ($)` or `carId`."""
     return re.findall(r"[^\W_]+|[^\w\s()\[\].-]", fold(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)))
+
+
+def printable(text: str) -> str:
+    """With what a terminal would obey, instead of showing, spelt out as an escape."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_CONTROLS, lambda control: ascii(control[0])[1:-1], text)

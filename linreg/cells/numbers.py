@@ -83,8 +83,8 @@ def find_number(text: str) -> Number | None:
     marks = "".join(mark for mark in ".," if _reads_with(mark, digits))
     if not marks or (currency and not is_currency(currency)):
         return None
-    if before.isalpha() and len(before) == digits.start() < 3 and len(digits[0]) < 3:
-        return None  # R8 and RS4 are not rand and rupees
+    if _is_a_code(text[: digits.start()].lstrip(), digits[0]):
+        return None
     multiplier, unit = _suffix(tidy(after), money=bool(currency))
     if unit is None:
         return None
@@ -109,6 +109,16 @@ def read_number(text: str, mark: str) -> tuple[float, str] | None:
     digits = plain_digits(number.digits, mark if mark in number.marks else number.marks)
     value = float("".join(digits)) * number.factor
     return (value, number.unit) if math.isfinite(value) else None
+
+
+def _is_a_code(before: str, digits: str) -> bool:
+    """R8, RS4, R-17 and INR0001 are not rand and rupees."""
+    letters = before.removesuffix("-")
+    if not letters.isalpha():
+        return False
+    if re.match("0[0-9]", digits):
+        return True
+    return len(letters) < 3 and (letters != before or len(digits) < 3)
 
 
 def _reads_with(mark: str, digits: re.Match[str]) -> bool:

@@ -1,6 +1,7 @@
 """What the three scripts share: their common options, and ending cleanly whatever happens."""
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -13,6 +14,9 @@ from typing import Any, NoReturn
 from linreg.cli.report import note
 from linreg.errors import LinregError
 from linreg.options import Reading
+
+INTERRUPTED = 130  # exit statuses, as shells give them for those signals
+CLOSED_PIPE = 141
 
 
 class Parser(argparse.ArgumentParser):
@@ -78,30 +82,42 @@ def run(command: Callable[[], None]) -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     if sys.platform == "linux":  # one allocator for numpy and pyarrow holds less memory than two
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if "://" in os.environ.get("MPLBACKEND", "") or os.environ.get("MPLBACKEND") == "inline":
-        del os.environ["MPLBACKEND"]  # Jupyter's, which only its own process can draw on
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors=errors)
+    _prepare_streams()
     try:
         command()
         sys.stdout.flush()
     except KeyboardInterrupt:
-        _fail("\ninterrupted", 130)
+        _fail("\ninterrupted", INTERRUPTED)
     except BrokenPipeError:
-        _fail("error: the output was closed early", 141)
+        _fail("", CLOSED_PIPE)
     except MemoryError:
         _fail("error: out of memory: use fewer columns, or --jobs 1", 1)
-    except (LinregError, OSError) as error:
+    except OSError as error:
+        on_windows = sys.platform == "win32" and not error.filename
+        if on_windows and error.errno == errno.EINVAL:  # its word for a closed pipe
+            _fail("", CLOSED_PIPE)
+        _fail(f"error: {error}", 1)
+    except LinregError as error:
         _fail(f"error: {error}", 1)
     gc.freeze()  # spares a last collection on the way out
+
+
+def _prepare_streams() -> None:
+    """A closed one becomes the null device. In this order, each gets its own number back."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it stays open)
+    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
 
 
 def _fail(message: str, status: int) -> NoReturn:
     with suppress(OSError):
         sys.stdout.flush()
     with suppress(OSError):
-        note(message)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try the flush again, aloud
+        note(message, end="\n" if message else "")
+    for stream in (1, 2):  # or Python would try to flush them again, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     raise SystemExit(status)

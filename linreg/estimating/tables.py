@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from linreg.cells.arrays import Floats, Mask
 from linreg.cells.column import Column
+from linreg.cells.kept import Kept
 from linreg.cells.names import fold
 from linreg.estimating.one import is_outside, is_unmeasured
 from linreg.extract import (
@@ -21,6 +22,7 @@ from linreg.extract import (
     Data,
     Source,
     Table,
+    doubting_encodings,
     extract,
     for_model,
     header_of,
@@ -146,7 +148,8 @@ def read_for(
         optional=optional,
     )
     choose = partial(for_model, wanted=wanted, dates=reading.dates)
-    return extract(sources, choose, read, pool)
+    with doubting_encodings(sources):
+        return extract(sources, choose, read, pool)
 
 
 def _weights_in(model: Model, sources: list[Source]) -> str | None:
@@ -174,11 +177,14 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     if model.spread and not model.equation.logged:
         size = max(model.spread.residual_sd, size / 1e5)
     decimals = max(2, 4 - math.floor(math.log10(size))) if size > 1e-8 else None
-    mark = "," if "," in marks and sep != "," else "."
-    return style_for(path, Style(format, sep, mark, from_excel, decimals))
+    mark = "," if "," in marks else "."
+    units = {fold(column.name): column.unit for column in table.choice.used}
+    shown_units = [units.get(key, "") for key in header_of(table.sources)]
+    shown_units += [""] * max(source.notes for source in table.sources)
+    return style_for(path, Style(format, sep, mark, from_excel, decimals, shown_units))
 
 
-def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> Any:
+def rendered(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
     """A block's rows, with these numbers for the ones that were used."""
     numbers = found
     if not used.all():
@@ -188,7 +194,7 @@ def rendered(found: Floats, cells: list[pa.Array], used: Mask, style: Style) -> 
 
 
 def _estimated(
-    frame: pd.DataFrame, cells: list[pa.Array], used: Mask, predictor: Predictor, style: Style
+    frame: pd.DataFrame, cells: list[Kept], used: Mask, predictor: Predictor, style: Style
 ) -> tuple[Any, Remarks]:
     model = predictor.model
     rows = predictor.rows_of(frame)

@@ -20,7 +20,7 @@ from linreg.model.predict import predictor
 from linreg.model.summary import Summary
 from linreg.model.terms import names_of
 from linreg.model.trained import Draft, Model
-from linreg.workers import all_cores, cores, workers
+from linreg.workers import all_cores, cores, threads
 
 LEVEL = 0.95  # of the range whose coverage is measured
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
@@ -90,8 +90,8 @@ def _best_held_out(table: Table, model: BestModel, split: Split, count: int) -> 
         return predictor(fitted.model, LEVEL)
 
     try:
-        with workers(min(2, cores())) as threads:
-            return HeldOut(split, list(threads.run(partial(fit, i) for i in range(count))))
+        with threads(min(2, cores())) as pool:
+            return HeldOut(split, list(pool.run(partial(fit, i) for i in range(count))))
     except LinregError:
         return None
 

@@ -163,11 +163,19 @@ def _write(table: Table, model: Model, estimator: Estimator, path: str) -> None:
     style = style_of(table, model, path)
     work = partial(_with_miss, estimator=estimator, target=model.target, style=style)
     with replacing(path) as out:
-        write(out, columns_out(table.sources, [*ADDED, "miss"]), table.map(work, True), style)
+        write(
+            out,
+            columns_out(table.sources, [*ADDED, "miss", "miss_percent"]),
+            table.map(work, True),
+            style,
+        )
 
 
 def _with_miss(
     frame: pd.DataFrame, cells: Any, used: Any, estimator: Estimator, target: str, style: Style
 ) -> Any:
     found = estimator(frame)
-    return rendered(np.vstack([found, frame[target].to_numpy() - found[0]]), cells, used, style)
+    miss = frame[target].to_numpy() - found[0]
+    with np.errstate(all="ignore"):
+        percent = 100 * miss / abs(found[0])
+    return rendered(np.vstack([found, miss, percent]), cells, used, style)

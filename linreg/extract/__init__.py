@@ -16,7 +16,14 @@ from linreg.errors import LinregError
 from linreg.extract.columns.tally import Tally, named_like_dates, pooled
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
-from linreg.extract.files.sources import Data, fingerprint, header_of, locate, open_sources
+from linreg.extract.files.sources import (
+    Data,
+    doubting_encodings,
+    fingerprint,
+    header_of,
+    locate,
+    open_sources,
+)
 from linreg.extract.table.account import LINES_IN_SOURCE, Account, Survey, TooManyValues
 from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
@@ -27,8 +34,22 @@ from linreg.extract.table.passes import Table
 from linreg.workers import IN_TURN, Workers
 
 __all__ = [
-    "LINES_IN_SOURCE", "Account", "Choice", "Data", "Source", "Table", "Tally", "extract",
-    "fingerprint", "for_model", "for_training", "header_of", "joined", "locate", "open_sources",
+    "LINES_IN_SOURCE",
+    "Account",
+    "Choice",
+    "Data",
+    "Source",
+    "Table",
+    "Tally",
+    "doubting_encodings",
+    "extract",
+    "fingerprint",
+    "for_model",
+    "for_training",
+    "header_of",
+    "joined",
+    "locate",
+    "open_sources",
     "taken",
 ]  # fmt: skip
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]

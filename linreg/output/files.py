@@ -5,21 +5,20 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import IO, BinaryIO
 
+from linreg.cells.names import printable
 from linreg.errors import LinregError
 from linreg.options import Path
+
+STDIN, STDOUT, STDERR = range(3)
 
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:
     """Refuse a bad destination before the work, not after it."""
-    for other in inputs if path != "-" else ():
-        real, folder = os.path.realpath(path), os.path.realpath(other) + os.sep
-        same = (real + os.sep).startswith(folder)
-        with suppress(OSError):  # hard links, and standard input redirected from the file
-            same = same or os.path.samestat(os.stat(path), os.stat(0 if other == "-" else other))
-        if same and not (other == "-" and not os.path.isfile(path)):
+    for other in inputs:
+        if path != "-" and _would_overwrite(path, other):
             raise LinregError(f"writing {path} would overwrite {other}: choose another path")
     if os.path.isdir(path):
         raise LinregError(f"cannot write {path}: it is a folder, so add a file name")
@@ -37,39 +36,86 @@ def check_model_path(path: str, inputs: Iterable[str]) -> None:
 
 
 def stream_of(path: Path) -> int | None:
-    """1 or 2, if the path is standard output or error, whatever the shell has pointed them at."""
-    for number in (1, 2):
-        with suppress(OSError):
-            if path == "-" or os.path.samestat(os.stat(path), os.stat(number)):
-                return number
-    return None
+    """STDOUT or STDERR, if the path is that, whatever the shell has pointed it at."""
+    if path == "-":
+        return STDOUT
+    return next((stream for stream in (STDOUT, STDERR) if _is_same_file(path, stream)), None)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is complete and on disk."""
+    is_device = os.path.exists(path) and not os.path.isfile(path)
+    writing: AbstractContextManager[BinaryIO]
+    writing = _held_back(path) if is_device or stream_of(path) else _drafted(path)
+    try:
+        with writing as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise LinregError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def pour(held: IO[bytes], device: IO[bytes]) -> None:
+    """All of a file, with anything that a terminal would obey spelt out."""
+    held.seek(0)
+    if not device.isatty():
+        shutil.copyfileobj(held, device)
+        return
+    for line in held:
+        cells = line.decode(errors="replace").split("\t")
+        device.write("\t".join(map(printable, cells)).encode())
+
+
+@contextmanager
+def _held_back(path: Path) -> Iterator[BinaryIO]:
+    """A stream or a device cannot be replaced, so it is written once all is ready."""
+    stream = stream_of(path)
+    with tempfile.TemporaryFile() as held:
+        yield held
+        sys.stdout.flush()
+        with open(stream or path, "wb", closefd=not stream) as device:
+            pour(held, device)
+
+
+@contextmanager
+def _drafted(path: Path) -> Iterator[BinaryIO]:
     final = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(final), f".linreg-{os.urandom(6).hex()}.tmp")
     try:
-        if (stream := stream_of(path)) or (os.path.exists(path) and not os.path.isfile(path)):
-            with tempfile.TemporaryFile() as held:  # a stream or a device is written, not replaced
-                yield held
-                held.seek(0)
-                sys.stdout.flush()
-                with open(stream or path, "wb", closefd=not stream) as device:
-                    shutil.copyfileobj(held, device)
-            return
         with open(draft, "x+b") as file:
             with suppress(OSError):
                 shutil.copymode(final, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, final)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise LinregError(f"cannot write {path}: {error.strerror or error}") from None
+        try:
+            os.replace(draft, final)
+        except PermissionError:  # Windows locks a file while it is open
+            raise LinregError(
+                f"cannot replace {path}: if it is open, as in Excel, close it"
+            ) from None
     finally:
         with suppress(OSError):
             os.remove(draft)
+
+
+def _would_overwrite(path: Path, other: str) -> bool:
+    if other == "-":  # standard input may be redirected from the file
+        return os.path.isfile(path) and _is_same_file(path, STDIN)
+    is_inside = _as_folder(path).startswith(_as_folder(other))
+    return is_inside or _is_same_file(path, other)  # by a hard link
+
+
+def _as_folder(path: Path) -> str:
+    return os.path.normcase(os.path.realpath(path)) + os.sep
+
+
+def _is_same_file(path: Path, other: str | int) -> bool:
+    try:
+        status = os.stat(path)
+        # Some Windows drives give every file the inode 0, as Windows does its console and pipes.
+        return status.st_ino != 0 and os.path.samestat(status, os.stat(other))
+    except OSError:
+        return False

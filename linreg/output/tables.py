@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO, NamedTuple
@@ -10,14 +11,19 @@ import numpy as np
 import pyarrow as pa
 
 from linreg.cells.arrays import Floats
+from linreg.cells.kept import Kept
 from linreg.errors import LinregError
 from linreg.output.files import check_output, replacing
+from linreg.output.parquet import parquet_block, write_parquet
 from linreg.output.text import csv_lines
+from linreg.output.workbook import number_format, workbook_block, write_workbook
 
+THETA_COLUMNS = ["term", "theta", "std_error", "t", "p_value", "lower", "upper"]
 _TYPED = {".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
-_OTHERS = (
+_NOT_WRITTEN = (
     "xls xlsb xlsm ods numbers feather arrow orc avro pkl pickle h5 hdf5 npy npz mat sav dta rds "
-    "rdata sas7bdat db sqlite duckdb json gz bz2 xz zst zip 7z tar pdf doc docx png jpg"
+    "rdata sas7bdat db sqlite duckdb json gz bz2 xz zst zip 7z tar pdf doc docx png jpg "
+    "md markdown tex html htm xml rtf"
 )
 
 
@@ -26,12 +32,13 @@ class Style(NamedTuple):
     sep: str = ","
     mark: str = "."
     byte_order_mark: bool = False
-    decimals: int | None = None  # of the new columns, in text. None keeps every digit
+    decimals: int | None = None  # that the new columns show. None keeps every digit
+    units: Sequence[str] = ()  # of the table's own columns, where the model read them as numbers
 
 
 def style_for(path: str | None, like: Style = Style()) -> Style:  # noqa: B008 (a tuple)
     ending = os.path.splitext(path or "")[1].lower()
-    if ending[1:] in _OTHERS.split():
+    if ending[1:] in _NOT_WRITTEN.split():
         raise LinregError(f"cannot write {path}: name it .xlsx, .parquet, or .csv for text")
     sep = "\t" if ending == ".tsv" else like.sep
     return like._replace(format=_TYPED.get(ending, like.format), sep=sep)
@@ -42,16 +49,22 @@ def check_destination(path: str, inputs: Iterable[str]) -> None:
     style_for(path)
 
 
-def render(cells: Sequence[pa.Array], numbers: Floats, style: Style) -> Any:
-    """One block, ready to write: its cells as they were, then the new columns, (k, m)."""
+def render(columns: Sequence[Kept], added: Floats, style: Style) -> Any:
+    """One block, ready to write: its own columns, then the new ones, which are (k, m)."""
+    if style.format == "xlsx":
+        return workbook_block(columns, added, style.mark)
+    if style.format == "parquet":
+        return parquet_block(columns, added, style.mark)
+    texts = [column.text for column in columns]
     if style.format == "text":
-        return csv_lines(cells, numbers, style.sep, style.mark, style.decimals)
+        mark = "." if style.sep == "," else style.mark
+        return csv_lines(texts, added, style.sep, mark, style.decimals)
+    new = [pa.array(values, mask=~np.isfinite(values)) for values in added]
     if style.format == "json":
-        rows = np.where(np.isfinite(numbers), numbers.astype(object), np.array(None)).T.tolist()
-        items = (dict(zip(("estimate", "lower", "upper"), row, strict=True)) for row in rows)
-        return json.dumps(list(items))[1:-1].encode()
-    arrays = [*cells, *(pa.array(values, mask=~np.isfinite(values)) for values in numbers)]
-    return pa.record_batch(arrays, names=list(map(str, range(len(arrays)))))
+        items = pa.table(new, names=["estimate", "lower", "upper"]).to_pylist()
+        return json.dumps(items)[1:-1].encode()
+    places = range(len(texts) + len(new))
+    return pa.record_batch(texts + new, names=list(map(str, places)))
 
 
 def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) -> None:
@@ -59,26 +72,32 @@ def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) 
     out.seek(0)
     out.truncate()
     if style.format == "json":
-        out.writelines(b", " * bool(out.tell()) + block for block in blocks if block)
+        for block in filter(None, blocks):
+            out.write(b", " + block if out.tell() else block)
     elif style.format == "text":
-        out.write(codecs.BOM_UTF8 * style.byte_order_mark)  # Excel needs it to show accents
-        out.write(render([pa.array([name]) for name in names], np.zeros((0, 1)), style))
+        if style.byte_order_mark:  # Excel needs it to show accents
+            out.write(codecs.BOM_UTF8)
+        header = [Kept(pa.array([name])) for name in names]
+        out.write(render(header, np.zeros((0, 1)), style))
         out.writelines(blocks)
+    elif style.format == "parquet":
+        write_parquet(out, names, blocks)
     else:
-        from linreg.output.typed import write_parquet, write_workbook
-
-        writer = write_workbook if style.format == "xlsx" else write_parquet
-        writer(out, names, blocks, style.mark)
+        formats = [number_format(unit=unit) for unit in style.units]
+        formats += [number_format(style.decimals)] * (len(names) - len(formats))
+        write_workbook(out, names, blocks, formats)
 
 
 def write_thetas(coefficients: Sequence[Any], path: str) -> None:
-    rows = [
-        (c.theta, c.std_error, c.theta / c.std_error if c.p_value is not None else None, c.p_value,
-         *(c.interval or (None, None)))
-        for c in coefficients
-    ]  # fmt: skip
-    terms = [c.name for c in coefficients]
-    style = style_for(path, Style(byte_order_mark=not "".join(terms).isascii() and path != "-"))
-    block = render([pa.array(terms)], np.array(rows, float).T, style)
+    rows = []
+    for row in coefficients:
+        t = math.nan if row.p_value is None else row.theta / row.std_error
+        lower, upper = row.interval or (None, None)
+        rows.append([row.theta, row.std_error, t, row.p_value, lower, upper])
+    names = [row.name for row in coefficients]
+    has_accents = not "".join(names).isascii()
+    style = style_for(path, Style(byte_order_mark=has_accents and path != "-"))
+    terms = pa.array(names)
+    block = render([Kept(terms, typed=terms)], np.array(rows, float).T, style)
     with replacing(path) as out:
-        write(out, ["term", "theta", "std_error", "t", "p_value", "lower", "upper"], [block], style)
+        write(out, THETA_COLUMNS, [block], style)

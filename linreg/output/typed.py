@@ -1,95 +1,57 @@
-"""Workbooks and Parquet, where a number is a number and text is never a formula."""
+"""What workbooks and Parquet share: which cells are numbers, and a second look at the blocks."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, BinaryIO
+import pickle
+from collections.abc import Iterator
+from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.errors import LinregError
+from linreg.cells.arrays import Floats
+from linreg.cells.kept import Kept
 
-EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_576, 32_767
-_WHOLE = r"-?(0|[1-9][0-9]{0,14})"  # 007 is a code, and more digits would not survive
-
-
-def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark: str) -> None:
-    """A column is of numbers if all its cells are, which is known only at the end."""
-    from pyarrow.parquet import ParquetWriter
-
-    patterns = {pa.int64(): _WHOLE, pa.float64(): _number(mark), pa.string(): ""}
-    fitting = [list(patterns) for _ in names]
-
-    def narrow(batch: Any, rows: int) -> None:
-        for kinds, cells in zip(fitting, batch.columns, strict=True):
-            if cells.type != pa.string():
-                kinds[:] = [cells.type]
-            while len(kinds) > 1 and not _all_match(cells, patterns[kinds[0]]):
-                kinds.pop(0)
-
-    def typed(cells: Any, kind: Any) -> Any:
-        if cells.type == kind:
-            return cells
-        cells = cells if mark == "." else pc.replace_substring(cells, mark, ".")
-        return pc.if_else(pc.equal(cells, ""), None, cells).cast(kind)
-
-    with _spooled(blocks, narrow) as batches:
-        unique = (name or f"column {i}" for i, name in enumerate(names, start=1))
-        schema = pa.schema(zip(unique, (kinds[0] for kinds in fitting), strict=True))
-        with ParquetWriter(out, schema, use_dictionary=False) as writer:
-            for batch in batches:
-                columns = list(map(typed, batch.columns, schema.types))
-                writer.write(pa.record_batch(columns, schema=schema))
+SURE_DIGITS = 15  # that survive as a float, and in a spreadsheet
+# As a number is shown. 007 and 1.10 are not: they may be a code and a version.
+_AS_SHOWN = r"^(0|-?(0\.[0-9]*[1-9]|[1-9][0-9]*(\.[0-9]*[1-9])?))$"
 
 
-def write_workbook(out: BinaryIO, names: list[str], blocks: Iterable[Any], mark: str) -> None:
-    from xlsxwriter import Workbook
+def numbers_in(column: Kept, mark: str) -> Floats:
+    """The model's numbers; and for text with no types, any number that would show exactly as it.
 
-    def check(batch: Any, rows: int) -> None:
-        if rows >= EXCEL_ROWS:
-            raise LinregError(f"a workbook ends at row {EXCEL_ROWS:,}: write .csv or .parquet")
-
-    number = re.compile(_number(mark))
-    with _spooled(blocks, check) as batches, TemporaryDirectory() as folder:
-        book = Workbook(out, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        with book:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            for column, name in enumerate(names):
-                sheet.set_column(column, column, min(40, max(12, len(name) + 2)))
-                sheet.write_string(0, column, name)
-            rows = (
-                row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True)
-            )
-            for row, cells in enumerate(rows, start=1):
-                for column, cell in enumerate(cells):
-                    if isinstance(cell, float):
-                        sheet.write_number(row, column, cell)
-                    elif cell and number.fullmatch(cell):
-                        sheet.write_number(row, column, float(cell.replace(mark, ".")))
-                    elif cell and sheet.write_string(row, column, cell):
-                        raise LinregError(
-                            f"a cell has over {EXCEL_CHARACTERS:,} characters: write .csv"
-                        )
+    NaN for the other cells.
+    """
+    numbers = column.numbers
+    if numbers is None:
+        numbers = np.full(len(column.text), np.nan)
+    numbers = np.where(abs(numbers) < 10.0**SURE_DIGITS, numbers, np.nan)
+    unread = np.isnan(numbers)
+    if column.typed is None and unread.any():
+        numbers[unread] = _as_shown(column.text.filter(unread), mark)
+    return np.asarray(numbers)
 
 
-@contextmanager
-def _spooled(blocks: Iterable[Any], look: Callable[[Any, int], None]) -> Iterator[Iterator[Any]]:
-    """The blocks again, from disk, once `look` has seen each with the count of rows so far."""
-    with TemporaryFile() as held:
-        sizes, rows = [], 0
-        for batch in blocks:
-            look(batch, rows := rows + len(batch))
-            sizes.append(held.write(batch.serialize()))
-        held.seek(0)
-        yield (pa.ipc.read_record_batch(held.read(size), batch.schema) for size in sizes)
+def _as_shown(text: pa.Array, mark: str) -> Floats:
+    if mark != ".":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "x"), mark, ".")
+    plain = pc.if_else(pc.match_substring_regex(text, _AS_SHOWN), text, None)
+    numbers = plain.cast(pa.float64())
+    is_short = pc.less_equal(pc.binary_length(plain), SURE_DIGITS)
+    is_exact = pc.or_(is_short, pc.equal(numbers.cast(pa.string()), plain))
+    return np.asarray(pc.if_else(is_exact, numbers, None).to_numpy(False))
 
 
-def _number(mark: str) -> str:
-    return rf"{_WHOLE}(\{mark}[0-9]+)?([eE][+-][0-9][0-9]?)?"
+class Spool:
+    """Blocks wait here, on disk, until all have been seen."""
 
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.count = 0
 
-def _all_match(cells: Any, pattern: str) -> bool:
-    return pc.all(pc.match_substring_regex(cells, f"^({pattern})?$")).as_py() is not False
+    def add(self, block: Any) -> None:
+        pickle.dump(block, self.file, pickle.HIGHEST_PROTOCOL)
+        self.count += 1
+
+    def __iter__(self) -> Iterator[Any]:
+        self.file.seek(0)
+        return (pickle.load(self.file) for _ in range(self.count))

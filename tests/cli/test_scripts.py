@@ -219,4 +219,4 @@ def test_a_closed_pipe_ends_cleanly(line):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"km,estimate,lower,upper\n"
         process.stdout.close()
-        assert process.stderr.read().strip() == b"error: the output was closed early"
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

@@ -44,7 +44,7 @@ def test_any_file_trains_or_is_refused(block_size, start, rest, size, options):
         trained = fit(start.encode() + rest, jobs=1, **options)
     except linreg.LinregError:
         return
-    training.report(trained, "thetas.json", as_json=False, all_thetas=False)
+    training.report(trained, "thetas.json", None, as_json=False, all_thetas=False)
     linreg.save(trained.model)
     model = linreg.load()
     assert model == trained.model
@@ -70,7 +70,7 @@ def test_fuzz_a_sound_table_with_stray_cells_always_trains(block_size, data, siz
     needed = slice(2, 3) if "best" in options else slice(3)
     whole = sum(all(map(str.isdigit, row[needed])) for row in rows)
     assert (trained.model.rows_used, trained.model.rows_dropped) == (whole, 30 - whole)
-    training.report(trained, "thetas.json", as_json=False, all_thetas=False)
+    training.report(trained, "thetas.json", None, as_json=False, all_thetas=False)
     linreg.save(trained.model)
     assert linreg.load() == trained.model
     table = linreg.estimate_table(trained.model, "t.csv", no_header="no_header" in options)

@@ -41,7 +41,7 @@ def test_each_script_writes_what_the_name_says(cars, shell, kind):
     assert thetas.iloc[:, 1:].to_numpy() == pytest.approx(want, rel=1e-7, abs=0)
     pd.testing.assert_frame_equal(estimates[["km", "price"]], cars)
     assert list(estimates.estimate) == pytest.approx(list(theirs.fittedvalues), abs=0.0051)
-    assert list(held) == ["km", "price", "estimate", "lower", "upper", "miss"]
+    assert list(held) == ["km", "price", "estimate", "lower", "upper", "miss", "miss_percent"]
     assert list(held.miss) == pytest.approx(list(theirs.get_influence().resid_press), abs=0.0051)
 
 
@@ -62,7 +62,7 @@ def test_a_workbook_has_numbers_as_numbers_and_no_formulas(cars, shell):
 
 
 def test_refusals_leave_no_file(cars, shell, monkeypatch):
-    monkeypatch.setattr("linreg.output.typed.EXCEL_ROWS", 30)
+    monkeypatch.setattr("linreg.output.workbook.EXCEL_ROWS", 30)
     for line, message in [
         ("estimate -f data.csv -o out.xlsx", "a workbook ends at row"),
         ("train -o out.xls", r"\.xlsx, \.parquet"),

@@ -7,17 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
-from matplotlib import font_manager
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
-
 from linreg.cells.column import Column
-from linreg.cli.report import note, printable, shortened
+from linreg.cells.names import printable
+from linreg.cli.report import note, shortened
 from linreg.errors import LinregError
 from linreg.output.files import check_output, replacing
+
+# matplotlib cannot even be imported under a backend that it lacks, as a notebook's may be.
+WANTED_BACKEND = os.environ.pop("MPLBACKEND", "")
+
+import matplotlib  # noqa: E402
+from matplotlib import font_manager  # noqa: E402
+from matplotlib.axes import Axes  # noqa: E402
+from matplotlib.figure import Figure  # noqa: E402
+from matplotlib.text import Text  # noqa: E402
+from matplotlib.ticker import MaxNLocator  # noqa: E402
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
 DATA, ACCENT = "#4878a8", "#d1495b"
@@ -58,14 +62,7 @@ class Canvas:
 def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
     """Where `-p PATH` draws. With no path, that is a window if there can be one."""
     if not path:
-        from matplotlib import pyplot
-
-        try:
-            windowed = pyplot.figure().canvas.required_interactive_framework
-        except (ImportError, RuntimeError):  # a backend was configured that cannot start
-            windowed = None
-        pyplot.close()
-        if windowed:
+        if _can_open_a_window():
             return Canvas(None)
         note(f"There is no display, so the plot goes to {fallback}.")
     path = path or fallback
@@ -73,6 +70,19 @@ def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
     if _format(path) not in FORMATS:
         raise LinregError(f"-p takes a picture's path, like plot.png or plot.svg, not {path}")
     return Canvas(path)
+
+
+def _can_open_a_window() -> bool:
+    from matplotlib import pyplot
+
+    try:
+        if WANTED_BACKEND:
+            pyplot.switch_backend(WANTED_BACKEND)
+        toolkit = pyplot.figure().canvas.required_interactive_framework
+        pyplot.close()
+    except Exception:  # each toolkit fails with errors of its own, as a broken Tcl does
+        return False
+    return bool(toolkit)
 
 
 def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:

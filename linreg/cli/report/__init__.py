@@ -9,21 +9,14 @@ from typing import Any
 
 from linreg.cells.column import Column
 from linreg.cells.dates import written
+from linreg.cells.names import printable
 
 WIDTH = 80
 CENTS_BELOW = 100_000
-# What a terminal would obey instead of showing.
-_CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 # Kept on one line, for the eye and for grep.
 _PHRASES = (
     r"\b(lines?|rows?) \d|\d (epochs?|rows?)|below zero|outside the training range|\d to -?\d"
 )
-
-
-def printable(text: str) -> str:
-    if text.replace("\n", "").isprintable():
-        return text
-    return re.sub(_CONTROLS, lambda control: ascii(control[0])[1:-1], text)
 
 
 def say(text: str = "", end: str = "\n") -> None:

@@ -1,32 +1,26 @@
 """The report of a file of estimates."""
 
-import io
 import json
-import shutil
 import sys
 from typing import BinaryIO
 
-from linreg.cli.report import note, printable, say, teller, wrapped
+from linreg.cli.report import note, say, teller, wrapped
 from linreg.cli.report.estimates import below_zero, caveats, outside, unmeasured
 from linreg.cli.report.reading import causes
 from linreg.estimating.tables import ADDED, Estimated
 from linreg.model.trained import Model
+from linreg.output.files import pour
 
 
 def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
     """`held` has the rows, unless they went to `path`."""
     account, model = done.account, done.predictor.model
-    held.seek(0)
     rows = account.used + account.dropped
     if as_json:
         unknown = {"unknown": done.unknown} if done.unknown else {}
         counts = json.dumps({"rows": rows, "estimated": account.used, **unknown})
         say(counts if path else f'{counts[:-1]}, "estimates": [', end="\n" if path else "")
-    if sys.stdout.isatty():  # cells may hold what a terminal would obey
-        for line in io.TextIOWrapper(held, "utf-8"):
-            print(*map(printable, line.split("\t")), sep="\t", end="")
-    else:
-        shutil.copyfileobj(held, sys.stdout.buffer)
+    pour(held, sys.stdout.buffer)
     if as_json and not path:
         say("]}")
     if path and not as_json:

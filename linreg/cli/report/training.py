@@ -21,8 +21,8 @@ MANY_ROWS_LOST = 0.1
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 
 
-def report(training: Any, path: str, as_json: bool, all_thetas: bool) -> None:
-    model, output = training.model, training.options.output
+def report(training: Any, path: str, output: str | None, as_json: bool, all_thetas: bool) -> None:
+    model = training.model
     tell = teller(as_json, output)
     learnt = [what_is_learnt(model)] if isinstance(training, PlainTraining) else []
     tell(wrapped(*what_was_read(training.account), *learnt, *what_was_skipped(training.skipped)))

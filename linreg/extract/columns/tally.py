@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from linreg.cells.dates import EITHER, ORDERS, SAME, order_of
 from linreg.cells.names import tidy, words
-from linreg.cells.numbers import is_currency, unit_fits
+from linreg.cells.numbers import is_currency, is_unit, unit_fits
 from linreg.extract.columns.forms import Form, form
 
 FEW_NUMBERS = 20
@@ -71,6 +71,8 @@ class Tally:
         """Unless that would cost a repeated value, like `3+` or `Loft`, in a column of few."""
         if not self.mostly_numbers or (self.forms and all(form.band for form in self.forms)):
             return False
+        if self._are_postcodes_and_towns():
+            return False
         unit, rows = self.unit, self.forms.total()
         lost = sum(count for form, count in self.forms.items() if _is_lost(form, unit))
         if lost < 2 or len(self.values) > min(MOST_CATEGORIES, rows / 2):
@@ -82,6 +84,13 @@ class Tally:
         # Values are known only once a pass has read the column as text, so ask for that.
         known = sum(count for _, count in counts) >= rows - self.count("empty")
         return known and not any(count > 1 and _is_lost(its, unit) for its, count in counts)
+
+    def _are_postcodes_and_towns(self) -> bool:
+        """Long whole numbers before several words, the commonest of which is no known unit."""
+        numbers = [its for its in self.forms if its.kind == "number" and its.unit]
+        words = {its.unit for its in numbers}
+        all_long = all(its.says == "whole" for its in numbers)
+        return len(words) > 1 and all_long and bool(self.unit) and not is_unit(self.unit)
 
     @property
     def unit(self) -> str:

@@ -1,9 +1,10 @@
 """Sources that have typed columns of their own: Parquet files, folders of them, and DataFrames."""
 
+import json
 import os
 from collections.abc import Iterator
 from functools import partial
-from glob import escape, glob
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pandas as pd
@@ -11,28 +12,43 @@ import pyarrow as pa
 
 from linreg.cells.names import fold, tidy
 from linreg.errors import LinregError
+from linreg.extract.files.pieces import Typed
 from linreg.extract.files.source import Source
 from linreg.extract.files.streams import Opener
 
-Part = tuple[Opener, dict[str, str]]  # a file, and the cells that its folders' names stand for
+CELL_BYTES = 8
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_NOT_DATA = ("_", ".")  # how the names of a writer's own files and folders start
+
+
+class Part(NamedTuple):
+    """A Parquet file."""
+
+    open: Opener
+    cells: dict[str, str]  # that its folders' names stand for
 
 
 def parts_in(folder: str) -> list[str]:
-    found = glob(os.path.join(escape(folder), "**", "[!_]*"), recursive=True)
-    return sorted(filter(os.path.isfile, found))
+    paths = []
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if "=" in name or not name.startswith(_NOT_DATA)]
+        paths += [os.path.join(parent, name) for name in files if not name.startswith(_NOT_DATA)]
+    return sorted(paths)
 
 
 def from_folder(folder: str) -> Source:
     """Parquet files, under folders that may be named like fuel=diesel."""
-    parts: list[Part] = []
+    parts = []
     for path in parts_in(folder):
         with open(path, "rb") as file:
             if file.read(4) != b"PAR1":
                 raise ValueError("only a folder of Parquet files is a table: name the files")
-        steps = os.path.relpath(path, folder).replace(_NO_VALUE, "").split(os.sep)[:-1]
-        pairs = (step.split("=", 1) for step in steps if "=" in step)
-        parts.append((partial(open, path, "rb"), {unquote(k): unquote(v) for k, v in pairs}))
+        cells = {}
+        for step in os.path.relpath(os.path.dirname(path), folder).split(os.sep):
+            name, is_cell, value = step.partition("=")
+            if is_cell:
+                cells[unquote(name)] = unquote(value.replace(_NO_VALUE, ""))
+        parts.append(Part(partial(open, path, "rb"), cells))
     if not parts:
         raise ValueError("the folder is empty")
     return from_parquet(folder, parts)
@@ -41,66 +57,131 @@ def from_folder(folder: str) -> Source:
 def from_parquet(name: str, parts: list[Part]) -> Source:
     from pyarrow.parquet import ParquetFile
 
-    with parts[0][0]() as file:
+    with parts[0].open() as file:
         first = ParquetFile(file)
-        schema, rows = first.schema_arrow, first.metadata.num_rows
+        schema = first.schema_arrow
+        rows = first.metadata.num_rows
     # pandas writes its index last, where the target is looked for. So put that first.
-    from_pandas = schema.pandas_metadata or {}
-    index = [column for column in from_pandas.get("index_columns", []) if column in schema.names]
-    folders = [key for key in parts[0][1] if key not in schema.names]
-    order = [*folders, *index, *(n for n in schema.names if n not in index)]
+    index = [column for column in _index(schema) if isinstance(column, str)]
+    leading = [*parts[0].cells, *_counted_index(schema), *(n for n in index if n in schema.names)]
+    order = [*dict.fromkeys(leading), *(n for n in schema.names if n not in leading)]
+    units = _units(schema)
 
-    def contents(block: int) -> Iterator[pa.Table]:
-        for opener, cells in parts:
-            with opener() as file:
+    def contents(block: int) -> Iterator[Typed]:
+        for part in parts:
+            with part.open() as file:
                 parquet = ParquetFile(
                     file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
                 )
-                if {*parquet.schema_arrow.names, *cells} != set(order):
+                own = parquet.schema_arrow
+                if {*own.names, *part.cells, *_counted_index(own)} != set(order):
                     raise LinregError(f"the files of {name} differ in their columns")
-                for batch in parquet.iter_batches(_rows_in(block, order), use_threads=False):
-                    named = {key: pa.repeat(cells[key], len(batch)) for key in folders}
-                    columns = [named[n] if n in named else batch[n] for n in order]
-                    yield _table(columns)
+                for column, unit in _units(own).items() ^ units.items():
+                    raise LinregError(f"the files of {name} differ in the unit of {column}: {unit}")
+                for columns in _batches(parquet, part, _rows_in(block, order)):
+                    yield _piece([columns[column] for column in order])
 
-    kinds = [pa.string() if n in folders else schema.types[schema.names.index(n)] for n in order]
-    typed = {c["field_name"]: c["pandas_type"] for c in from_pandas.get("columns", [])}
-    names = tuple(map(tidy, order))
-    categorical = [fold(name) for name, kind in typed.items() if kind == "categorical"]
-    size = 8 * rows * len(order) if len(parts) == 1 else None
-    return Source(name, names, contents, size, _units(kinds), categorical=categorical)
+    from_pandas = (schema.pandas_metadata or {}).get("columns", [])
+    categories = [c["field_name"] for c in from_pandas if c["pandas_type"] == "categorical"]
+    categories += [field.name for field in schema if pa.types.is_dictionary(field.type)]
+    return Source(
+        name,
+        tuple(map(tidy, order)),
+        contents,
+        size=CELL_BYTES * rows * len(order) if len(parts) == 1 else None,
+        units={order.index(column): unit for column, unit in units.items()},
+        categorical=list(map(fold, categories)),
+    )
 
 
 def from_frame(frame: pd.DataFrame) -> Source:
     names = tuple(tidy(str(name)) for name in frame.columns)
 
-    def arrays(rows: pd.DataFrame) -> list[pa.Array]:
-        columns = (c if c.dtype.kind in "iufm" else c.astype("string") for _, c in rows.items())
-        return [pa.array(column, from_pandas=True) for column in columns]
+    def arrays(rows: pd.DataFrame, kept_kinds: str) -> list[pa.Array]:
+        """As text, but for these kinds of numpy type."""
+        found = []
+        for _, column in rows.items():
+            is_kept = column.dtype.kind in kept_kinds
+            found.append(pa.array(column if is_kept else column.astype("string"), from_pandas=True))
+        return found
 
-    def contents(block: int) -> Iterator[pa.Table]:
-        rows = _rows_in(block, list(names))
-        return (_table(arrays(frame.iloc[i : i + rows])) for i in range(0, len(frame), rows))
+    def contents(block: int) -> Iterator[Typed]:
+        step = _rows_in(block, list(names))
+        has_more_types = any(dtype.kind in "Mb" for dtype in frame.dtypes)
+        for start in range(0, len(frame), step):
+            rows = frame.iloc[start : start + step]
+            piece = _piece(arrays(rows, "iufm"))
+            yield piece._replace(columns=arrays(rows, "iufmMb")) if has_more_types else piece
 
-    units = _units([array.type for array in arrays(frame.iloc[:0])])
-    kinds = zip(names, frame.dtypes, strict=True)
-    categorical = [fold(name) for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
-    return Source("the DataFrame", names, contents, 8 * frame.size, units, categorical=categorical)
+    units = {}
+    categorical = []
+    for place, array in enumerate(arrays(frame.iloc[:0], "m")):
+        if pa.types.is_duration(array.type):
+            units[place] = array.type.unit
+        if isinstance(frame.dtypes.iloc[place], pd.CategoricalDtype):
+            categorical.append(fold(names[place]))
+    size = CELL_BYTES * frame.size
+    return Source("the DataFrame", names, contents, size, units, categorical=categorical)
 
 
-def _table(columns: list[pa.Array]) -> pa.Table:
-    def plain(array: pa.Array) -> pa.Array:
-        if pa.types.is_decimal(array.type):
-            return array.cast(pa.string()).cast(pa.float64())
-        return array.cast(pa.int64()) if pa.types.is_duration(array.type) else array
+def _batches(parquet: Any, part: Part, size: int) -> Iterator[dict[str, pa.Array]]:
+    """Some rows at a time, with the columns that only folders or metadata hold."""
+    schema = parquet.schema_arrow
+    counted = _counted_index(schema)
+    start = 0
+    for batch in parquet.iter_batches(size, use_threads=False):
+        end = start + len(batch)
+        columns = {name: pa.repeat(cell, len(batch)) for name, cell in part.cells.items()}
+        for name, numbers in counted.items():
+            columns[name] = pa.array(numbers[start:end], pa.int64())
+        for field, array in zip(schema, batch.columns, strict=True):
+            columns[field.name] = _with_periods_as_dates(array, field)
+        yield columns
+        start = end
 
-    return pa.table(list(map(plain, columns)), names=list(map(str, range(len(columns)))))
+
+def _index(schema: pa.Schema) -> list[Any]:
+    return list((schema.pandas_metadata or {}).get("index_columns", []))
 
 
-def _units(kinds: list[pa.DataType]) -> dict[int, str]:
+def _counted_index(schema: pa.Schema) -> dict[str, range]:
+    """pandas keeps evenly spaced numbers only as their range. With no name, they count rows."""
+    ranges = {}
+    for index in _index(schema):
+        if isinstance(index, dict) and index.get("name") not in (None, *schema.names):
+            ranges[str(index["name"])] = range(index["start"], index["stop"], index["step"])
+    return ranges
+
+
+def _with_periods_as_dates(array: pa.Array, field: pa.Field) -> pa.Array:
+    """pandas keeps a period as its number. Its type is known only once pandas has written one."""
+    metadata = field.metadata or {}
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        frequency = field.type.freq
+        array = array.storage
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return array
+    periods = pd.PeriodIndex.from_ordinals(array.fill_null(0).to_numpy(), freq=frequency)
+    return pa.array(periods.to_timestamp().to_numpy(), mask=array.is_null().to_numpy(False))
+
+
+def _piece(columns: list[pa.Array]) -> Typed:
+    places = list(map(str, range(len(columns))))
+    return Typed(pa.table(list(map(_readable, columns)), names=places), columns)
+
+
+def _readable(array: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(array.type):
+        return array.cast(pa.string()).cast(pa.float64())  # a direct cast rounds twice
+    return array.cast(pa.int64()) if pa.types.is_duration(array.type) else array
+
+
+def _units(schema: pa.Schema) -> dict[str, str]:
     """A duration is a count of seconds, or of nanoseconds. Those are not to be pooled."""
-    return {i: kind.unit for i, kind in enumerate(kinds) if pa.types.is_duration(kind)}
+    return {field.name: field.type.unit for field in schema if pa.types.is_duration(field.type)}
 
 
 def _rows_in(block: int, names: list[str]) -> int:
-    return max(1, block // (8 * len(names) or 1))
+    return max(1, block // (CELL_BYTES * len(names) or 1))

@@ -1,8 +1,8 @@
 """Cut a file into pieces of whole records, which can be read in any order and on any machine."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 
@@ -43,7 +43,14 @@ class Span:
         return window + cut
 
 
-Piece = Span | bytes | pa.Table
+class Typed(NamedTuple):
+    """Rows from a source whose cells have types."""
+
+    content: bytes | pa.Table  # to be read
+    columns: Sequence[Any]  # the same cells, to be kept: pyarrow arrays, or a workbook's values
+
+
+Piece = Span | bytes | Typed
 
 
 def spans(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[Span]:

@@ -42,6 +42,16 @@ class Source:
         """How many fields, after the named ones, may hold side notes."""
         return self.layout.notes if self.layout else 0
 
+    @property
+    def encoding_note(self) -> str:
+        """Bytes do not say what they are in, unless that is Unicode."""
+        if self.reading.encoding or self.encoding.startswith("utf"):
+            return ""
+        return (
+            f"{self.name} is not Unicode, so it was taken for {self.encoding}. "
+            "If its text looks wrong, give --encoding."
+        )
+
     def place(self, lines: Sequence[int]) -> str:
         word = "line" if self.layout and not self.sheet else "row"
         return f"{word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"

@@ -5,19 +5,22 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from glob import glob
 
 import pandas as pd
 
 from linreg.cells.names import fold
 from linreg.errors import MAX_COLUMNS, LinregError, listing
-from linreg.extract.files.columnar import from_folder, from_frame, from_parquet, parts_in
+from linreg.extract.files.columnar import Part, from_folder, from_frame, from_parquet, parts_in
 from linreg.extract.files.layout import find_layout
-from linreg.extract.files.pieces import cut_stream, spans
+from linreg.extract.files.pieces import Typed, cut_stream, spans
+from linreg.extract.files.records import line_ends
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.streams import Opener, first_lines, spooled, unpacked, utf8_chunks
-from linreg.extract.files.workbook import is_workbook, sheet_as_csv
+from linreg.extract.files.workbook import is_workbook, read_sheet
 from linreg.options import AS_FOUND, Path, Reading
 
 Data = Path | Sequence[Path] | pd.DataFrame
@@ -57,18 +60,36 @@ def header_of(sources: list[Source]) -> dict[str, str]:
 
 
 def locate(data: Data) -> list[str]:
-    """The paths to read. A bare name that is not here may be in ./data."""
+    """The paths to read."""
     if isinstance(data, pd.DataFrame):
         return []
     paths = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise LinregError(f"data must be a DataFrame, a path or paths, not {type(data).__name__}")
-    found = []
-    for name in map(str, paths):
-        other = os.path.join("data", name)
-        elsewhere = not (os.path.dirname(name) or os.path.exists(name)) and os.path.isfile(other)
-        found.append(other if elsewhere else name)
-    return found
+    return [found for path in paths for found in _meant_by(str(path))]
+
+
+def _meant_by(name: str) -> list[str]:
+    """A name that is not here may be in ./data, or a pattern: Windows' shells expand none."""
+    if os.path.exists(name):
+        return [name]
+    in_data = os.path.join("data", name)
+    if not os.path.dirname(name) and os.path.isfile(in_data):
+        return [in_data]
+    return sorted(glob(name)) or [name]
+
+
+@contextmanager
+def doubting_encodings(sources: list[Source]) -> Iterator[None]:
+    """Names that were garbled by a wrong guess may be the cause of any error."""
+    try:
+        yield
+    except LinregError as error:
+        garbled = [source for source in sources if not "".join(source.names).isascii()]
+        notes = [source.encoding_note for source in garbled if source.encoding_note]
+        if notes and "--encoding" not in str(error):
+            error.args = (f"{error}\n{notes[0]}",)
+        raise
 
 
 def fingerprint(path: str) -> str:
@@ -91,7 +112,7 @@ def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
     with raw() as file:
         parquet, workbook = file.read(4) == b"PAR1", is_workbook(file)
     if parquet:
-        source = from_parquet(name, [(raw, {})])
+        source = from_parquet(name, [Part(raw, {})])
     elif workbook:
         source = _from_workbook(name, raw, reading, expected)
     else:
@@ -102,12 +123,25 @@ def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
 
 def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str]) -> Source:
     with raw() as file:
-        sheet, csv, decimals = sheet_as_csv(file, name, reading.sheet, reading.decimal or ".")
+        sheet = read_sheet(file, name, reading.sheet, reading.decimal or ".")
     as_written = reading._replace(sep=",", encoding="utf_8")
-    source = _from_text(name, partial(io.BytesIO, csv), as_written, expected)
-    layout = source.layout and replace(source.layout, exact=True)
-    keys = [key for i, key in enumerate(source.keys) if i in decimals]
-    return replace(source, size=len(csv), sheet=sheet, layout=layout, decimals=keys)
+    text = _from_text(name, partial(io.BytesIO, sheet.csv), as_written, expected)
+    assert text.layout
+    layout = replace(text.layout, exact=True)
+
+    def contents(block: int) -> Iterator[Typed]:
+        start = layout.lines_above
+        for lines in text.contents(block):
+            assert isinstance(lines, bytes)
+            end = start + line_ends(lines)
+            yield Typed(lines, [values[start:end] for values in sheet.columns])
+            start = end
+
+    decimals = [text.keys[place] for place in sheet.decimals if place < len(text.keys)]
+    size = len(sheet.csv)
+    return replace(
+        text, contents=contents, size=size, sheet=sheet.title, layout=layout, decimals=decimals
+    )
 
 
 def _from_text(

@@ -25,6 +25,11 @@ from linreg.errors import MAX_LINE_BYTES, LinregError, listing
 
 Opener = Callable[[], Any]  # gives a binary file at its start, each time it is called
 _NOT_TABLES = ("%PDF", '{"', "[{", "{\n", "{\r", "[\n", "[\r")
+_OTHER_FORMATS = {
+    b"$FL2": "an SPSS file", b"$FL3": "an SPSS file", b"<stata_dta>": "a Stata file",
+    bytes(12) + b"\xc2\xea": "a SAS file", b"X\n\0\0": "an R file", b"RDX3\n": "an R file",
+    b"ARROW1": "a Feather file", b"SQLite format": "a database",
+}  # fmt: skip
 _ZIP = b"PK\x03\x04"
 _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -89,6 +94,9 @@ def first_lines(opener: Opener, encoding: str | None, name: str) -> tuple[str, s
     """The start of the text, its encoding, and its size if that start is all of it."""
     with opener() as file:
         head = file.read(2 * MAX_LINE_BYTES)
+    for start, kind in _OTHER_FORMATS.items():
+        if head.startswith(start):
+            raise LinregError(f"{name} is {kind}: export it as CSV, Excel or Parquet")
     size = len(head) if len(head) < 2 * MAX_LINE_BYTES else None
     if size is None:  # a sample cut inside a character would mislead
         head = head[: next((i for i in range(len(head), 0, -2) if head[i - 1] < 0x80), None)]

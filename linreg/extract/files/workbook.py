@@ -5,9 +5,11 @@ import io
 import re
 import zipfile
 from collections import Counter
+from datetime import timedelta
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
+from linreg.cells.kept import Percent
 from linreg.cells.names import fold
 from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, listing, quoted
 from linreg.extract.columns.forms import NOT_CALCULATED
@@ -15,6 +17,21 @@ from linreg.extract.files.streams import zip_members
 
 _XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
+
+
+class Sheet(NamedTuple):
+    title: str
+    csv: bytes  # its text as it is shown, with a line for each row
+    columns: list[tuple[Any, ...]]  # its values
+
+    @property
+    def decimals(self) -> list[int]:
+        """The places of the columns that hold true decimals."""
+        places = []
+        for place, values in enumerate(self.columns):
+            if any(type(value) is float and not value.is_integer() for value in values):
+                places.append(place)
+        return places
 
 
 def is_workbook(file: BinaryIO) -> bool:
@@ -25,10 +42,7 @@ def is_workbook(file: BinaryIO) -> bool:
     )
 
 
-def sheet_as_csv(
-    file: BinaryIO, name: str, wanted: str | None, mark: str
-) -> tuple[str, bytes, set[int]]:
-    """The sheet's name, its text as it is shown, and the columns that hold true decimals."""
+def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Sheet:
     from linreg.extract.files.sheet_xml import Markup, markup_of, too_large
 
     members = zip_members(file)
@@ -43,35 +57,39 @@ def sheet_as_csv(
     markup = markup_of(zipfile.ZipFile(file), sheet.name) if members else Markup()
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     left = sheet.start[1] if sheet.start else 0
-    _show(rows, markup, mark)
+    _mark_percentages(rows, markup.percent)
+    _mark_uncalculated(rows, markup.uncalculated)
     for (top, column), (bottom, _) in merged + markup.merged:  # its value counts for each row
         for line in rows[top + 1 : bottom + 1] if rows and column < len(rows[0]) else ():
             line[column] = rows[top][column]
-    columns = [[_text(value, mark) for value in cells] for cells in zip(*rows, strict=True)]
-    decimals = {
-        i - left
-        for i, cells in enumerate(zip(*rows, strict=True))
-        if any(type(value) is float and not value.is_integer() for value in cells)
-    }
-    csv.writer(text := io.StringIO()).writerows(zip(*columns[left:], strict=True))
-    return sheet.name, text.getvalue().encode(), decimals
+    columns = list(zip(*rows, strict=True))[left:]
+    texts = [[_text(value, mark) for value in values] for values in columns]
+    text = io.StringIO()
+    csv.writer(text).writerows(zip(*texts, strict=True))
+    return Sheet(sheet.name, text.getvalue().encode(), columns)
 
 
-def _show(rows: list[list[Any]], markup: Any, mark: str) -> None:
-    """Write percentages as they are shown, and mark the formulas that have no value."""
-    for column, count in Counter(column for _, column in markup.percent).items():
-        cells = (row[column] for row in rows if column < len(row))
-        numbers = [i for i, cell in enumerate(cells) if type(cell) in (int, float)]
-        for i in numbers:  # one cell that lacks its column's format is on the same scale
-            if (i, column) in markup.percent or (count > len(numbers) / 2 and i > numbers[0]):
-                rows[i][column] = f"{100 * rows[i][column]:.15g}%".replace(".", mark)
-    width = max((column + 1 for _, column in markup.uncalculated), default=0)
-    for row in rows if width else ():
+def _mark_percentages(rows: list[list[Any]], cells: set[tuple[int, int]]) -> None:
+    """A cell that lacks the format that most of its column has is on the same scale."""
+    for column, count in Counter(column for _, column in cells).items():
+        values = (row[column] for row in rows if column < len(row))
+        numbered = [i for i, value in enumerate(values) if type(value) in (int, float)]
+        is_usual = count > len(numbered) / 2
+        for i in numbered:
+            if (i, column) in cells or (is_usual and i > numbered[0]):  # the first may be a name
+                rows[i][column] = Percent(rows[i][column])
+
+
+def _mark_uncalculated(rows: list[list[Any]], cells: set[tuple[int, int]]) -> None:
+    if not cells:
+        return
+    width = 1 + max(column for _, column in cells)
+    for row in rows:
         row += [""] * (width - len(row))
-    for i, column in markup.uncalculated:
+    for i, column in cells:
         if i < len(rows):  # a row of totals is not needed anyway
-            summary = re.search(r"(?i)\b(total|sum|average|mean)\b", str(rows[i][:3]))
-            rows[i][column] = "" if summary else NOT_CALCULATED
+            is_summary = re.search(r"(?i)\b(total|sum|average|mean)\b", str(rows[i][:3]))
+            rows[i][column] = "" if is_summary else NOT_CALCULATED
 
 
 def _sheet(file: BinaryIO, name: str, wanted: str | None, merges: bool) -> tuple[Any, Any]:
@@ -106,4 +124,8 @@ def _sheet(file: BinaryIO, name: str, wanted: str | None, merges: bool) -> tuple
 def _text(value: Any, mark: str) -> str:
     if type(value) is float:
         return repr(value).removesuffix(".0").replace(".", mark)
+    if type(value) is Percent:
+        return value.shown.replace(".", mark) + "%"
+    if type(value) is timedelta:
+        return _text(value / timedelta(hours=1), mark) + " h"
     return re.sub(r"[\r\n]+", " ", str(getattr(value, "value", value)))  # an error has a value

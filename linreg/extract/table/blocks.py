@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.cells.kept import Kept
 from linreg.extract.columns.decode import UNSEEN, Cells, as_text
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
-from linreg.extract.files.pieces import Piece, Span
+from linreg.extract.files.pieces import Piece, Span, Typed
 from linreg.extract.table import non_data
 from linreg.extract.table.decoded import Columns, Plan, kept
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
@@ -57,7 +59,7 @@ def read_block(
     piece: Piece, plan: Plan, work: Callable[..., Any] | None, number: int = 0, start: int = 0
 ) -> Block:
     """Run `work` on the piece's usable rows, as a DataFrame indexed by `start` plus their line."""
-    parsed = _parsed(piece.read() if isinstance(piece, Span) else piece, plan)
+    parsed = _parsed(piece, plan)
     arrays = typed(parsed.columns, plan.types, plan.mark) if plan.cells else parsed.columns
     columns = Columns(arrays, plan)
 
@@ -88,16 +90,43 @@ def read_block(
             block.lose(check.cause, rows)
             frame = frame[~fails]
         if plan.cells:
-            texts = [as_text(c if shown.all() else c.filter(shown)) for c in parsed.columns]
-            empty = pa.repeat("", int(shown.sum()))
-            ordered = [empty if i is None else texts[i] for i in plan.cells]
-            block.result = work(frame, ordered, block.keep[shown])
+            cells = _kept_columns(piece, parsed, columns, shown)
+            block.result = work(frame, cells, block.keep[shown])
         else:
             block.result = work(frame)
     return block
 
 
-def _parsed(content: bytes | pa.Table, plan: Plan) -> Parsed:
+def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -> list[Kept]:
+    """The cells of the rows that are shown, in the order of the whole table's columns."""
+    plan = columns.plan
+    typed = piece.columns if isinstance(piece, Typed) else ()
+    found = []
+    for place in plan.cells:
+        if place is None:  # this file lacks it
+            found.append(Kept(pa.repeat("", int(shown.sum()))))
+            continue
+        column = Kept(as_text(_only(parsed.columns[place], shown)))
+        if place in plan.used and plan.columns[place].kind == "number":
+            column = column._replace(numbers=columns.values(place)[kept(shown)])
+        if place < len(typed):
+            column = column._replace(typed=_only(typed[place], shown))
+        found.append(column)
+    return found
+
+
+def _only(cells: Any, rows: Mask) -> Any:
+    if rows.all():
+        return cells
+    return cells.filter(rows) if isinstance(cells, pa.Array) else list(compress(cells, rows))
+
+
+def _parsed(piece: Piece, plan: Plan) -> Parsed:
+    content: Any = piece
+    if isinstance(piece, Span):
+        content = piece.read()
+    elif isinstance(piece, Typed):
+        content = piece.content
     if not plan.layout:
         return Parsed(columns_of(content), range(1, len(content) + 2), {})
     types = [pa.string()] * len(plan.types) if plan.cells else plan.types

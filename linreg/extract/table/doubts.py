@@ -61,7 +61,8 @@ def close_calls(table: Table) -> list[str]:
                 f"{column.name} has numbers like {quoted(tally.examples['?'][1])}, read as "
                 f"decimals. If they are thousands, give --decimal {',' if mark == '.' else '.'}"
             )
-    return [*notes.values(), *list(dict.fromkeys(_kept_labels(table)))[:2]]
+    encodings = [source.encoding_note for source in table.sources if source.encoding_note]
+    return [*encodings[:1], *notes.values(), *list(dict.fromkeys(_kept_labels(table)))[:2]]
 
 
 def _kept_labels(table: Table) -> Iterator[str]:

@@ -1,0 +1,19 @@
+"""A column on its way from the reader to a table that is written. It is never read twice."""
+
+from typing import Any, NamedTuple
+
+
+class Percent(float):
+    """A workbook's number that is shown in percent: 0.12 for 12%."""
+
+    @property
+    def shown(self) -> str:
+        return f"{100 * self:.15g}"  # more digits would only show the product's rounding
+
+
+class Kept(NamedTuple):
+    """Some rows of one column."""
+
+    text: Any  # a pyarrow array: each cell as it was written
+    numbers: Any = None  # a numpy array, if the model read it as numbers: NaN where it found none
+    typed: Any = None  # if its source has types: a pyarrow array, or a list of a workbook's values

@@ -1,0 +1,112 @@
+"""Parquet, where a column has one type: the narrowest that loses no cell in any block."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linreg.cells.arrays import Floats
+from linreg.cells.kept import Kept, Percent
+from linreg.cells.numbers import is_missing
+from linreg.output.typed import Spool, numbers_in
+
+
+class Candidate(NamedTuple):
+    """Some rows of a column: as they would best be kept, and as text if others do not agree."""
+
+    values: pa.Array
+    text: pa.Array | None
+
+
+def parquet_block(columns: Sequence[Kept], added: Floats, mark: str) -> list[Candidate]:
+    block = [Candidate(_values(column, mark), column.text) for column in columns]
+    return block + [Candidate(pa.array(own, mask=~np.isfinite(own)), None) for own in added]
+
+
+def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Candidate]]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    types = [pa.null()] * len(names)
+    with TemporaryFile() as file:
+        spool = Spool(file)
+        for block in blocks:
+            types = [_common(old, new.values.type) for old, new in zip(types, block, strict=True)]
+            spool.add(block)
+        types = [pa.string() if kind == pa.null() else kind for kind in types]
+        schema = pa.schema(zip(_unique(names), types, strict=True))
+        with ParquetWriter(out, schema, use_dictionary=False) as writer:
+            for block in spool:
+                writer.write(pa.record_batch(list(map(_as_type, block, types)), schema=schema))
+
+
+def _values(column: Kept, mark: str) -> pa.Array:
+    typed = column.typed
+    has_types = isinstance(typed, pa.Array)
+    if has_types and (column.numbers is None or not _is_text(typed.type)):
+        return typed
+    if typed is not None and column.numbers is None:
+        return _of_a_workbook(typed, column.text)
+    numbers = numbers_in(column, mark)
+    is_gap = np.isnan(numbers)
+    others = pc.unique(column.text.filter(is_gap)).to_pylist()
+    if any(others) and (column.numbers is None or not all(map(is_missing, others))):
+        return typed if has_types else column.text
+    return _narrowed(pa.array(numbers, mask=is_gap))
+
+
+def _of_a_workbook(cells: list[Any], text: pa.Array) -> pa.Array:
+    values = [float(cell.shown) if type(cell) is Percent else cell for cell in cells]
+    kinds = {type(value) for value in values if value != ""}
+    if kinds == {date, datetime}:  # the library gives midnight as a date
+        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
+    elif len(kinds) > 1 and not kinds <= {int, float}:
+        return text
+    try:
+        return _narrowed(pa.array([None if value == "" else value for value in values]))
+    except pa.ArrowException:  # the library's own type for #DIV/0!
+        return text
+
+
+def _narrowed(values: pa.Array) -> pa.Array:
+    if values.null_count == len(values):
+        return pa.nulls(len(values))
+    try:
+        return values.cast(pa.int64()) if values.type == pa.float64() else values
+    except pa.ArrowInvalid:  # it has fractions
+        return values
+
+
+def _common(old: pa.DataType, new: pa.DataType) -> pa.DataType:
+    if old == new or pa.null() in (old, new):
+        return new if old == pa.null() else old
+    if {old, new} == {pa.date32(), pa.timestamp("us")}:
+        return pa.timestamp("us")
+    if all(map(pa.types.is_signed_integer, (old, new))):
+        return pa.int64()
+    is_number = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in (old, new)]
+    return pa.float64() if all(is_number) else pa.string()
+
+
+def _as_type(column: Candidate, kind: pa.DataType) -> pa.Array:
+    if column.values.type == kind:
+        return column.values
+    return column.text if kind == pa.string() else column.values.cast(kind, safe=False)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _unique(names: list[str]) -> Iterator[str]:
+    """A column with no name gets one that no other has."""
+    taken = set(names)
+    for place, name in enumerate(names, start=1):
+        if not name:
+            name = f"column {place}"
+            while name in taken:
+                name += "_"
+        yield name

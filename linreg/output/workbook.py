@@ -1,0 +1,161 @@
+"""A workbook that is ready to use, in which a number is a number and text is never a formula."""
+
+import math
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from linreg.cells.arrays import Floats
+from linreg.cells.kept import Kept, Percent
+from linreg.errors import LinregError
+from linreg.output.typed import SURE_DIGITS, Spool, numbers_in
+
+EXCEL_ROWS = 1_048_576
+EXCEL_CHARACTERS = 32_767
+FIRST_YEAR = 1901  # a spreadsheet has no dates before 1900, and miscounts the start of that one
+LONG_NUMBER = 1e11  # from which a spreadsheet would show an exponent
+NARROWEST, WIDEST = 9, 50  # columns, in characters
+MEASURED_ROWS = 500
+FORMATS = {
+    Percent: "0.0#%",
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+Block = list[list[Any]]  # each column's values, with None for an empty cell
+
+
+def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> Block:
+    block = [_values(column, mark) for column in columns]
+    return block + [pa.array(own, mask=~np.isfinite(own)).to_pylist() for own in added]
+
+
+def number_format(decimals: int | None = None, unit: str = "") -> str:
+    """With so many decimals, or as many as a number has. The unit is only shown."""
+    digits = "General" if decimals is None else "#,##0." + "0" * decimals
+    label = unit.replace('"', "")
+    return f'{digits}" {label}"' if label else digits
+
+
+def write_workbook(
+    out: BinaryIO, names: list[str], blocks: Iterable[Block], formats: Sequence[str]
+) -> None:
+    """`formats` are for each column's numbers."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with TemporaryFile() as file, TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        spool = Spool(file)
+        rows = 0
+        for block in blocks:  # so that too many are refused before the slow part
+            rows += len(block[0])
+            if rows >= EXCEL_ROWS:
+                raise LinregError(f"a workbook ends at row {EXCEL_ROWS:,}: write .csv or .parquet")
+            spool.add(block)
+        options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
+        # It is put together in the folder: after a failure, the library leaves its file open.
+        book = Workbook(os.path.join(folder, "book.xlsx"), {**options, "tmpdir": folder})
+        _fill(book, names, spool, formats, rows)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError
+        with open(book.filename, "rb") as whole:
+            shutil.copyfileobj(whole, out)
+
+
+def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], rows: int) -> None:
+    sheet = book.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, rows, len(names) - 1)
+    styles = {code: book.add_format({"num_format": code}) for code in (*formats, "0")}
+    by_type = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
+    heading = book.add_format({"bold": True, "bottom": 1})
+    first: Block = next(iter(blocks), [[] for _ in names])
+    for column, name in enumerate(names):
+        width = _width(name, first[column], formats[column])
+        sheet.set_column(column, column, width, styles[formats[column]])
+        sheet.write_string(0, column, name, heading)
+
+    lines = (line for block in blocks for line in zip(*block, strict=True))
+    for row, line in enumerate(lines, start=1):
+        for column, value in enumerate(line):
+            kind = type(value)
+            if kind is float:
+                is_long = abs(value) >= LONG_NUMBER and value.is_integer()
+                sheet.write_number(row, column, value, styles["0"] if is_long else None)
+            elif kind is str:
+                if len(value) > EXCEL_CHARACTERS:
+                    raise LinregError(
+                        f"a cell has over {EXCEL_CHARACTERS:,} characters: write .csv"
+                    )
+                sheet.write_string(row, column, value)
+            elif kind is Percent:
+                sheet.write_number(row, column, value, by_type[kind])
+            elif kind is bool:
+                sheet.write_boolean(row, column, value)
+            elif value is not None:
+                sheet.write_datetime(row, column, value, by_type[kind])
+
+
+def _width(name: str, values: list[Any], code: str) -> int:
+    """Room for the heading with its filter's button, and for the first rows."""
+    lengths = [len(name) + 4, NARROWEST]
+    for value in values[:MEASURED_ROWS]:
+        if type(value) is float:
+            lengths.append(len(f"{value:,.0f}") + max(4, len(code) - 3))
+        elif value is not None:
+            lengths.append(len(str(value)) + 2)
+    return min(max(lengths), WIDEST)
+
+
+def _values(column: Kept, mark: str) -> list[Any]:
+    texts = column.text.to_pylist()
+    numbers = numbers_in(column, mark).tolist()
+    if column.typed is None:
+        was_read = column.numbers is not None
+        return [_number_or_text(*cell, was_read) for cell in zip(numbers, texts, strict=True)]
+    typed = column.typed
+    if isinstance(typed, pa.Array):
+        typed = _to_python(typed)
+    return list(map(_typed_value, typed, numbers, texts))
+
+
+def _number_or_text(number: float, text: str, was_read: bool) -> float | str | None:
+    is_too_long = not was_read and len(text) > SURE_DIGITS + 1
+    return text or None if math.isnan(number) or is_too_long else number
+
+
+def _typed_value(value: Any, number: float, text: str) -> Any:
+    """The source's own value, if a spreadsheet can hold that; else the cell's text."""
+    kind = type(value)
+    if kind is str:
+        return value or None if math.isnan(number) else number
+    if kind in (float, Percent):
+        return value if math.isfinite(value) else None if math.isnan(value) else text
+    if kind in (int, Decimal):
+        digits = Decimal(value).normalize().as_tuple().digits
+        fits = len(digits) <= SURE_DIGITS and abs(value) < 10**SURE_DIGITS
+        return float(value) if fits else str(value)
+    if kind in (date, datetime):
+        return value if value.year >= FIRST_YEAR else text
+    return value if kind in (bool, time, timedelta) else text or None
+
+
+def _to_python(array: pa.Array) -> list[Any]:
+    """Nanoseconds would come as pandas' own types, and a spreadsheet has no room for them."""
+    if pa.types.is_timestamp(array.type):
+        array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
+    elif pa.types.is_duration(array.type):
+        array = array.cast(pa.duration("us"), safe=False)
+    elif array.type == pa.float32():
+        array = array.cast(pa.string()).cast(pa.float64())  # or 0.1 would be 0.10000000149
+    return list(array.to_pylist())
