@@ -15,7 +15,8 @@ from helpers import fit, write
 import linreg
 
 TEXTS = ["1.1", "1.10", "007", "10115", "-0", "1e5", "12345678901234567890", "é 漢", "<r>a & b</r>",
-         "a;b", 'say "hi"', "_x0041_", "TRUE", "2024-01-05", "0.5", "3,5", " pad", "http://a.b"]  # fmt: skip
+         "a;b", 'say "hi"', "_x0041_", "TRUE", "2024-01-05", "0.5", "3,5", " pad",
+         "http://a.b"]  # fmt: skip
 SPELLINGS = {
     ".": ["{:.2f}", "{:,.2f}", "${:,.2f}", "{:.2f} km"],
     ",": ["{:.2f}", "{:,.2f}", "{:,.2f} €"],
@@ -35,7 +36,7 @@ def read_back(path):
     if path.endswith(".xlsx"):
         from python_calamine import CalamineWorkbook
 
-        rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     else:
         with open(path, encoding="utf-8-sig", newline="") as file:
             rows = list(csv.reader(file, delimiter="\t" if path.endswith(".tsv") else ";"))
