@@ -11,7 +11,7 @@ from linreg.errors import LinregError
 from linreg.estimating.one import answer
 from linreg.model.thetas_file import load
 from linreg.model.trained import Model
-from linreg.options import checked
+from linreg.options import validate
 
 
 def options() -> cli.Parser:
@@ -37,7 +37,7 @@ def options() -> cli.Parser:
 
 def command() -> None:
     args = options().parse_intermixed_args()
-    checked({"level": args.level, "dates": args.dates})
+    validate({"level": args.level, "dates": args.dates})
     if (args.values and args.file) or (args.output and not args.file):
         raise LinregError("give values, or -f with or without -o: see --help")
     if not (args.values or args.file or os.path.exists(args.model)):

@@ -2,7 +2,7 @@
 
 from linreg import cli
 from linreg.errors import LinregError
-from linreg.options import checked
+from linreg.options import validate
 
 
 def ridge(text: str) -> float | str:
@@ -72,7 +72,7 @@ def command() -> None:
     from linreg.training import save, train
 
     cli.show_progress()
-    checked({"output": table_path})
+    validate({"output": table_path})
     inputs = locate(files)
     taken = [*inputs, table_path] if table_path else inputs
     check_model_path(model_path, taken)

@@ -57,7 +57,7 @@ _PLAIN_ONLY = (
 
 
 def training_options(keywords: Mapping[str, Any]) -> Options:
-    given = checked(keywords, [*Options._fields[:-1], *Reading._fields])
+    given = validate(keywords, [*Options._fields[:-1], *Reading._fields])
     reading = Reading(**{key: given.pop(key) for key in Reading._fields if key in given})
     options = Options(**given, reading=reading)
     for name in _PLAIN_ONLY.split() if options.best else ():
@@ -66,7 +66,7 @@ def training_options(keywords: Mapping[str, Any]) -> Options:
     return options
 
 
-def checked(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
+def validate(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
     """The keywords that are not None, each as its plain Python type."""
     given: dict[str, Any] = {}
     for name, value in keywords.items():

@@ -18,7 +18,7 @@ from linreg.extract import (
 from linreg.gradient_descent import descend
 from linreg.model.least_squares import with_thetas
 from linreg.model.solution import exact
-from linreg.model.terms.formula import parse
+from linreg.model.terms.formula import parse_formulas
 from linreg.model.thetas_file import dumps
 from linreg.model.trained import Model, Origin, TrainingFile
 from linreg.normalise import normalise
@@ -50,7 +50,7 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
         if options.best:
             training = train_best(sources, options, pool)
         else:
-            formulas = parse(options.features, header_of(sources))
+            formulas = parse_formulas(options.features, header_of(sources))
             training = five_steps(sources, Request(options, formulas), pool)
     if options.output:
         write_thetas(training.coefficients, options.output)

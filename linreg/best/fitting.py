@@ -11,8 +11,8 @@ from linreg.best.candidates import COMMON_SHARE, candidates
 from linreg.best.choosing import Chosen, choose
 from linreg.best.forecasting import Forward, forecasts, scale_for_series
 from linreg.best.groups import (
+    for_many_groups,
     for_new_groups,
-    pooled,
     random_intercept,
     some_groups,
     without_intercepts,
@@ -68,7 +68,7 @@ def fit_best(
     chosen = chosen or (trial.first if trial else choose(draft, distinct, parts, scales))
     has_more_groups = len(sample) < drawn
     if has_more_groups:
-        chosen = pooled(chosen)
+        chosen = for_many_groups(chosen)
     solved = solve_on_every_row(draft.target, chosen, blocks, keeps_lambdas=bool(groups))
 
     trial = trial and trial.without(solved.slips)

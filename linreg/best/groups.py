@@ -14,7 +14,7 @@ from linreg.best.shrinkage import MOST_LAMBDA, Shrunk, Solver, design_of, places
 from linreg.best.solving import Solved
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
-from linreg.extract import taken
+from linreg.extract import take_rows
 from linreg.model.folds import folds_of, hashes, members
 from linreg.model.terms.category import Category
 
@@ -29,7 +29,7 @@ def some_groups(sample: pd.DataFrame, column: str, seed: int) -> pd.DataFrame:
     distinct = np.unique(keys)
     if len(distinct) < 3:
         raise LinregError(f"--best --groups needs at least 3 different values of {column}")
-    return taken(sample, keys <= distinct[:MOST_GROUPS][-1])
+    return take_rows(sample, keys <= distinct[:MOST_GROUPS][-1])
 
 
 def random_intercept(frame: pd.DataFrame, column: str) -> Shrunk:
@@ -51,7 +51,7 @@ def for_new_groups(frame: pd.DataFrame, y: Floats, column: str, parts: list[Shru
     return estimates
 
 
-def pooled(chosen: Chosen) -> Chosen:
+def for_many_groups(chosen: Chosen) -> Chosen:
     """For more groups than can have a theta each: no intercepts, and stiffer λs in their place.
 
     Rows that share their group's miss tell less than so many others would: the design effect.

@@ -12,7 +12,7 @@ from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import Shrunk, Smoothed, Solver, design_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
 from linreg.cells.arrays import Floats
-from linreg.extract import joined, taken
+from linreg.extract import join_frames, take_rows
 from linreg.model.summary import Blocks
 from linreg.model.terms import Term
 
@@ -21,7 +21,7 @@ MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are lea
 
 
 @dataclass(frozen=True)
-class Sums:
+class NormalSums:
     """Over some rows, with e for their residuals from the chosen thetas."""
 
     rows: int
@@ -34,10 +34,10 @@ class Sums:
     furthest: pd.DataFrame  # a few rows, the slips among them
     residuals: Floats  # theirs
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: "NormalSums") -> "NormalSums":
         residuals = np.append(self.residuals, other.residuals)
         kept = _is_furthest(residuals)
-        return Sums(
+        return NormalSums(
             rows=self.rows + other.rows,
             gram=np.add(self.gram, other.gram, out=self.gram),  # in place: it can be large
             moment=self.moment + other.moment,
@@ -45,7 +45,7 @@ class Sums:
             total=self.total + other.total,
             low=min(self.low, other.low),
             high=max(self.high, other.high),
-            furthest=taken(joined([self.furthest, other.furthest]), kept),
+            furthest=take_rows(join_frames([self.furthest, other.furthest]), kept),
             residuals=residuals[kept],
         )
 
@@ -67,7 +67,7 @@ class Solved:
     solver: Solver
     theta: Floats
     edf: float
-    sums: Sums  # whose gram is now that of every row
+    sums: NormalSums  # whose gram is now that of every row
     slips: list[int]  # the positions of the rows that were left out
 
 
@@ -128,12 +128,12 @@ def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
     return sorted(rows.index[lone].tolist())
 
 
-def _sum_block(frame: pd.DataFrame, job: Job) -> Sums:
+def _sum_block(frame: pd.DataFrame, job: Job) -> NormalSums:
     starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
     return reduce(add, (_sum_rows(frame.iloc[i : i + ROWS_AT_ONCE], job) for i in starts))
 
 
-def _sum_rows(frame: pd.DataFrame, job: Job) -> Sums:
+def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
     X = design_of(frame, job.terms)
     actual = frame[job.target].to_numpy()
     residuals = job.scale.of(actual) - X.times(job.theta)
@@ -141,7 +141,7 @@ def _sum_rows(frame: pd.DataFrame, job: Job) -> Sums:
     new = counted & ~frame.index.isin(job.summed)
     errors = np.where(counted, residuals, 0)
     furthest = _is_furthest(residuals)
-    return Sums(
+    return NormalSums(
         rows=int(counted.sum()),
         gram=X.take(np.flatnonzero(new)).gram(),
         moment=X.against(errors),
@@ -149,7 +149,7 @@ def _sum_rows(frame: pd.DataFrame, job: Job) -> Sums:
         total=float(actual[counted].sum()),
         low=float(actual[counted].min(initial=np.inf)),
         high=float(actual[counted].max(initial=-np.inf)),
-        furthest=taken(frame, furthest),
+        furthest=take_rows(frame, furthest),
         residuals=residuals[furthest],
     )
 

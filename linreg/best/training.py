@@ -13,10 +13,10 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.extract import Account, Source, Table, extract, for_training, header_of
-from linreg.extract.columns.tally import Span
+from linreg.extract.columns.tally import Extent
 from linreg.model.best_model import BestModel
 from linreg.model.summary import check_sizes
-from linreg.model.terms.formula import Factor, parse, terms_of
+from linreg.model.terms.formula import Factor, parse_formulas, terms_of
 from linreg.model.trained import Coefficient, Draft, Schema, Specification
 from linreg.options import Options
 from linreg.workers import Workers
@@ -52,7 +52,7 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
 
 
 def _read(sources: list[Source], options: Options, pool: Workers) -> tuple[Table, pd.DataFrame]:
-    asked = parse(options.features, header_of(sources))
+    asked = parse_formulas(options.features, header_of(sources))
     if any(formula != (Factor(formula[0].column),) for formula in asked):
         raise LinregError("--best chooses its own terms: give -x only the names of columns")
     wishes = options._replace(features=[factor.column for (factor,) in asked])
@@ -79,7 +79,7 @@ def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
 def _described(table: Table, column: Column) -> Column:
     tally = table.pooled[fold(column.name)]
     if column.is_numeric:
-        span = tally.span or Span()
+        span = tally.span or Extent()
         return table.ranged(column, span.low, span.high)
     if column.kind == "category":
         return column

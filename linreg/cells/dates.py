@@ -46,7 +46,7 @@ _SPELLINGS = (
     r"(?P<y>\d{4})[-/ ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]'?{_YEAR}",
 )
-Parts = dict[str, str]  # of a date, by the names of the groups above
+DateParts = dict[str, str]  # of a date, by the names of the groups above
 
 
 def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | None:
@@ -124,7 +124,7 @@ def written(days: float) -> str:
 
 
 @lru_cache(maxsize=1 << 15)
-def _parts(text: str) -> Parts:
+def _parts(text: str) -> DateParts:
     """Empty if no spelling fits."""
     text = re.sub(_WEEKDAY, "", fold(text))
     for spelling in _SPELLINGS:
@@ -134,7 +134,7 @@ def _parts(text: str) -> Parts:
     return {}
 
 
-def _month(parts: Parts) -> int:
+def _month(parts: DateParts) -> int:
     if "quarter" in parts:
         return 3 * int(parts["quarter"]) - 2
     for number, name in enumerate(MONTHS.lower().split(), start=1):
@@ -143,7 +143,7 @@ def _month(parts: Parts) -> int:
     return int(parts["m"])
 
 
-def _time_of_day(parts: Parts) -> float:
+def _time_of_day(parts: DateParts) -> float:
     hour = int(parts["h"] or 0)
     minute = int(parts["min"] or 0)
     second = float(parts["s"] or 0)

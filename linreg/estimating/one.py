@@ -11,7 +11,7 @@ from linreg.errors import LinregError, listing, quoted
 from linreg.model.terms import Rows, names_of, owners_of
 from linreg.model.terms.row import Row, terms_in
 from linreg.model.trained import Model
-from linreg.options import checked
+from linreg.options import validate
 
 UNKNOWN = "?"
 Values = dict[str, float | str]  # by feature, as `Column.read` gives them
@@ -56,7 +56,7 @@ def estimate(model: Model, values: Mapping[str, Any], level: float = 0.95) -> Es
 
 def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model, Estimate]:
     """The same, after the model that gave it, which may be without some features."""
-    checked({"level": level})
+    validate({"level": level})
     given = read_values(model, values)
     cells = {column.name: given.get(column.name, column.blank) for column in model.features}
     row = Row(cells)

@@ -32,7 +32,7 @@ from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model
-from linreg.options import Reading, checked
+from linreg.options import Reading, validate
 from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
 
@@ -58,7 +58,7 @@ def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any
     def keep(names: list[str], blocks: Iterable[Any], style: Style) -> None:
         batches[:] = blocks
 
-    checked(reading, [*Reading._fields, "jobs"])
+    validate(reading, [*Reading._fields, "jobs"])
     names = estimate_rows(model, data, keep, "batches", level=level, **reading).names
     frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas().set_axis(names, axis=1)
     if isinstance(data, pd.DataFrame):
@@ -77,7 +77,7 @@ def write_estimates(
 def estimate_rows(
     model: Model, data: Data, sink: Callable[..., None], format: str, **keywords: Any
 ) -> Estimated:
-    given = checked(keywords)
+    given = validate(keywords)
     reading = Reading(**{key: given[key] for key in Reading._fields if key in given})
     sources = open_sources(data, reading, [column.name for column in model.features])
     header = header_of(sources)

@@ -72,7 +72,7 @@ def _plain_held_out(table: Table, model: Model, split: Split, count: int) -> Hel
     return HeldOut(split, fits)
 
 
-def tested(table: Table, target: str, estimator: HeldOut) -> Performance:
+def score_held_out(table: Table, target: str, estimator: HeldOut) -> Performance:
     return sum(table.map(partial(_test, target=target, estimator=estimator)), Performance())
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from linreg.errors import LinregError, listing
 from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
-from linreg.evaluating.cross_validation import LEVEL, Estimator, refitting, tested
+from linreg.evaluating.cross_validation import LEVEL, Estimator, refitting, score_held_out
 from linreg.evaluating.latest import score_latest
 from linreg.evaluating.performance import Miss, Performance, performance
 from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, fingerprint, locate, open_sources
@@ -19,7 +19,7 @@ from linreg.metrics import Residuals, Scores, bias, residuals_of, scores_of
 from linreg.model.folds import folds_of
 from linreg.model.predict import Predictor, predictor
 from linreg.model.trained import Model
-from linreg.options import Reading, checked
+from linreg.options import Reading, validate
 from linreg.output.files import replacing
 from linreg.output.tables import Style, check_destination, write
 from linreg.workers import workers
@@ -49,7 +49,7 @@ def evaluate(
 ) -> Evaluation:
     """Score on `data`, or on the training file. There, or given `cv` folds, cross-validate too."""
     known = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
-    given = checked({"cv": cv, "seed": seed, **keywords}, known)
+    given = validate({"cv": cv, "seed": seed, **keywords}, known)
     trained_on, cv, output = training_paths(model), given.get("cv"), given.get("output")
     if data is None and not (trained_on and all(map(os.path.exists, trained_on))):
         gone = listing(trained_on, most=3) or "a pipe or a DataFrame"
@@ -114,7 +114,7 @@ def _cross_validated(
     estimator = way.held_out(table, model, split, split.count) if split.count > 1 else None
     if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
-    own = tested(table, model.target, estimator)
+    own = score_held_out(table, model.target, estimator)
     result = replace(
         result,
         worst=_worst(own),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints
-from linreg.evaluating.cross_validation import HeldOut, refitting, tested
+from linreg.evaluating.cross_validation import HeldOut, refitting, score_held_out
 from linreg.evaluating.performance import Performance
 from linreg.extract import Table
 from linreg.model.terms.season import YEAR
@@ -71,8 +71,8 @@ def score_latest(table: Table, model: Model) -> Latest | None:
         return None
     repeating = Repeating(column, means.index.to_numpy(), means.to_numpy())
     return Latest(
-        tested(table, model.target, refitted),
-        tested(table, model.target, HeldOut(split, [repeating])),
+        score_held_out(table, model.target, refitted),
+        score_held_out(table, model.target, HeldOut(split, [repeating])),
     )
 
 

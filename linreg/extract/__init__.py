@@ -29,7 +29,7 @@ from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
-from linreg.extract.table.frames import joined, taken
+from linreg.extract.table.frames import join_frames, take_rows
 from linreg.extract.table.passes import Table
 from linreg.workers import IN_TURN, Workers
 
@@ -47,10 +47,10 @@ __all__ = [
     "for_model",
     "for_training",
     "header_of",
-    "joined",
+    "join_frames",
     "locate",
     "open_sources",
-    "taken",
+    "take_rows",
 ]  # fmt: skip
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
 SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark

@@ -40,12 +40,12 @@ def load(path: Path = "thetas.json") -> Model:
     try:
         with open(path, encoding="utf-8-sig") as file:
             fields = json.load(file)
-        version = _checked(int, _checked(dict, fields, "its content").get("format"), "format")
+        version = _as_type(int, _as_type(dict, fields, "its content").get("format"), "format")
         if version > FORMAT:
             raise LinregError(f"{path} has format {version}, from a newer linreg: upgrade linreg")
         if version < 1:
             raise ValueError("format is out of range")
-        saved = upgraded(_checked(ThetasFile, reshaped(fields, version), "", version), version)
+        saved = upgraded(_as_type(ThetasFile, reshaped(fields, version), "", version), version)
         for name, sound in conditions(saved):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
@@ -79,32 +79,32 @@ def _indented(value: Any, margin: str) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
-def _checked(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
+def _as_type(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
     """`value` as the type that the annotations give it."""
     inner, origin = get_args(kind), get_origin(kind)
     if origin is UnionType:
-        return None if value is None else _checked(inner[0], value, name, version)
+        return None if value is None else _as_type(inner[0], value, name, version)
     if origin is Literal:
         if value not in inner:
             raise ValueError(f"{name} must be one of {', '.join(inner)}")
         return value
     if origin is Sequence:
         row = array("d", a2b_base64(value) if isinstance(value, str) else [])
-        return row or array("d", _checked(list[float], value, name))
+        return row or array("d", _as_type(list[float], value, name))
     if origin is list:
-        items = _checked(list, value, name)
+        items = _as_type(list, value, name)
         if inner == (float,) and set(map(type, items)) == {float} and math.isfinite(sum(items)):
             return items  # a wide model has a great many of these
-        return [_checked(inner[0], item, f"{name}[{i}]", version) for i, item in enumerate(items)]
+        return [_as_type(inner[0], item, f"{name}[{i}]", version) for i, item in enumerate(items)]
     if origin is dict:
-        pairs = _checked(dict, value, name).items()
-        return {key: _checked(inner[1], item, f"{name}.{key}") for key, item in pairs}
+        pairs = _as_type(dict, value, name).items()
+        return {key: _as_type(inner[1], item, f"{name}.{key}") for key, item in pairs}
     if kind is Term:
-        kind = KINDS.get(_checked(str, _checked(dict, value, name).get("kind"), f"{name}.kind"))
+        kind = KINDS.get(_as_type(str, _as_type(dict, value, name).get("kind"), f"{name}.kind"))
         if kind is None:
             raise ValueError(f"{name}.kind is no kind of term that this version knows")
     if hasattr(kind, "_fields"):
-        return _record(kind, _checked(dict, value, name), name and name + ".", version)
+        return _record(kind, _as_type(dict, value, name), name and name + ".", version)
     if kind is float and type(value) is int and abs(value) < 1e308:
         return float(value)
     if type(value) is not kind or (kind is float and not math.isfinite(value)):
@@ -116,4 +116,4 @@ def _record(kind: Any, fields: dict[str, Any], prefix: str, version: int) -> Any
     saved, types = fields_in(kind, version), kind.__annotations__
     if missing := [name for name in saved if name not in fields]:
         raise ValueError(f"{prefix}{missing[0]} is missing")
-    return kind(**{key: _checked(types[key], fields[key], prefix + key, version) for key in saved})
+    return kind(**{key: _as_type(types[key], fields[key], prefix + key, version) for key in saved})

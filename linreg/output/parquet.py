@@ -15,19 +15,19 @@ from linreg.cells.numbers import is_missing
 from linreg.output.typed import Spool, numbers_in
 
 
-class Candidate(NamedTuple):
+class Chunk(NamedTuple):
     """Some rows of a column: as they would best be kept, and as text if others do not agree."""
 
     values: pa.Array
     text: pa.Array | None
 
 
-def parquet_block(columns: Sequence[Kept], added: Floats, mark: str) -> list[Candidate]:
-    block = [Candidate(_values(column, mark), column.text) for column in columns]
-    return block + [Candidate(pa.array(own, mask=~np.isfinite(own)), None) for own in added]
+def parquet_block(columns: Sequence[Kept], added: Floats, mark: str) -> list[Chunk]:
+    block = [Chunk(_values(column, mark), column.text) for column in columns]
+    return block + [Chunk(pa.array(own, mask=~np.isfinite(own)), None) for own in added]
 
 
-def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Candidate]]) -> None:
+def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Chunk]]) -> None:
     from pyarrow.parquet import ParquetWriter
 
     types = [pa.null()] * len(names)
@@ -91,7 +91,7 @@ def _common(old: pa.DataType, new: pa.DataType) -> pa.DataType:
     return pa.float64() if all(is_number) else pa.string()
 
 
-def _as_type(column: Candidate, kind: pa.DataType) -> pa.Array:
+def _as_type(column: Chunk, kind: pa.DataType) -> pa.Array:
     if column.values.type == kind:
         return column.values
     return column.text if kind == pa.string() else column.values.cast(kind, safe=False)

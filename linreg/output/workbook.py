@@ -30,10 +30,10 @@ FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
-Block = list[list[Any]]  # each column's values, with None for an empty cell
+SheetRows = list[list[Any]]  # each column's values, with None for an empty cell
 
 
-def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> Block:
+def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetRows:
     block = [_values(column, mark) for column in columns]
     return block + [pa.array(own, mask=~np.isfinite(own)).to_pylist() for own in added]
 
@@ -46,7 +46,7 @@ def number_format(decimals: int | None = None, unit: str = "") -> str:
 
 
 def write_workbook(
-    out: BinaryIO, names: list[str], blocks: Iterable[Block], formats: Sequence[str]
+    out: BinaryIO, names: list[str], blocks: Iterable[SheetRows], formats: Sequence[str]
 ) -> None:
     """`formats` are for each column's numbers."""
     from xlsxwriter import Workbook
@@ -79,7 +79,7 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
     styles = {code: book.add_format({"num_format": code}) for code in (*formats, "0")}
     by_type = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
     heading = book.add_format({"bold": True, "bottom": 1})
-    first: Block = next(iter(blocks), [[] for _ in names])
+    first: SheetRows = next(iter(blocks), [[] for _ in names])
     for column, name in enumerate(names):
         width = _width(name, first[column], formats[column])
         sheet.set_column(column, column, width, styles[formats[column]])

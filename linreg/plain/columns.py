@@ -14,7 +14,7 @@ from linreg.options import Options
 LARGEST_EXPONENT = 900  # of two, that a power may reach
 
 
-def described(table: Table, raw: Summary, options: Options) -> list[Column]:
+def describe_columns(table: Table, raw: Summary, options: Options) -> list[Column]:
     """The features and, last, the target, as the first pass found them."""
     target = table.choice.used[-1]
     check_sizes([target.name if name[0] == " " else name for name in raw.names], raw.sizes)

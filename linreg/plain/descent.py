@@ -58,7 +58,7 @@ def budget(cells: int, patient: bool) -> int:
     return min(QUICK_STEPS, QUICK_CELLS // cells)
 
 
-WIDE = 300  # terms, past which `auto` does not try descent
+MOST_TERMS_TO_DESCEND = 300  # terms, past which `auto` does not try descent
 EPOCHS_TO_DRAW = 1000  # of a run that cannot arrive
 EPOCHS_TO_DIVERGE = 12
 NINE_DIGITS = 1e-9
@@ -105,7 +105,7 @@ class Descent:
 def plan_descent(problem: Problem, options: Options) -> Descent:
     """The solver, its rate and its epochs: those given, or else what the curvature allows."""
     free = _left_to_itself(options)
-    if options.solver == "normal" or (free and len(problem.names) > WIDE):
+    if options.solver == "normal" or (free and len(problem.names) > MOST_TERMS_TO_DESCEND):
         return Descent("normal")
     curvature = curvature_of(problem)
     rate = options.learning_rate or curvature.rate

@@ -39,7 +39,7 @@ class Inference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Noise:
+class Scatter:
     """What the residuals say. The z-scored thetas' covariance is A⁻¹·meat·A⁻¹ / spare_rows.
 
     A is the hessian. For noise of one size there is no meat: it is mean_square · XᵀX / m.
@@ -70,11 +70,11 @@ def infer(model: PlainModel, study: Study, best: Optimum, has_arrived: bool) -> 
     if unshrunk is not problem:
         best = optimum(unshrunk, model, blocks)
     model = with_spread(model, unshrunk, best.theta, best.mean_square, study.mean_weight)
-    noise = Noise(best.mean_square, unshrunk.freedom)
+    noise = Scatter(best.mean_square, unshrunk.freedom)
     is_thin = [False] * len(names)
     meat = meat_of(model, problem, blocks)
     if meat:
-        noise = Noise(best.mean_square, unshrunk.freedom, meat.matrix, meat.groups)
+        noise = Scatter(best.mean_square, unshrunk.freedom, meat.matrix, meat.groups)
         units = meat.groups or problem.rows
         intercept, thetas = thinly_supported(model, study.two_valued, units, blocks)
         is_thin = [intercept, *(name in thetas for name in model.thetas)]
@@ -101,7 +101,7 @@ def infer(model: PlainModel, study: Study, best: Optimum, has_arrived: bool) -> 
     return Inference(model, rows[first:], f_test, [names[i] for i in thin], noise.groups)
 
 
-def std_errors(model: PlainModel, problem: Problem, noise: Noise) -> list[float]:
+def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[float]:
     """Of the thetas as they are reported, the intercept first."""
     root = jacobian(problem, model, of=problem.factor.T)
     size = abs(root).max(axis=1).clip(min=1e-300)
@@ -122,7 +122,7 @@ class Wald:
 
     problem: Problem
     theta: Floats
-    noise: Noise
+    noise: Scatter
     thin: set[int]
 
     def of(self, places: Sequence[int]) -> FTest | None:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.extract import Account, joined
+from linreg.extract import Account, join_frames
 from linreg.model.least_squares import with_relations, with_sums, with_thetas
 from linreg.model.plain_model import PlainModel
 from linreg.model.predict import predictor
 from linreg.model.trained import Coefficient
 from linreg.options import Options
 from linreg.plain.descent import Descent
-from linreg.plain.inference import FTest, Noise, infer, std_errors
+from linreg.plain.inference import FTest, Scatter, infer, std_errors
 from linreg.plain.influence import decisive_rows
 from linreg.plain.preparing import Study
 from linreg.plain.refinement import Optimum, in_units
@@ -99,7 +99,7 @@ def examine(
         table.runs(),
     )
     short = table.rows is not None and problem.rows * len(problem.names) <= CHECKED_CELLS
-    rows = table.rows if short else joined(study.far_rows) if study.far_rows else None
+    rows = table.rows if short else join_frames(study.far_rows) if study.far_rows else None
     if rows is None:
         return training
     return replace(
@@ -113,7 +113,7 @@ def _is_as_good_as_there(model: PlainModel, study: Study, best: Optimum) -> bool
     """Whether every theta is so near its optimum that no test or range could tell."""
     if study.unshrunk.freedom <= 0:
         return False
-    errors = std_errors(model, study.problem, Noise(best.mean_square, study.unshrunk.freedom))
+    errors = std_errors(model, study.problem, Scatter(best.mean_square, study.unshrunk.freedom))
     thetas = [model.equation.theta0, *model.thetas.values()]
     distances = abs(in_units(best.theta, study.problem, model) - thetas)
     first = 0 if model.spec.intercept else 1

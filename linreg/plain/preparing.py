@@ -23,7 +23,7 @@ from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Schema, Specification
 from linreg.options import Options
-from linreg.plain.columns import described, formulas_and_columns, two_valued
+from linreg.plain.columns import describe_columns, formulas_and_columns, two_valued
 from linreg.plain.influence import far_rows
 from linreg.plain.ridge import best_ridge
 from linreg.workers import all_cores
@@ -94,7 +94,7 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
     options = request.options
     raw, far = first
     table.account.require(rows=2, most=False, remedy=_KEEP_THEM)
-    *columns, target = described(table, raw, options)
+    *columns, target = describe_columns(table, raw, options)
     table.require_variation(target)
     formulas, columns = formulas_and_columns(request.formulas, columns, raw, options)
     means = dict(zip(raw.names, raw.mean.tolist(), strict=True))
@@ -108,7 +108,9 @@ def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> S
         groups=table.choice.groups,
     )
     schema = Schema(columns, [], target.unit, means[Goal(target.name).label], target.low)
-    draft, summary, problem, plain = _posed(table, Draft(spec, schema), formulas, raw, options)
+    draft, summary, problem, plain = _pose_problems(
+        table, Draft(spec, schema), formulas, raw, options
+    )
 
     kept = set(problem.names)
     terms = [term for term in draft.terms if kept.intersection(term.names())]
@@ -181,7 +183,7 @@ def _summarise_columns(
     return summary, [(far, frame.iloc[[row]].copy()) for far, row in far_rows(block, summary)]
 
 
-def _posed(
+def _pose_problems(
     table: Table, draft: Draft, formulas: list[Formula], raw: Summary, options: Options
 ) -> tuple[Draft, Summary, Problem, Problem]:
     """The model with its terms; its problem as it was asked for; and that without ridge."""
@@ -220,7 +222,7 @@ def _posed(
     }
     if gaps:
         features = [c._replace(centre=0.0) if c.name in gaps else c for c in draft.features]
-        return _posed(table, draft.with_schema(features=features), formulas, raw, options)
+        return _pose_problems(table, draft.with_schema(features=features), formulas, raw, options)
     return draft, summary, problem, plain
 
 

@@ -17,7 +17,7 @@ from linreg.model.summary import Blocks
 from linreg.model.trained import Draft
 from linreg.plain.double_double import Double, double
 
-SMALL = 300_000  # cells, up to which refinement costs too little to skip
+ALWAYS_REFINED_CELLS = 300_000  # cells, up to which refinement costs too little to skip
 MOST_ROUNDS = 12
 NEGLIGIBLE = 1e-3  # of a theta's natural size, σy/σⱼ
 
@@ -75,7 +75,7 @@ def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGI
 def _worth_refining(problem: Problem, draft: Draft, theta: Floats, mean_square: float) -> bool:
     """Whether the table is small, or rounding in its summary could reach the tenth digit."""
     scale, factor = problem.scale, problem.factor
-    if problem.rows * len(theta) <= SMALL:
+    if problem.rows * len(theta) <= ALWAYS_REFINED_CELLS:
         return True
     # Means far from zero, like timestamps', are rounded more coarsely than the spread about them.
     offset = float(np.max(abs(scale.mean) / scale.sd))

@@ -69,7 +69,7 @@ def test_high_powers_far_from_zero(degree):
 
 
 def test_a_large_table_is_refined_only_where_its_conditioning_needs_it(monkeypatch):
-    monkeypatch.setattr(refinement, "SMALL", 0)
+    monkeypatch.setattr(refinement, "ALWAYS_REFINED_CELLS", 0)
     assert not linreg.train(listings(20_000)).optimum.refined
     table = ill_conditioned(0, rows=500)
     model = linreg.train(table).model

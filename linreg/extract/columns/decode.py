@@ -22,11 +22,11 @@ from linreg.extract.columns.forms import Form, form
 from linreg.extract.columns.tally import Tally
 
 UNSEEN = "was not seen in training"
-EMPTY = "is empty"
+IS_EMPTY = "is empty"
 
 
 @dataclass(frozen=True)
-class Cells:
+class Decoded:
     """A column of one block. Text is held as codes into a few examples: shapes or categories."""
 
     column: Column
@@ -54,10 +54,10 @@ class Cells:
         if self.numbers is None:
             takes_blank = column.kind == "category" and "" in column.categories
             empty = None if takes_blank else self.where(lambda c: not fold(c))
-            return [(EMPTY, empty), (UNSEEN, self._rows([key is None for key in self.keys]))]
+            return [(IS_EMPTY, empty), (UNSEEN, self._rows([key is None for key in self.keys]))]
         unit = f"is not in {column.unit}" if column.unit else "is not a bare number"
         return [
-            (EMPTY, self.where(lambda cell: not fold(cell))),
+            (IS_EMPTY, self.where(lambda cell: not fold(cell))),
             (unit, self.where(lambda c: not (column.is_date or column.factor(form(c).unit)))),
             (f"is not a {'date' if column.is_date else 'number'}", ~np.isfinite(self.numbers)),
         ]
@@ -95,24 +95,24 @@ class Cells:
         return np.array(passed)[self.codes] if any(passed) else None
 
 
-def decode(array: pa.Array, column: Column) -> Cells:
+def decode(array: pa.Array, column: Column) -> Decoded:
     if column.is_date:
         return _days(as_text(array), column, column.dates or "ymd")
     if column.is_text:
         if array.type != pa.dictionary(pa.int32(), pa.string()) or array.null_count:
             array = as_text(array).dictionary_encode()
         codes = array.indices.to_numpy().astype(np.intp)
-        return Cells(column, array, codes, array.dictionary.to_pylist(), None)
+        return Decoded(column, array, codes, array.dictionary.to_pylist(), None)
     if is_parsed(array):  # with gaps. Its examples stand for what the grammar would have found
         numbers = array.to_numpy(False).astype(float)
         like = f"1{column.decimal}1" if pa.types.is_floating(array.type) else "1"
-        return Cells(column, array, np.isfinite(numbers).astype(np.intp), ["", like], numbers)
+        return Decoded(column, array, np.isfinite(numbers).astype(np.intp), ["", like], numbers)
     array = as_text(array)
     codes, examples = shapes.shapes(array)
     factors = np.array([column.factor(form(example).unit) for example in examples], float)
     numbers = shapes.values(array, codes, examples, column.decimal)
     numbers = numbers if all(factors == 1) else numbers * factors[codes]
-    return Cells(column, array, codes, examples, numbers)
+    return Decoded(column, array, codes, examples, numbers)
 
 
 def is_parsed(array: pa.Array) -> bool:
@@ -129,14 +129,14 @@ def as_text(array: pa.Array) -> pa.StringArray:
     return text.fill_null("") if text.null_count else text
 
 
-def _days(array: pa.StringArray, column: Column, order: str) -> Cells:
+def _days(array: pa.StringArray, column: Column, order: str) -> Decoded:
     with suppress(pa.ArrowInvalid):  # ISO timestamps may all differ, so let the library read them
         filled = pc.not_equal(array, "")
         moments = pc.if_else(filled, array, None).cast(pa.timestamp("us")).cast(pa.int64())
         codes, days = filled.to_numpy(False).astype(np.intp), moments.to_numpy(False) / 864e8
         days[(days < FIRST_DAY) | (days >= END_DAY)] = np.nan
-        return Cells(column, array, codes, ["", "2000-01-01"], days)
+        return Decoded(column, array, codes, ["", "2000-01-01"], days)
     encoded = array.dictionary_encode()
     codes, examples = encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
     days = np.array([read_date(example, order, column.century) for example in examples], float)
-    return Cells(column, array, codes, examples, days[codes])
+    return Decoded(column, array, codes, examples, days[codes])

@@ -9,7 +9,7 @@ from linreg.cells.names import fold
 from linreg.cells.numbers import find_number, is_missing
 
 NOT_CALCULATED = "#NOT_CALCULATED!"  # stands for a workbook's formula that has no value
-MONTH = (
+MONTH_NAME = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
 )
@@ -18,8 +18,8 @@ _DATE = re.compile(
     r"(\w{3,9},? )?("  # a weekday
     r"(\d{4}([-/.])\d\d?\4\d\d?|\d\d?([-/.])\d\d?\5(\d\d){1,2})([ t,].*)?|\d{8}t\d{4}.*"
     r"|\d{4}[-/]\d\d|\d\d?[-/]\d{4}|\d\d?:\d\d(:[\d.]+)?( ?[ap]\.? ?m\.?)?"
-    rf"|\d{{4}}[-/ ]?(q[1-4]|m\d\d?)|q[1-4][-/ ]'?(\d\d){{1,2}}|\d{{4}}[-/ ]{MONTH}([-/ ]\d.*)?"
-    rf"|(\d\d?(st|nd|rd|th|\.)?[ /-]?)?{MONTH}[ ,/'-]*\d.*|\d\d?[ -]{MONTH})"
+    rf"|\d{{4}}[-/ ]?(q[1-4]|m\d\d?)|q[1-4][-/ ]'?(\d\d){{1,2}}|\d{{4}}[-/ ]{MONTH_NAME}([-/ ]\d.*)?"
+    rf"|(\d\d?(st|nd|rd|th|\.)?[ /-]?)?{MONTH_NAME}[ ,/'-]*\d.*|\d\d?[ -]{MONTH_NAME})"
 )
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linreg.cells.arrays import Floats, Ints, buffers
 from linreg.cells.numbers import CURRENCY_WORDS, MISSING, find_number, plain_digits
-from linreg.extract.columns.forms import MONTH, form
+from linreg.extract.columns.forms import MONTH_NAME, form
 
 _DROP, _COPY = 0, 1  # any other byte of a stencil is written as it is
 Bytes = NDArray[np.uint8]
@@ -21,7 +21,7 @@ MANY_SHAPES = 300
 # Whatever does not match is plain text. Other scripts' letters are left to the grammar.
 _MAY_BE_MORE = (
     rf"(?i)^\s*({MISSING})?\s*$|[^ -~]|^\PL*(\pL{{0,3}}\$|{CURRENCY_WORDS.replace(' ', '|')}"
-    rf"|euro|dollar|rupee)?s?\PL*\d|{MONTH}.*\d|\d.*{MONTH}|\d[-/.:]\d|q\d.\d|\$.*-|-.*\$"
+    rf"|euro|dollar|rupee)?s?\PL*\d|{MONTH_NAME}.*\d|\d.*{MONTH_NAME}|\d[-/.:]\d|q\d.\d|\$.*-|-.*\$"
 )
 
 

@@ -15,7 +15,7 @@ MOST_CATEGORIES = 250
 _DATE_WORDS = {"date", "day", "month", "period", "datum", "monat", "fecha", "mes", "mois"}
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
     """Of a column's numbers."""
 
     low: float = 0.0
@@ -31,7 +31,7 @@ class Tally:
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # of doubts: line and text
     codes: set[float] = field(default_factory=set)  # like -999
     short_years: set[int] = field(default_factory=set)  # those of dates with only two digits
-    span: Span | None = None
+    span: Extent | None = None
     declared: str = ""  # the unit that its file gives the whole column
 
     def add(self, other: "Tally", lines_above: int = 0) -> None:
@@ -48,7 +48,7 @@ class Tally:
         self.declared = self.declared or other.declared
         if (a := self.span or other.span) and (b := other.span or a):
             ends = min(a.low, b.low), max(a.high, b.high)
-            self.span = Span(*ends, a.rising and b.rising, a.consecutive and b.consecutive)
+            self.span = Extent(*ends, a.rising and b.rising, a.consecutive and b.consecutive)
 
     def count(self, *kinds: str) -> int:
         return sum(count for form, count in self.forms.items() if form.kind in kinds)

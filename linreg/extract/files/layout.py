@@ -9,7 +9,7 @@ from linreg.cells.names import fold, tidy
 from linreg.errors import MAX_LINE_BYTES, LinregError
 from linreg.extract.columns.forms import form
 from linreg.extract.files.header import (
-    Row,
+    Fields,
     filled_width,
     header_and_start,
     is_row,
@@ -127,7 +127,7 @@ def _separator(text: str, expected: set[str]) -> str:
     return best if rival else ONE_COLUMN
 
 
-def _has_row_names(body: list[Row], sep: str, quoted: bool) -> bool:
+def _has_row_names(body: list[Fields], sep: str, quoted: bool) -> bool:
     """R and pandas put no name above them. Commas inside numbers give the same extra field."""
     labels = [row[0] for row in body]
     counted = any(labels == [str(i + k) for i in range(len(labels))] for k in (0, 1))
@@ -136,10 +136,10 @@ def _has_row_names(body: list[Row], sep: str, quoted: bool) -> bool:
     return counted or (quoted and len(set(labels)) == len(labels))
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _usual_width(rows: list[Fields]) -> int:
     widths = Counter(len(row) for row in rows if len(row) > 1 and is_row(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _numbers(row: Row) -> int:
+def _numbers(row: Fields) -> int:
     return sum(form(cell).kind == "number" for cell in row)

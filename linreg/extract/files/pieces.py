@@ -11,7 +11,7 @@ from linreg.extract.files.records import TOO_LONG, last_record_end
 
 
 @dataclass(frozen=True)
-class Span:
+class ByteRange:
     """About these bytes of a plain file. The worker moves each end back to a record's end."""
 
     path: str
@@ -50,14 +50,14 @@ class Typed(NamedTuple):
     columns: Sequence[Any]  # the same cells, to be kept: pyarrow arrays, or a workbook's values
 
 
-Piece = Span | bytes | Typed
+Piece = ByteRange | bytes | Typed
 
 
-def spans(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[Span]:
+def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[ByteRange]:
     count = max(1, round((size - first_row) / block))
     for i in range(count):
         start, end = (first_row + (size - first_row) * j // count for j in (i, i + 1))
-        yield Span(path, sep, start, end, first_row, size)
+        yield ByteRange(path, sep, start, end, first_row, size)
 
 
 def cut_stream(chunks: Iterable[bytes], sep: str) -> Iterator[bytes]:

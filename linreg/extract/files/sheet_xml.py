@@ -13,15 +13,15 @@ from xml.etree.ElementTree import Element
 
 from linreg.errors import MAX_WORKBOOK_CELLS
 
-Cell = tuple[int, int]  # row and column, from 0
+Address = tuple[int, int]  # row and column, from 0
 _BUILT_IN_PERCENT = ("9", "10")  # the ids of those number formats
 
 
 @dataclass
 class Markup:
-    percent: set[Cell] = field(default_factory=set)
-    uncalculated: set[Cell] = field(default_factory=set)
-    merged: list[tuple[Cell, Cell]] = field(default_factory=list)  # first and last
+    percent: set[Address] = field(default_factory=set)
+    uncalculated: set[Address] = field(default_factory=set)
+    merged: list[tuple[Address, Address]] = field(default_factory=list)  # first and last
 
 
 def too_large(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
@@ -68,7 +68,7 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
     if not percent_styles and not any(sign in xml for sign in (b"</f>", b":f>", b"mergeCell")):
         return markup
 
-    results: dict[Cell, str] = {}  # of the formulas
+    results: dict[Address, str] = {}  # of the formulas
     for tag, cell, element in _elements(io.BytesIO(xml)):
         if tag == "mergeCell":
             first, _, last = element.get("ref", "A1").partition(":")
@@ -97,7 +97,7 @@ def _percent_styles(archive: zipfile.ZipFile) -> set[str]:
     return {str(i) for i, style in enumerate(styles) if style.get("numFmtId") in formats}
 
 
-def _elements(sheet: IO[bytes]) -> Iterator[tuple[str, Cell, Element]]:
+def _elements(sheet: IO[bytes]) -> Iterator[tuple[str, Address, Element]]:
     """A sheet's cells, dimension and merged ranges. A row or cell with no `r` follows the last."""
     row = -1
     for _, element in ElementTree.iterparse(sheet):
@@ -155,7 +155,7 @@ def _attribute(element: Element, name: str) -> str:
     return next((value for key, value in element.items() if key.endswith("}" + name)), "")
 
 
-def _cell(reference: str) -> Cell:
+def _cell(reference: str) -> Address:
     """From one like B7."""
     letters = reference.rstrip("0123456789")
     return int(reference[len(letters) :] or 1) - 1, _column(letters)

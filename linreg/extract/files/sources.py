@@ -16,10 +16,10 @@ from linreg.cells.names import fold
 from linreg.errors import MAX_COLUMNS, LinregError, listing
 from linreg.extract.files.columnar import Part, from_folder, from_frame, from_parquet, parts_in
 from linreg.extract.files.layout import find_layout
-from linreg.extract.files.pieces import Typed, cut_stream, spans
+from linreg.extract.files.pieces import Typed, byte_ranges, cut_stream
 from linreg.extract.files.records import line_ends
 from linreg.extract.files.source import Source, naming
-from linreg.extract.files.streams import Opener, first_lines, spooled, unpacked, utf8_chunks
+from linreg.extract.files.streams import Opener, decompressed, first_lines, spooled, utf8_chunks
 from linreg.extract.files.workbook import is_workbook, read_sheet
 from linreg.options import AS_FOUND, Path, Reading
 
@@ -116,7 +116,7 @@ def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
     elif workbook:
         source = _from_workbook(name, raw, reading, expected)
     else:
-        opener = unpacked(raw, name)
+        opener = decompressed(raw, name)
         source = _from_text(name, opener, reading, expected, path if opener is raw else None)
     return replace(source, path=path)
 
@@ -151,7 +151,7 @@ def _from_text(
     layout = find_layout(head, reading, expected, name)
     if plain_path and encoding == "utf_8":
         size = os.path.getsize(plain_path)
-        in_place = partial(spans, plain_path, layout.sep, layout.bytes_above, size)
+        in_place = partial(byte_ranges, plain_path, layout.sep, layout.bytes_above, size)
         marked = "utf_8_sig" if head.startswith("\ufeff") else encoding
         return Source(name, layout.names, in_place, size, layout.units, layout, marked)
 

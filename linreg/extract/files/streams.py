@@ -65,7 +65,7 @@ class _PaddedXz(io.RawIOBase):
         return len(out)
 
 
-def unpacked(raw: Opener, name: str) -> Opener:
+def decompressed(raw: Opener, name: str) -> Opener:
     """`raw` itself, unless its first bytes say that it is compressed."""
     with raw() as file:
         magic = file.read(8)

@@ -9,12 +9,12 @@ import pandas as pd
 
 from linreg.errors import LinregError, listing, quoted
 from linreg.extract.columns.forms import Form
-from linreg.extract.columns.tally import Span, Tally
+from linreg.extract.columns.tally import Extent, Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source
 from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss
 from linreg.extract.table.decoded import Plan
-from linreg.extract.table.totals import Label, Place, Subtotals, Sums, Suspects, judge
+from linreg.extract.table.totals import ColumnSums, Label, Place, Subtotals, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
 Losses = dict[tuple[int, Cause], Loss]  # by source and cause
@@ -41,7 +41,7 @@ class Survey:
         found, sums = dict(self.by_place), sum(self.suspects.labelled.values(), self.suspects.body)
         for place, row in self.plan.numeric.items():
             tally = found[place] = replace(found.get(place, Tally()), span=_span(sums, row))
-            low, high, *_ = tally.span or Span()
+            low, high, *_ = tally.span or Extent()
             whole = Form("number", "", "small" if low < 1000 else "whole", True)
             mark, fraction = self.plan.columns[place].decimal, -1 <= low <= high <= 1
             decimal = Form("number", "", mark, plain=True, fraction=fraction)
@@ -149,9 +149,9 @@ class TooManyValues(Exception):
         self.account = account
 
 
-def _span(sums: Sums, row: int) -> Span | None:
+def _span(sums: ColumnSums, row: int) -> Extent | None:
     if not sums.rows or not (count := int(sums.count[row])):
         return None
     low, high, total = float(sums.low[row]), float(sums.high[row]), float(sums.total[row])
     consecutive = high - low + 1 == count and 2 * total == count * (low + high)
-    return Span(low, high, bool(sums.rising[row]), consecutive)
+    return Extent(low, high, bool(sums.rising[row]), consecutive)

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.kept import Kept
-from linreg.extract.columns.decode import UNSEEN, Cells, as_text
+from linreg.extract.columns.decode import UNSEEN, Decoded, as_text
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
-from linreg.extract.files.pieces import Piece, Span, Typed
+from linreg.extract.files.pieces import ByteRange, Piece, Typed
 from linreg.extract.table import non_data
 from linreg.extract.table.decoded import Columns, Plan, kept
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
@@ -123,7 +123,7 @@ def _only(cells: Any, rows: Mask) -> Any:
 
 def _parsed(piece: Piece, plan: Plan) -> Parsed:
     content: Any = piece
-    if isinstance(piece, Span):
+    if isinstance(piece, ByteRange):
         content = piece.read()
     elif isinstance(piece, Typed):
         content = piece.content
@@ -134,7 +134,7 @@ def _parsed(piece: Piece, plan: Plan) -> Parsed:
 
 
 def _lose_non_data(
-    block: Block, parsed: Parsed, arrays: list[pa.Array], cells: dict[int, Cells], layout: Layout
+    block: Block, parsed: Parsed, arrays: list[pa.Array], cells: dict[int, Decoded], layout: Layout
 ) -> None:
     named = Parsed(arrays[: len(layout.names)], parsed.lines, parsed.ragged)
     blank = non_data.blank(named.columns, cells)

@@ -9,7 +9,7 @@ from linreg.cells.column import Column
 from linreg.cells.dates import century_of
 from linreg.cells.names import fold, words
 from linreg.errors import MAX_TERMS, LinregError, listing, quoted
-from linreg.extract.columns.tally import MOST_CATEGORIES, Span, Tally
+from linreg.extract.columns.tally import MOST_CATEGORIES, Extent, Tally
 from linreg.extract.files.source import Source
 from linreg.extract.files.sources import header_of
 from linreg.extract.table.decoded import RowCheck
@@ -42,7 +42,7 @@ def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) ->
 
 
 def as_numbers(name: str, tally: Tally) -> Column:
-    return Column(name, unit=tally.unit, low=(tally.span or Span()).low)
+    return Column(name, unit=tally.unit, low=(tally.span or Extent()).low)
 
 
 def is_id(name: str) -> bool:
@@ -73,7 +73,7 @@ def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
 
 
 def _counts_rows(column: Column, name: str, tally: Tally, first: bool) -> str | None:
-    span, count = tally.span or Span(), tally.count("number")
+    span, count = tally.span or Extent(), tally.count("number")
     whole = tally.says("small", "whole") == count
     never_repeats = span.rising or span.consecutive or span.high - span.low > count >= 100
     if whole and never_repeats and _MAYBE_ID.fullmatch(name):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.column import MISSING_CODES, Column
-from linreg.extract.columns.decode import Cells, decode, is_parsed
+from linreg.extract.columns.decode import Decoded, decode, is_parsed
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.table.totals import Label, Place
@@ -61,7 +61,7 @@ class Columns:
     def __init__(self, arrays: list[pa.Array], plan: Plan) -> None:
         self.arrays, self.plan = arrays, plan
         self.numbers = np.empty((len(plan.numeric), len(arrays[0])))
-        self.cells: dict[int, Cells] = {}
+        self.cells: dict[int, Decoded] = {}
         self.coded: dict[int, Floats] = {}  # columns with codes like -999, as they were read
         for i, column in plan.columns.items():
             if column.is_text or column.is_date or not is_parsed(arrays[i]):

@@ -9,7 +9,9 @@ import pandas as pd
 from linreg.cells.arrays import Mask
 
 
-def draw(blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int) -> pd.DataFrame:
+def draw_sample(
+    blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
+) -> pd.DataFrame:
     """A reservoir sample, from blocks that each come with the position that its lines count from.
 
     The nth row gets the nth random key, and the smallest keys win. So one seed draws the same
@@ -22,10 +24,10 @@ def draw(blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
 
     def keep_the_winners() -> None:
         nonlocal frames, keys, bar
-        frames = [joined(frames)]
+        frames = [join_frames(frames)]
         if len(keys) > rows:
             bar = np.partition(keys, rows)[rows]
-            frames = [taken(frames[0], keys < bar)]
+            frames = [take_rows(frames[0], keys < bar)]
             keys = keys[keys < bar]
 
     for frame, start in blocks:
@@ -33,7 +35,7 @@ def draw(blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
             continue
         own = random.random(len(frame))
         if bar < 1:
-            frame = taken(frame, own < bar)
+            frame = take_rows(frame, own < bar)
         frames.append(frame.set_axis(frame.index + start))
         keys = np.append(keys, own[own < bar])
         if len(keys) > 2 * rows:
@@ -44,7 +46,7 @@ def draw(blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
     return frames[0]
 
 
-def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
+def join_frames(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
     """Blocks as one. Each has categories of its own."""
     parts = [frame for frame in frames if frame is not None]
     shifts = list(starts) or [0] * len(parts)
@@ -55,11 +57,11 @@ def joined(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) ->
     numeric = (frame.iloc[:, len(text) :] if text else frame for frame in parts)
     numbers = np.hstack([frame.to_numpy().T for frame in numeric])
     frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
-    categories = {name: _united([frame[name].array for frame in parts]) for name in text}
+    categories = {name: _join_categories([frame[name].array for frame in parts]) for name in text}
     return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
 
 
-def _united(parts: list[Any]) -> Any:
+def _join_categories(parts: list[Any]) -> Any:
     categories = np.concatenate([part.categories.to_numpy(object) for part in parts])
     recodes, levels = pd.factorize(categories)
     starts = np.cumsum([0, *(len(part.categories) for part in parts)])
@@ -67,7 +69,7 @@ def _united(parts: list[Any]) -> Any:
     return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, dtype=object), validate=False)
 
 
-def taken(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
+def take_rows(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
     """These rows, with only their own categories."""
     part = frame[rows].copy()
     for name in (name for name, kind in frame.dtypes.items() if kind.kind != "f"):

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from linreg.cells.arrays import Ints, Mask
 from linreg.cells.names import fold
-from linreg.extract.columns.decode import Cells, as_text, is_parsed
+from linreg.extract.columns.decode import Decoded, as_text, is_parsed
 from linreg.extract.columns.forms import form
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed
@@ -16,7 +16,7 @@ from linreg.extract.table.totals import LABEL, Label, label_of
 LABEL_COLUMNS = 3  # labels stand on the left
 
 
-def blank(arrays: list[pa.Array], cells: dict[int, Cells]) -> Mask:
+def blank(arrays: list[pa.Array], cells: dict[int, Decoded]) -> Mask:
     """Rows with nothing in any column. One full column, as in most tables, settles it."""
     blank = np.ones(len(arrays[0]), bool)
     if any(is_parsed(array) and not array.null_count for array in arrays):
@@ -31,7 +31,7 @@ def blank(arrays: list[pa.Array], cells: dict[int, Cells]) -> Mask:
     return blank
 
 
-def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout) -> Mask | None:
+def headers(parsed: Parsed, cells: dict[int, Decoded], layout: Layout) -> Mask | None:
     """Rows that repeat the header, as where files were joined end to end."""
     named = [column for i, column in cells.items() if layout.names[i]]
     if not layout.header_line or not named or any(map(is_parsed, parsed.columns)):
@@ -52,7 +52,9 @@ def headers(parsed: Parsed, cells: dict[int, Cells], layout: Layout) -> Mask | N
     return found
 
 
-def check_one_table(cells: dict[int, Cells], blank: Mask, rows: Mask, lines: range | Ints) -> None:
+def check_one_table(
+    cells: dict[int, Decoded], blank: Mask, rows: Mask, lines: range | Ints
+) -> None:
     """Refuse a new header after a gap, with numbers below it: they would join the wrong columns."""
     numeric = [c for c in cells.values() if c.numbers is not None and np.isfinite(c.numbers).any()]
     found = (column.where(lambda cell: form(cell).kind == "text") for column in numeric)
@@ -65,7 +67,7 @@ def check_one_table(cells: dict[int, Cells], blank: Mask, rows: Mask, lines: ran
             raise LineError(int(lines[row]), "a second table starts here: save it on its own")
 
 
-def labelled(arrays: list[pa.Array], cells: dict[int, Cells], rows: Mask) -> dict[Label, Ints]:
+def labelled(arrays: list[pa.Array], cells: dict[int, Decoded], rows: Mask) -> dict[Label, Ints]:
     """Of these rows, the ones under each label like "Total". The leftmost label counts."""
     found: dict[Label, list[Ints]] = {}
     free = rows.copy()
@@ -87,5 +89,5 @@ def labelled(arrays: list[pa.Array], cells: dict[int, Cells], rows: Mask) -> dic
     return {label: np.concatenate(parts) for label, parts in found.items()}
 
 
-def _bare(cells: Cells) -> bool:
+def _bare(cells: Decoded) -> bool:
     return all(form(example).kind != "text" for example in cells.examples)

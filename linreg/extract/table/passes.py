@@ -23,7 +23,7 @@ from linreg.extract.table.account import Account, Survey
 from linreg.extract.table.blocks import Block, read_block
 from linreg.extract.table.choose import Choice
 from linreg.extract.table.decoded import Plan
-from linreg.extract.table.frames import draw, joined
+from linreg.extract.table.frames import draw_sample, join_frames
 from linreg.extract.table.interpretation import Interpretation, Rule
 from linreg.extract.table.runs import repeating_together
 from linreg.extract.table.totals import Label, Place
@@ -35,7 +35,7 @@ Work = Callable[..., Any]
 BLOCK_BYTES = 2 << 20
 PLOTTED_ROWS = 2000
 SHORT_ROWS = 200_000  # past which threads on its blocks are quicker than one on it all
-SHORT = 8  # blocks, up to which a table is kept in memory
+SHORT_BLOCKS = 8  # blocks, up to which a table is kept in memory
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ class Table:
         """
         account = Account(self.sources, [Survey(source) for source in self.sources])
         size = sum(source.size or np.inf for source in self.sources)
-        short = work and not with_cells and size <= SHORT * BLOCK_BYTES
+        short = work and not with_cells and size <= SHORT_BLOCKS * BLOCK_BYTES
         blocks = self._blocks(_same if short else work, account, with_cells, surveying=True)
         results = ((block.result, account.add(i, block, plan)) for i, block, plan in blocks)
         if not (work and short):
             return combine(results), account
         if not (frames := list(results)) or account.used > SHORT_ROWS:
             return combine((work(frame), start) for frame, start in frames), account
-        account.rows = joined(*zip(*frames, strict=True))
+        account.rows = join_frames(*zip(*frames, strict=True))
         return combine([(work(account.rows), 0)]), account
 
     def map(self, work: Callable[..., T], with_cells: bool = False) -> Iterator[T]:
@@ -87,7 +87,7 @@ class Table:
         blocks, account = self.scan(_same, list)
         frames = [frame for frame, _ in blocks]
         starts = [start for _, start in blocks]
-        return joined(frames, starts), account
+        return join_frames(frames, starts), account
 
     def first_block(self) -> pd.DataFrame:
         return next(frame for frame in self.map(_same) if len(frame))
@@ -102,10 +102,10 @@ class Table:
 
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
         """At most so many rows, from all over the table."""
-        return draw(((frame, 0) for frame in self.map(_same)), rows, seed)
+        return draw_sample(((frame, 0) for frame in self.map(_same)), rows, seed)
 
     def scan_for_sample(self, rows: int, seed: int) -> tuple[pd.DataFrame, Account]:
-        return self.scan(_same, partial(draw, rows=rows, seed=seed))
+        return self.scan(_same, partial(draw_sample, rows=rows, seed=seed))
 
     @cached_property
     def pooled(self) -> dict[str, Tally]:

@@ -42,7 +42,7 @@ class Subtotals(Exception):
 
 
 @dataclass(frozen=True)
-class Sums:
+class ColumnSums:
     """Of some rows, for each numeric column."""
 
     rows: int
@@ -53,8 +53,8 @@ class Sums:
     high: Any
     rising: Any
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
+    def __add__(self, other: "ColumnSums") -> "ColumnSums":
+        return ColumnSums(
             self.rows + other.rows,
             self.count + other.count,
             self.total + other.total,
@@ -64,16 +64,16 @@ class Sums:
             self.rising & other.rising & ~(other.low <= self.high),
         )
 
-    def __neg__(self) -> "Sums":
+    def __neg__(self) -> "ColumnSums":
         counts = -self.count, -self.total, -self.squares
-        return Sums(-self.rows, *counts, self.low, self.high, self.rising)
+        return ColumnSums(-self.rows, *counts, self.low, self.high, self.rising)
 
 
-NO_ROWS = Sums(0, 0, 0.0, 0.0, np.nan, np.nan, np.True_)
+NO_ROWS = ColumnSums(0, 0, 0.0, 0.0, np.nan, np.nan, np.True_)
 
 
 @np.errstate(all="ignore")
-def sums_of(numbers: Floats) -> Sums:
+def sums_of(numbers: Floats) -> ColumnSums:
     """`numbers` is (columns, m), with NaN for what is no number."""
     m, low = numbers.shape[1], np.fmin.reduce(numbers, axis=1, initial=np.nan)
     high, total = np.fmax.reduce(numbers, axis=1, initial=np.nan), numbers.sum(axis=1)
@@ -83,13 +83,13 @@ def sums_of(numbers: Floats) -> Sums:
         count[i], total[i], squares[i] = len(filled), filled.sum(), filled @ filled
     rising: Any = ~(np.diff(numbers[:, :20]) <= 0).any(axis=1)
     rising[rising] = ~(np.diff(numbers[rising]) <= 0).any(axis=1)
-    return Sums(m, count, total, squares, low, high, rising)
+    return ColumnSums(m, count, total, squares, low, high, rising)
 
 
 @dataclass
 class Suspects:
-    body: Sums = NO_ROWS  # of the rows with no label
-    labelled: dict[Label, Sums] = field(default_factory=dict)
+    body: ColumnSums = NO_ROWS  # of the rows with no label
+    labelled: dict[Label, ColumnSums] = field(default_factory=dict)
     largest: dict[int, tuple[Place, Floats]] = field(default_factory=dict)  # by column
     last: list[tuple[Place, Floats]] = field(default_factory=list)  # a mean may follow a sum
 
@@ -114,15 +114,17 @@ def label_of(text: str) -> Label:
 def judge(found: Suspects) -> set[Label | Place]:
     """The suspects that the other rows bear out. Tries first that few labelled rows are real."""
     labels = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
-    body = reduce(Sums.__add__, map(found.labelled.__getitem__, labels[MOST_LABELS:]), found.body)
+    body = reduce(
+        ColumnSums.__add__, map(found.labelled.__getitem__, labels[MOST_LABELS:]), found.body
+    )
     labels = labels[:MOST_LABELS]
     sizes = dict.fromkeys([*range(min(3, len(labels))), max(0, len(labels) - 1), len(labels)])
     reals = [real for size in sizes for real in combinations(labels, size)]
     for real, rows in product(reals, list(_unlabelled(found))):
         accused = {label: found.labelled[label] for label in labels if label not in real}
-        rest = reduce(Sums.__add__, [*map(found.labelled.__getitem__, real)], body)
+        rest = reduce(ColumnSums.__add__, [*map(found.labelled.__getitem__, real)], body)
         if rows:  # their extremes cannot be taken back out
-            rest = reduce(Sums.__add__, [-sums for sums in rows.values()], rest)
+            rest = reduce(ColumnSums.__add__, [-sums for sums in rows.values()], rest)
             rest = replace(rest, low=np.nan, high=np.nan)
         verdicts = [_bears_out(label, sums, rest) for label, sums in accused.items()]
         verdicts += [bool(t(s, rest)) for t, s in zip(_UNLABELLED, rows.values(), strict=False)]
@@ -137,7 +139,7 @@ def judge(found: Suspects) -> set[Label | Place]:
     return {t for t in totals if "grand" in t[1].lower() or _bears_out(t, found.labelled[t], body)}
 
 
-def _unlabelled(found: Suspects) -> Iterator[dict[Place, Sums]]:
+def _unlabelled(found: Suspects) -> Iterator[dict[Place, ColumnSums]]:
     """What the rows with no label might hold: no total, a total, or a total and then a mean."""
     yield {}
     for place, row in dict(found.largest.values()).items():
@@ -146,7 +148,7 @@ def _unlabelled(found: Suspects) -> Iterator[dict[Place, Sums]]:
             yield from (total | {at: sums_of(r[:, None])} for at, r in found.last if at != place)
 
 
-def _bears_out(label: Label, sums: Sums, rest: Sums) -> bool | None:
+def _bears_out(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
     """None where it cannot be checked, and so goes by the company that it keeps."""
     kind, value, mean = label[0], sums.total / sums.count, rest.total / rest.count
     if rest.rows < max(2, 1.5 * sums.rows):
@@ -168,7 +170,7 @@ def _bears_out(label: Label, sums: Sums, rest: Sums) -> bool | None:
     return _share(_rounds_to(exact[kind], value), sums) == 1
 
 
-def _is_sum(label: Label, sums: Sums, rest: Sums) -> bool | None:
+def _is_sum(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
     alone, bare = sums.rows == 1, label[0] == "total"
     times = (1,) if alone else (1, 2, 3)  # subtotals of subtotals
     adds = np.any([_adds_up(sums, rest, ROUNDED, k) for k in times], axis=0)
@@ -183,7 +185,7 @@ def _is_sum(label: Label, sums: Sums, rest: Sums) -> bool | None:
     return None if alone and towers else False
 
 
-def _is_total(sums: Sums, rest: Sums) -> bool:
+def _is_total(sums: ColumnSums, rest: ColumnSums) -> bool:
     """With no label, small whole numbers could add up by chance."""
     adds = _adds_up(sums, rest, ROUNDED)
     adds = adds if adds.sum() > 1 else _adds_up(sums, rest, EXACT)
@@ -192,19 +194,19 @@ def _is_total(sums: Sums, rest: Sums) -> bool:
     return bool(telling and (_share(adds, sums) > 0.5 or (sizes >= 1000).any()))
 
 
-def _is_mean(sums: Sums, rest: Sums) -> bool:
+def _is_mean(sums: ColumnSums, rest: ColumnSums) -> bool:
     return _share(_rounds_to(rest.total / rest.count, sums.total), sums) == 1
 
 
 _UNLABELLED = (_is_total, _is_mean)
 
 
-def _adds_up(sums: Sums, rest: Sums, tolerance: float, times: int = 1) -> Any:
+def _adds_up(sums: ColumnSums, rest: ColumnSums, tolerance: float, times: int = 1) -> Any:
     """A sum of rows of one sign has a greater square than theirs together; a mere twin has not."""
     return _near(sums.total, times * rest.total, tolerance) & (rest.squares < 0.95 * sums.squares)
 
 
-def _share(agrees: Any, sums: Sums) -> float:
+def _share(agrees: Any, sums: ColumnSums) -> float:
     """Of the columns in which the rows have a number."""
     return float((agrees & (sums.count > 0)).sum() / (sums.count > 0).sum())
 

@@ -27,7 +27,7 @@ class Factor(NamedTuple):
 Formula = tuple[Factor, ...]  # their product
 
 
-def parse(texts: Iterable[str], header: Mapping[str, str]) -> list[Formula]:
+def parse_formulas(texts: Iterable[str], header: Mapping[str, str]) -> list[Formula]:
     """Each product after its factors, and nothing twice. `header` has the names by folded name."""
     formulas: dict[frozenset[Factor], Formula] = {}
     for text in texts:
