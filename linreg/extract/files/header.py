@@ -4,22 +4,44 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from linreg.cells.names import fold, tidy
 from linreg.cells.numbers import is_unit, unit_key
 from linreg.extract.columns.forms import form
 
 Fields = list[str]
+
+# Samples: enough to judge by, and quick on a table of any size.
+_SAMPLED_ROWS = 30
+_SAMPLED_COLUMNS = 50
+_HEADER_ROWS = 20  # how far down to look, where no row of numbers shows the data's start
+_COMPARED_ROWS = 3  # below a header of numbers, to see that they are not more of the same
+
+# Such as (net), °C, m/s, kW and MPa, or the --- under a Markdown header.
 _UNIT_LIKE = re.compile(r"[(\[°].*|.{1,3}/.{1,5}|[kmcμn]?([vawnj]|hz|pa|mol|s)|k|:?-+:?")
 _NAME_LIKE = re.compile(
     r"(?<![a-z])(name|id|date|year|km|price|cost|value|amount|type|[xy])(?![a-z])"
 )
+_SHORT_INTEGER = re.compile(r"[0-9]{1,4}")
+_YEARS = range(1900, 2101)  # that could name a column
+
+
+class _Merit(NamedTuple):
+    """How much a row looks like a header. Greater is better, and the earlier fields decide."""
+
+    expected_names: int
+    minus_values: int  # the count of its numbers, dates and missing values, negated
+    is_not_units: bool
+    is_not_comment: bool
+    distinct_names: int
+    has_common_name: bool
 
 
 def numeric_columns(rows: list[Fields], width: int) -> dict[int, set[str]]:
     """The units met in each column of numbers."""
     units = {}
-    for i, cells in enumerate(_later_columns(rows, width)[:50]):
+    for i, cells in enumerate(_later_columns(rows, width)[:_SAMPLED_COLUMNS]):
         count = Counter(form(cell).kind for cell in cells)
         if count["number"] >= max(1, count["text"] + count["date"]):
             units[i] = {""} | {form(cell).unit for cell in cells}
@@ -29,62 +51,67 @@ def numeric_columns(rows: list[Fields], width: int) -> dict[int, set[str]]:
 def header_and_start(
     rows: list[Fields], width: int, units: dict[int, set[str]], expected: set[str], no_header: bool
 ) -> tuple[int | None, int]:
-    """The index of the header, if there is one, and of the first row of data."""
-    later = _later_columns(rows, width)
-    in_use = sum(2 * sum(map(bool, map(str.strip, cells))) >= len(cells) for cells in later)
+    """The index of the header, if there is one, and of the first row of data.
 
-    def kinds(row: Fields) -> Counter[str]:
-        """Of its cells in numeric columns. "2022 Sales" is a name there, not 2,022 sales."""
-        forms = ((form(row[i]), known) for i, known in units.items() if i < len(row))
-        return Counter(its.kind if its.unit in known else "text" for its, known in forms)
+    The header is the row of most merit above the first row of numbers. `units` is what
+    `numeric_columns` found, and `expected` holds folded names that the header is likely to have.
+    """
+    columns_in_use = sum(map(_is_half_filled, _later_columns(rows, width)))
 
     def is_data(i: int) -> bool:
-        row, count = rows[i], kinds(rows[i])
-        if not no_header and expected & set(map(fold, row)):
-            return False
-        if not no_header and _counts_up(row, rows[i + 1 : i + 4]):
-            return any(map(could_name, rows[:i]))  # below a header, these are numbers after all
-        return count["number"] > count["text"] and 2 * len(row) > width
+        row = rows[i]
+        if not no_header:
+            if has_expected_name(row, expected):
+                return False
+            if _is_header_of_numbers(row, below=rows[i + 1 : i + 1 + _COMPARED_ROWS]):
+                # Below another header, these are numbers after all.
+                return any(_could_be_header(above, columns_in_use) for above in rows[:i])
+        return _is_mostly_numbers(row, units) and 2 * len(row) > width
 
-    def could_name(row: Fields) -> bool:
-        filled = [bool(tidy(cell)) for cell in row]
-        return 2 * sum(filled) + (sum(filled) > 1) > in_use or filled == [False, True]
-
-    def merit(i: int) -> tuple[int, ...]:
-        cells = [fold(cell) for cell in rows[i] if fold(cell)]
-        return (
-            len(expected & set(cells)),
-            -sum(form(cell).kind in ("number", "date", "missing") for cell in cells),
-            not _are_units(rows[i]),
-            is_row(rows[i]),
-            min(len(set(cells)), max(2, in_use - 1)),  # row numbers may have no name
-            any(_NAME_LIKE.search(cell) for cell in cells) and not cells[0].endswith(":"),
-        )
-
-    first = next(filter(is_data, range(len(rows))), None)
-    above = range(min(20, len(rows)) if first is None else first)
-    merits = {i: merit(i) for i in above if could_name(rows[i])}
+    first_data = next(filter(is_data, range(len(rows))), None)
+    candidates = rows[:_HEADER_ROWS] if first_data is None else rows[:first_data]
+    merits = {}
+    for i, row in enumerate(candidates):
+        if _could_be_header(row, columns_in_use):
+            merits[i] = _merit(row, expected, columns_in_use)
     if no_header or not merits:
-        return None, min(merits, default=first or 0)
-    header = max(merits, key=lambda i: (merits[i], -i if first is None else i))
-    while merits.get(header - 1) == merits[header]:  # the lower of two is a row with no numbers
+        return None, min(merits, default=first_data or 0)
+
+    best = max(merits.values())
+    tied = [i for i in merits if merits[i] == best]
+    if first_data is None:
+        return tied[0], tied[0] + 1
+    header = tied[-1]  # the nearest to the data
+    while header - 1 in tied:  # the lower of two neighbours is a row with no numbers
         header -= 1
     start = header + 1
-    while start < (first or 0) and _is_under_header(rows[start], units):
+    while start < first_data and _is_under_header(rows[start], units):
         start += 1
     return header, start
 
 
+def has_expected_name(cells: list[str], expected: set[str]) -> bool:
+    return not expected.isdisjoint(map(fold, cells))
+
+
 def units_in(rows: list[Fields], numeric: Iterable[int]) -> dict[int, str]:
-    cells = ((i, row[i]) for row in rows for i in numeric if i < len(row))
-    return {i: unit for i, cell in cells if (unit := unit_key(tidy(cell).strip("()[]:- ")))}
+    """The unit that the rows between header and data give each numeric column."""
+    units = {}
+    for row in rows:
+        for i, cell in _cells_at(row, numeric).items():
+            unit = unit_key(tidy(cell).strip("()[]:- "))
+            if unit:
+                units[i] = unit
+    return units
 
 
 def is_row(row: Fields) -> bool:
+    """Whether it is neither empty nor a comment."""
     return bool(filled_width(row)) and not row[0].startswith("# ")
 
 
 def filled_width(row: Fields) -> int:
+    """How many fields it has, less the empty ones at its end."""
     width = len(row)
     while width and not tidy(row[width - 1]):
         width -= 1
@@ -94,29 +121,80 @@ def filled_width(row: Fields) -> int:
 def _later_columns(rows: list[Fields], width: int) -> list[tuple[str, ...]]:
     """Columns are judged by their later rows, clear of titles."""
     full = [row for row in rows if len(row) == width and is_row(row)]
-    return list(zip(*full[len(full) // 2 :][-30:], strict=True))
+    later_half = full[len(full) // 2 :]
+    return list(zip(*later_half[-_SAMPLED_ROWS:], strict=True))
+
+
+def _cells_at(row: Fields, columns: Iterable[int]) -> dict[int, str]:
+    return {i: row[i] for i in columns if i < len(row)}
+
+
+def _is_half_filled(cells: tuple[str, ...]) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    return 2 * len(filled) >= len(cells)
+
+
+def _is_mostly_numbers(row: Fields, units: dict[int, set[str]]) -> bool:
+    """In the numeric columns. "2022 Sales" is a name there, not 2,022 sales: its unit is new."""
+    kinds = []
+    for i, cell in _cells_at(row, units).items():
+        cell_form = form(cell)
+        kinds.append(cell_form.kind if cell_form.unit in units[i] else "text")
+    return kinds.count("number") > kinds.count("text")
+
+
+def _could_be_header(row: Fields, columns_in_use: int) -> bool:
+    """It must name half of the columns. A lone cell is a title, unless there is one column."""
+    filled = [bool(tidy(cell)) for cell in row]
+    names = sum(filled)
+    if names > 1:
+        return 2 * names >= columns_in_use
+    beside_row_numbers = filled == [False, True]
+    return 2 * names > columns_in_use or beside_row_numbers
+
+
+def _merit(row: Fields, expected: set[str], columns_in_use: int) -> _Merit:
+    cells = [fold(cell) for cell in row if fold(cell)]
+    values = sum(form(cell).kind in ("number", "date", "missing") for cell in cells)
+    enough_names = max(2, columns_in_use - 1)  # row numbers may have no name
+    is_caption = cells[0].endswith(":")  # as in "Date:", above the table
+    return _Merit(
+        expected_names=len(expected.intersection(cells)),
+        minus_values=-values,
+        is_not_units=not _are_units(row),
+        is_not_comment=is_row(row),
+        distinct_names=min(len(set(cells)), enough_names),
+        has_common_name=any(map(_NAME_LIKE.search, cells)) and not is_caption,
+    )
 
 
 def _is_under_header(row: Fields, numeric: Iterable[int]) -> bool:
     """Whether it is empty, or has units where the numbers will be. A row of blanks has none."""
-    cells = [row[i] for i in numeric if i < len(row) and tidy(row[i])]
-    stated = [cell for cell in cells if cell.strip() != "-"]
-    kinds = {form(cell).kind for cell in stated if cell.strip(":- ")}
-    known = _are_units(row) or (len(stated) > 1 and any(map(is_unit, stated)))
-    return not filled_width(row) or (known and bool(stated) and kinds <= {"text"})
+    if not filled_width(row):
+        return True
+    cells = _cells_at(row, numeric).values()
+    stated = [cell for cell in cells if tidy(cell) and cell.strip() != "-"]
+    all_text = all(form(cell).kind == "text" for cell in stated if cell.strip(":- "))
+    if not stated or not all_text:
+        return False
+    return _are_units(row) or (len(stated) > 1 and any(map(is_unit, stated)))
 
 
 def _are_units(row: Fields) -> bool:
-    cells = [fold(cell) for cell in row if fold(cell)]
+    cells = filter(None, map(fold, row))
     return all(is_unit(cell) or _UNIT_LIKE.fullmatch(cell) for cell in cells)
 
 
-def _counts_up(row: Fields, below: list[Fields]) -> bool:
-    """Whether a row is a header of numbers, unlike those below: years, or pandas' 0, 1, 2."""
+def _is_header_of_numbers(row: Fields, below: list[Fields]) -> bool:
+    return _counts_up(row) and not any(map(_counts_up, below))
+
+
+def _counts_up(row: Fields) -> bool:
+    """Whether its numbers are years, at most a decade apart, or pandas' 0, 1, 2."""
     numbers = [cell.strip() for cell in row if form(cell).kind == "number"]
-    if len(numbers) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in numbers):
+    if len(numbers) < 2 or not all(map(_SHORT_INTEGER.fullmatch, numbers)):
         return False
     run = list(map(int, numbers))
-    years = run[0] >= 1900 and run[-1] <= 2100 and all(0 < b - a <= 10 for a, b in pairwise(run))
-    counting = len(run) > 2 and run == list(range(len(run)))
-    return (years or counting) and not any(_counts_up(other, []) for other in below)
+    if run[0] in _YEARS and run[-1] in _YEARS:
+        return all(0 < later - earlier <= 10 for earlier, later in pairwise(run))
+    return len(run) > 2 and run == list(range(len(run)))

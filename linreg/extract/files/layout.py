@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from linreg.cells.names import fold, tidy
+from linreg.cells.names import tidy
 from linreg.errors import MAX_LINE_BYTES, LinregError
 from linreg.extract.columns.forms import form
 from linreg.extract.files.header import (
     Fields,
     filled_width,
+    has_expected_name,
     header_and_start,
     is_row,
     numeric_columns,
@@ -21,6 +22,23 @@ from linreg.options import Reading
 
 ONE_COLUMN = "\x1f"  # a separator that does not occur
 
+# The sample of records: enough to get past any preamble, and no more.
+_FEWEST_RECORDS = 20
+_MOST_RECORDS = 1000
+_SAMPLE_CHARACTERS = 40_000
+_ROW_SURCHARGE = 200  # characters, so that rows fill the sample sooner than comments and titles
+
+# How far each quick look goes.
+_TOP_LINES = 20  # for an expected name
+_TOP_CHARACTERS = 10_000  # for those lines
+_QUOTE_CHARACTERS = 999  # for a quote
+_DOUBT_CHARACTERS = 70_000  # for a number like 1.500
+_SCORED_FIELDS = 10  # of a row, for numbers
+
+# A separator scores 1 if it gives every row the same width, and 1 more for each number in a row.
+_POOR_SCORE = 0.5
+_SPACES_MUST_BEAT = 1.5  # prose has spaces too, so they must also set numbers apart
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -29,7 +47,7 @@ class Layout:
     width: int  # fields in a row: the named ones, and any empty ones after them
     padded: bool  # spaces must go before parsing
     header_line: int  # 0 where there is no header
-    lines_above: int  # the first row
+    lines_above: int  # how many come before the first row of data
     bytes_above: int
     numeric: tuple[int, ...]  # the columns whose first rows are mostly numbers
     units: dict[int, str]  # from a row of them under the header
@@ -40,7 +58,9 @@ class Layout:
     def notes(self) -> int:
         """How many fields, after the named ones, may hold side notes."""
         spare = self.width - len(self.names)
-        return spare if spare > (not self.exact) else 0
+        if self.exact or spare > 1:  # in text, a note needs an empty field before it
+            return spare
+        return 0
 
 
 def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> Layout:
@@ -54,92 +74,130 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
     rows = [fields(record, sep) for record in clean]
     if not any(map(filled_width, rows)):
         raise LinregError(f"{file} is empty")
+
     width = 1 if sep == ONE_COLUMN else _usual_width(rows)
     numeric = numeric_columns(rows, width)
     header, start = header_and_start(rows, width, numeric, expected, reading.no_header)
     body = [row for row in rows[start:] if len(row) == width and filled_width(row)]
     # Fields after the last name are columns only where most rows fill them.
-    filled = sorted(map(filled_width, body))[len(body) // 2] if body else 0
+    filled_widths = sorted(map(filled_width, body)) or [0]
+    usually_filled = filled_widths[len(body) // 2]
+    byte_order_mark = head.removesuffix(text)
 
-    def above(index: int) -> bytes:
-        return (head[: len(head) - len(text)] + "".join(raw[:index])).encode(errors="replace")
+    def bytes_before(row: int) -> bytes:
+        return (byte_order_mark + "".join(raw[:row])).encode(errors="replace")
 
     if header is None:
-        count = max(map(filled_width, body)) if body and filled < width - 1 else filled
-        names, line = [f"col{i + 1}" for i in range(count or width)], 0
+        header_line = 0
+        units = {}
+        is_sparse = usually_filled < width - 1  # too many are empty to be a separator at the end
+        count = max(filled_widths) if is_sparse else usually_filled
+        names = [f"col{i + 1}" for i in range(count or width)]
     else:
-        names, line = [tidy(cell) for cell in rows[header]], line_ends(above(header)) + 1
-        names[0] = re.sub(r"^#+ *(?=\w)(?!of )", "", names[0])
-        if len(names) == width - 1 and _has_row_names(body, sep, raw[-1].startswith('"')):
+        header_line = line_ends(bytes_before(header)) + 1
+        units = units_in(rows[header + 1 : start], numeric)
+        names = [tidy(cell) for cell in rows[header]]
+        names[0] = re.sub(r"^#+ *(?=\w)(?!of )", "", names[0])  # "# km", but not "# of doors"
+        starts_quoted = raw[-1].startswith('"')
+        if len(names) == width - 1 and _has_row_names(body, sep, starts_quoted):
             names.insert(0, "")
-        if filled > len(names):
+        if usually_filled > len(names):
             raise LinregError(
-                f"{file}: the header on line {line} has {len(names)} fields but the rows have "
-                f"{filled}. If numbers hold the separator, quote them; or name every column"
+                f"{file}: the header on line {header_line} has {len(names)} fields but the rows "
+                f"have {usually_filled}. If numbers hold the separator, quote them; "
+                "or name every column"
             )
-        names = names[: max(filled_width(names), filled)]
-    padded = sep == " " or clean[start:] != raw[start:]
-    width = max(width, len(names))
-    units = {} if header is None else units_in(rows[header + 1 : start], numeric)
-    preamble = above(start)
-    doubtful = bool(re.search(r"\.\d{3}\b" if sep == "," else r"[.,]\d{3}\b", text[:70_000]))
-    start_at = line, line_ends(preamble), len(preamble)
-    return Layout(sep, tuple(names), width, padded, *start_at, tuple(numeric), units, doubtful)
+        names = names[: max(filled_width(names), usually_filled)]
+
+    preamble = bytes_before(start)
+    return Layout(
+        sep=sep,
+        names=tuple(names),
+        width=max(width, len(names)),
+        padded=sep == " " or clean[start:] != raw[start:],
+        header_line=header_line,
+        lines_above=line_ends(preamble),
+        bytes_above=len(preamble),
+        numeric=tuple(numeric),
+        units=units,
+        doubtful=_has_doubtful_number(text, sep),
+    )
+
+
+def _has_doubtful_number(text: str, sep: str) -> bool:
+    """A mark before three digits may group thousands, or start the decimals."""
+    pattern = r"\.\d{3}\b" if sep == "," else r"[.,]\d{3}\b"
+    return bool(re.search(pattern, text[:_DOUBT_CHARACTERS]))
 
 
 def _first_records(text: str, sep: str) -> list[str]:
-    """Enough to get past any preamble, and no more: long records count for several."""
-    found, size = [], 0
-    for record in islice(records(text, sep), 1000):
+    found = []
+    size = 0
+    for record in islice(records(text, sep), _MOST_RECORDS):
         found.append(record)
-        size += len(record) + 200 * (sep in record and not record.startswith("#"))
-        if size > 40_000 and len(found) >= 20:
+        size += len(record)
+        if sep in record and not record.startswith("#"):
+            size += _ROW_SURCHARGE
+        if size > _SAMPLE_CHARACTERS and len(found) >= _FEWEST_RECORDS:
             break
     return found
 
 
 def _separator(text: str, expected: set[str]) -> str:
     """The separator that gives the most rows of one width, and the most numbers in them."""
-    if declared := re.match(r'"?sep=([\t -~])"?[,;\t]*[\r\n]', text, re.IGNORECASE):
+    declared = re.match(r'"?sep=([\t -~])"?[,;\t]*[\r\n]', text, re.IGNORECASE)  # as for Excel
+    if declared:
         return declared[1]
 
-    def score(sep: str) -> float:
-        rows = [fields(unpadded(record, sep), sep) for record in _first_records(text, sep)]
-        rows = list(filter(is_row, rows))
-        width = _usual_width(rows)
-        fitting = [row[:10] for row in rows if len(row) == width > 1]
-        # A header that shows the expected names settles it.
-        named = any(expected & set(map(fold, row)) for row in fitting[:20])
-        return (len(fitting) + sum(map(_numbers, fitting))) * (1 + named) / max(len(rows), 1)
-
     present = [sep for sep in "\t;|, " if sep in text[:MAX_LINE_BYTES]]
-    lines = [line.strip('" ') for line in text[:10_000].splitlines()[:20]]
-    if len(present) == 1 and present != [" "] and present[0] in lines[0] and '"' not in text[:999]:
-        return present[0]
-    scores = {sep: score(sep) for sep in present if sep != " "}
-    if len(expected) == 1 and expected & set(map(fold, lines)):
+    top_lines = text[:_TOP_CHARACTERS].splitlines()[:_TOP_LINES]
+    lines = [line.strip('" ') for line in top_lines]
+    if len(present) == 1 and '"' not in text[:_QUOTE_CHARACTERS]:
+        sep = present[0]
+        if sep != " " and sep in lines[0]:
+            return sep  # a plain file needs no scoring
+
+    scores = {sep: _score(text, sep, expected) for sep in present if sep != " "}
+    if len(expected) == 1 and has_expected_name(lines, expected):  # alone on its line
         return ONE_COLUMN if scores.get(",") else ","  # any commas there are may be quoted
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
-    rival = scores.get(best, 0)
+    best_score = scores.get(best, 0)
     # Spaces are a last resort; but commas that the first line lacks may be inside numbers.
-    if (rival <= 0.5 or (best == "," and "," not in lines[0])) and score(" ") > max(1.5, rival):
+    try_spaces = best_score <= _POOR_SCORE or (best == "," and "," not in lines[0])
+    if try_spaces and _score(text, " ", expected) > max(_SPACES_MUST_BEAT, best_score):
         return " "
-    return best if rival else ONE_COLUMN
+    return best if best_score else ONE_COLUMN
+
+
+def _score(text: str, sep: str, expected: set[str]) -> float:
+    rows = [fields(unpadded(record, sep), sep) for record in _first_records(text, sep)]
+    rows = list(filter(is_row, rows))
+    width = _usual_width(rows)
+    if width == 1:
+        return 0
+    fitting = [row[:_SCORED_FIELDS] for row in rows if len(row) == width]
+    points = len(fitting) + sum(map(_count_numbers, fitting))
+    if any(has_expected_name(row, expected) for row in fitting[:_TOP_LINES]):
+        points *= 2  # a header that shows the expected names all but settles it
+    return points / len(rows)
 
 
 def _has_row_names(body: list[Fields], sep: str, quoted: bool) -> bool:
     """R and pandas put no name above them. Commas inside numbers give the same extra field."""
     labels = [row[0] for row in body]
-    counted = any(labels == [str(i + k) for i in range(len(labels))] for k in (0, 1))
+    counting = [str(i) for i in range(len(labels) + 1)]
+    are_row_numbers = labels in (counting[:-1], counting[1:])  # pandas starts at 0, and R at 1
     if sep == ",":
-        return quoted and counted
-    return counted or (quoted and len(set(labels)) == len(labels))
+        return quoted and are_row_numbers
+    are_distinct = len(set(labels)) == len(labels)
+    return are_row_numbers or (quoted and are_distinct)
 
 
 def _usual_width(rows: list[Fields]) -> int:
+    """The commonest width over 1, and the greater of two that tie."""
     widths = Counter(len(row) for row in rows if len(row) > 1 and is_row(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _numbers(row: Fields) -> int:
+def _count_numbers(row: Fields) -> int:
     return sum(form(cell).kind == "number" for cell in row)
