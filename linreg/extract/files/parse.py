@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,116 +22,178 @@ from linreg.extract.files.records import (
     unpadded,
 )
 
+_NUMBER_TYPES = (pa.int64(), pa.float64())
+_SINGLE_RETRIES = 3  # each parses the piece again, so after these all columns are taken as text
+
+
+class Ragged(NamedTuple):
+    """A row with too few fields, or too many."""
+
+    fault: str
+    text: str
+
 
 @dataclass(frozen=True)
 class Parsed:
     columns: list[pa.Array]
     lines: range | Ints  # where each row starts, from 1; the last entry is one past the end
-    ragged: dict[int, tuple[str, str]]  # by row: what is wrong with it, and its text
+    ragged: dict[int, Ragged]  # by row
 
 
 def parse(
     data: bytes, layout: Layout, types: Sequence[pa.DataType], mark: str, with_notes: bool
 ) -> Parsed:
     """Every record becomes a row. A column that does not fit its type comes as text."""
-    sep, named = layout.sep, len(layout.names)
-    if not data.isascii():
-        try:
-            data.decode()
-        except UnicodeDecodeError as error:
-            cause = "the text changes its encoding here: name it, as in --encoding cp1252"
-            raise LineError(line_ends(data[: error.start]) + 1, cause) from None
+    sep = layout.sep
+    named = len(layout.names)
+    _check_utf8(data)
     if layout.padded:
         data = unpadded(data.decode(), sep).encode()
-    types = [*types, *[pa.string()] * (layout.width - named)]
-    if (b"x" in data and b"0x" in data) or (b"X" in data and b"0X" in data):
-        types = [pa.string() if kind == pa.int64() else kind for kind in types]  # not hexadecimal
+    spare_types = [pa.string()] * (layout.width - named)
+    types = [*types, *spare_types]
+    if _may_hold_hexadecimal(data):  # the parser would read the code 0x1F as 31
+        types = [pa.string() if kind == pa.int64() else kind for kind in types]
     table, misfits = _read(data, sep, types, mark)
 
-    count = table.num_rows + len(misfits)
-    lines: range | Ints = range(1, count + 2)
-    suspects = []  # of having swallowed their neighbours
-    if b'"' in data:
-        if open_quote(data, len(data), sep) >= 0:
-            suspects.append(count - 1)
-        if line_ends(data) + (data[-1] not in b"\r\n") != count:
-            breaks, seps = _inside_quotes(table, misfits, sep)
-            lines = np.cumsum(np.append(1, 1 + breaks))
-            suspects += np.flatnonzero((breaks > 0) & (seps >= layout.width - 1)).tolist()
-
-    wrong = set(misfits)
+    lines, suspects = _lines_and_suspects(data, table, misfits, layout)
+    to_mend = set(misfits)
     # A cell right after the last column is a field too many. After a gap, it is a note.
-    for spare in [] if layout.exact else table.columns[named : named + 1]:
-        filled = np.flatnonzero(pc.binary_length(spare).to_numpy())
-        wrong.update(np.delete(np.arange(count), list(misfits))[filled].tolist())
-    physical = data.splitlines(keepends=True) if suspects or wrong else []
+    if not layout.exact and table.num_columns > named:
+        lengths = pc.binary_length(table.column(named)).to_numpy()
+        overfull = _rows_of(table, misfits)[np.flatnonzero(lengths)]
+        to_mend.update(overfull.tolist())
+    text_lines = data.splitlines(keepends=True) if suspects or to_mend else []
+
+    def lines_of(row: int) -> slice:
+        return slice(lines[row] - 1, lines[row + 1] - 1)
 
     def record(row: int) -> str:
-        return b"".join(physical[lines[row] - 1 : lines[row + 1] - 1]).decode().rstrip("\r\n")
+        return b"".join(text_lines[lines_of(row)]).decode().rstrip("\r\n")
 
     for row in sorted(suspects):
         check_quotes(record(row), sep, int(lines[row]), layout.numeric)
     ragged = {}
-    for row in sorted(wrong, reverse=True):  # from the end, so that earlier lines keep their place
-        cells, fault = _fitted(fields(record(row), sep), layout)
+    for row in sorted(to_mend, reverse=True):  # from the end, so earlier lines keep their place
+        text = record(row)
+        cells, fault = _fit_to_width(fields(text, sep), layout)
         if fault:
-            ragged[row] = fault, record(row)
-        mended = sep.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\r\n"
-        physical[lines[row] - 1 : lines[row + 1] - 1] = [mended.encode()]
-    if wrong:
-        table, _ = _read(b"".join(physical), sep, types, mark)
-    return Parsed(columns_of(table)[: named + layout.notes * with_notes], lines, ragged)
+            ragged[row] = Ragged(fault, text)
+        text_lines[lines_of(row)] = [_as_record(cells, sep)]
+    if to_mend:
+        table, _ = _read(b"".join(text_lines), sep, types, mark)
+    wanted = named + layout.notes if with_notes else named
+    return Parsed(columns_of(table)[:wanted], lines, ragged)
 
 
 def typed(texts: list[pa.Array], types: Sequence[pa.DataType], mark: str) -> list[pa.Array]:
     """What the parser would have made of these columns, where it would have made numbers."""
     arrays = list(texts)
     for i, kind in enumerate(types):
-        if texts[i].type == pa.string() and kind in (pa.int64(), pa.float64()):
-            data = texts[i].buffers()[2].to_pybytes()
-            if b"x" not in data and b"X" not in data and (mark == "." or kind == pa.int64()):
-                with suppress(pa.ArrowInvalid):
-                    arrays[i] = texts[i].cast(kind)
+        column = texts[i]
+        if column.type != pa.string() or kind not in _NUMBER_TYPES:
+            continue
+        data = column.buffers()[2].to_pybytes()  # the bytes of all its cells
+        if b"x" in data or b"X" in data:  # a cast reads hexadecimal
+            continue
+        if mark == "." or kind == pa.int64():  # and knows no decimal comma
+            with suppress(pa.ArrowInvalid):
+                arrays[i] = column.cast(kind)
     return arrays
 
 
 def columns_of(table: pa.Table) -> list[pa.Array]:
+    """Each as one array. Combining would copy even a lone chunk."""
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
 
 
-def _inside_quotes(table: pa.Table, misfits: dict[int, str], sep: str) -> tuple[Ints, Ints]:
+def _check_utf8(data: bytes) -> None:
+    if data.isascii():  # far quicker than decoding
+        return
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        cause = "the text changes its encoding here: name it, as in --encoding cp1252"
+        raise LineError(line_ends(data[: error.start]) + 1, cause) from None
+
+
+def _may_hold_hexadecimal(data: bytes) -> bool:
+    # A search for one byte is much the quicker, and usually settles it.
+    return (b"x" in data and b"0x" in data) or (b"X" in data and b"0X" in data)
+
+
+def _lines_and_suspects(
+    data: bytes, table: pa.Table, misfits: dict[int, str], layout: Layout
+) -> tuple[range | Ints, list[int]]:
+    """`Parsed.lines`, and the rows in which a stray quote may have swallowed others."""
+    count = table.num_rows + len(misfits)
+    lines: range | Ints = range(1, count + 2)
+    suspects = []
+    if b'"' in data:  # only a quoted cell can hold a line end
+        if open_quote(data, len(data), layout.sep) is not None:
+            suspects.append(count - 1)
+        line_count = line_ends(data)
+        if not data.endswith((b"\r", b"\n")):
+            line_count += 1
+        if line_count != count:
+            breaks, seps = _count_inside_quotes(table, misfits, layout.sep)
+            lines = np.cumsum(np.append(1, 1 + breaks))
+            could_hold_a_row = (breaks > 0) & (seps >= layout.width - 1)
+            suspects += np.flatnonzero(could_hold_a_row).tolist()
+    return lines, suspects
+
+
+def _rows_of(table: pa.Table, misfits: dict[int, str]) -> Ints:
+    """The index of each of the table's rows among all the records, misfits included."""
+    every_row = np.arange(table.num_rows + len(misfits))
+    return np.delete(every_row, list(misfits))
+
+
+def _count_inside_quotes(table: pa.Table, misfits: dict[int, str], sep: str) -> tuple[Ints, Ints]:
     """For each record, the line ends and the separators that its cells hold."""
-    counts = np.zeros((2, table.num_rows + len(misfits)), np.intp)
-    fitting = np.delete(np.arange(counts.shape[1]), list(misfits))
+    breaks = np.zeros(table.num_rows + len(misfits), np.intp)
+    seps = np.zeros_like(breaks)
+    rows = _rows_of(table, misfits)
     for column in table.columns:
-        if column.type not in (pa.int64(), pa.float64()):
-            text = column.cast(pa.string())
-            n, r, rn, seps = (
-                pc.count_substring(text, s).to_numpy() for s in ("\n", "\r", "\r\n", sep)
-            )
-            counts[:, fitting] += [n + r - rn, seps]
+        if column.type not in _NUMBER_TYPES:
+            cells = column.cast(pa.string())
+            breaks[rows] += _count(cells, "\n") + _count(cells, "\r") - _count(cells, "\r\n")
+            seps[rows] += _count(cells, sep)
     for row, text in misfits.items():
-        counts[:, row] = line_ends(text.encode()), len(text)  # always suspect
-    return counts[0], counts[1]
+        breaks[row] = line_ends(text.encode())
+        seps[row] = len(text)  # an overcount, so that a misfit of several lines is suspect
+    return breaks, seps
 
 
-def _fitted(cells: list[str], layout: Layout) -> tuple[list[str], str | None]:
+def _count(cells: pa.ChunkedArray, part: str) -> Ints:
+    counts: Ints = pc.count_substring(cells, part).to_numpy()
+    return counts
+
+
+def _fit_to_width(cells: list[str], layout: Layout) -> tuple[list[str], str | None]:
     """A row's cells at the table's width, and what was wrong with it, if anything."""
-    named, fault = len(layout.names), None
-    if not "".join(cells).strip(" \t\x1a") or cells[0].startswith(("# ", "```")):
+    named = len(layout.names)
+    fault = None
+    is_blank = not "".join(cells).strip(" \t\x1a")  # DOS ends a file with \x1a
+    if is_blank or cells[0].startswith(("# ", "```")):  # or a comment, or a code fence
         cells = []
     elif len(cells) < named:
         fault = "too few fields"
     elif "".join(cells[named:]).strip():
         fault = "too many fields"
         cells[named - 1] = layout.sep.join(cells[named - 1 :])
-    return (cells[:named] + [""] * layout.width)[: layout.width], fault
+    padded = cells[:named] + [""] * layout.width
+    return padded[: layout.width], fault
+
+
+def _as_record(cells: list[str], sep: str) -> bytes:
+    quoted = ('"' + cell.replace('"', '""') + '"' for cell in cells)
+    return (sep.join(quoted) + "\r\n").encode()
 
 
 def _read(
     data: bytes, sep: str, types: list[pa.DataType], mark: str
 ) -> tuple[pa.Table, dict[int, str]]:
-    """The rows of the right width, and the text of the others by index."""
+    """The rows of the right width, and the text of the others, the misfits, by index."""
     columns = {str(i): kind for i, kind in enumerate(types)}
     misfits: dict[int, str] = {}
     if not data:
@@ -140,7 +203,7 @@ def _read(
         misfits[row.number - 1] = row.text
         return "skip"
 
-    whole = arrow_csv.ReadOptions(
+    one_block = arrow_csv.ReadOptions(
         use_threads=False, block_size=len(data) + 1, column_names=[*columns]
     )
     dialect = arrow_csv.ParseOptions(
@@ -150,17 +213,18 @@ def _read(
         quote_char='"' if b'"' in data else False,
         invalid_row_handler=pass_over,
     )
-    for attempt in range(5):
+    for attempt in range(_SINGLE_RETRIES + 2):  # with the first, and the one that is all text
         convert = arrow_csv.ConvertOptions(
             column_types=columns, null_values=[""], decimal_point=mark, check_utf8=False
         )
         try:
-            return arrow_csv.read_csv(pa.BufferReader(data), whole, dialect, convert), misfits
+            return arrow_csv.read_csv(pa.BufferReader(data), one_block, dialect, convert), misfits
         except pa.ArrowInvalid as error:
-            # Take as text the column that the parser names; if it keeps naming more, all of them.
-            cause, blamed = str(error), re.match(r"In CSV column #(\d+)", str(error))
-            columns |= dict.fromkeys(
-                [blamed[1]] if blamed and attempt < 3 else columns, pa.string()
-            )
+            cause = str(error)
+            blamed = re.match(r"In CSV column #(\d+)", cause)
+            if blamed and attempt < _SINGLE_RETRIES:
+                columns[blamed[1]] = pa.string()
+            else:
+                columns = dict.fromkeys(columns, pa.string())
             misfits.clear()
     raise LineError(1, f"the rows from here on cannot be parsed: {cause}")

@@ -18,13 +18,14 @@ class ByteRange:
     sep: str
     start: int
     end: int
-    first_row: int
-    size: int
+    first_row: int  # the byte at which the file's data starts
+    size: int  # of the file
 
     def read(self) -> bytes:
         try:
             with open(self.path, "rb") as file:
-                start, end = self._cut(file, self.start), self._cut(file, self.end)
+                start = self._record_end_before(file, self.start)
+                end = self._record_end_before(file, self.end)
                 file.seek(start)
                 data = file.read(max(0, end - start))
         except OSError as error:
@@ -33,14 +34,15 @@ class ByteRange:
             raise LinregError(f"{self.path} has a stray quote, or shrank while it was being read")
         return data
 
-    def _cut(self, file: BinaryIO, place: int) -> int:
+    def _record_end_before(self, file: BinaryIO, place: int) -> int:
         if not self.first_row < place < self.size:
             return place
-        window = file.seek(max(self.first_row, place - MAX_LINE_BYTES))
-        cut = last_record_end(file.read(place - window), self.sep)
-        if not cut and window > self.first_row:
-            raise LinregError(f"{self.path}, near byte {window:,}: {TOO_LONG}")
-        return window + cut
+        window_start = max(self.first_row, place - MAX_LINE_BYTES)
+        file.seek(window_start)
+        cut = last_record_end(file.read(place - window_start), self.sep)
+        if not cut and window_start > self.first_row:
+            raise LinregError(f"{self.path}, near byte {window_start:,}: {TOO_LONG}")
+        return window_start + cut
 
 
 class Typed(NamedTuple):
@@ -54,22 +56,25 @@ Piece = ByteRange | bytes | Typed
 
 
 def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[ByteRange]:
-    count = max(1, round((size - first_row) / block))
+    """Equal shares of the file's data, of about `block` bytes each."""
+    length = size - first_row
+    count = max(1, round(length / block))
     for i in range(count):
-        start, end = (first_row + (size - first_row) * j // count for j in (i, i + 1))
+        start = first_row + length * i // count
+        end = first_row + length * (i + 1) // count
         yield ByteRange(path, sep, start, end, first_row, size)
 
 
 def cut_stream(chunks: Iterable[bytes], sep: str) -> Iterator[bytes]:
-    """The same for text that can only be read from its start."""
+    """Pieces of whole records, from text that can only be read from its start."""
     held = b""
     for chunk in chunks:
-        window = max(0, len(held) - MAX_LINE_BYTES)
-        cut = last_record_end(held[window:], sep)
-        if window and not cut:
+        window_start = max(0, len(held) - MAX_LINE_BYTES)
+        cut = last_record_end(held[window_start:], sep)
+        if window_start and not cut:
             raise ValueError(TOO_LONG)
         if cut:
-            yield held[: window + cut]
-            held = held[window + cut :]
+            yield held[: window_start + cut]
+            held = held[window_start + cut :]
         held += chunk
     yield held

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from linreg.cells.numbers import find_number
 from linreg.errors import MAX_LINE_BYTES
 
-_INSIDE = r'[^"]*(?:""[^"]*)*'
+_INSIDE = r'[^"]*(?:""[^"]*)*'  # of a quoted field, where a quote is written twice
+_MOST_NUMBERS = 0.75  # the share of numeric cells at which lines are taken for rows
 TOO_LONG = f"a line runs past the limit of {MAX_LINE_BYTES:,} bytes, or a quote is never closed"
 
 
@@ -19,9 +20,9 @@ class LineError(Exception):
 
 def records(text: str, sep: str) -> Iterator[str]:
     """Each record, with its line end."""
-    s = re.escape(sep)
-    field = rf'(?:"{_INSIDE}"?)?[^{s}\r\n]*'
-    found = re.finditer(rf"{field}(?:{s}{field})*(?:\r\n?|\n)?", text)
+    between = re.escape(sep)
+    field = rf'(?:"{_INSIDE}"?)?[^{between}\r\n]*'
+    found = re.finditer(rf"{field}(?:{between}{field})*(?:\r\n?|\n)?", text)
     return (record[0] for record in found if record[0])
 
 
@@ -29,63 +30,87 @@ def fields(record: str, sep: str) -> list[str]:
     record = record.rstrip("\r\n")
     if '"' not in record:
         return record.split(sep)
-    s = re.escape(sep)
-    parts = re.findall(rf'{s}(?:"({_INSIDE})"?)?([^{s}]*)', sep + record)
+    between = re.escape(sep)
+    parts = re.findall(rf'{between}(?:"({_INSIDE})"?)?([^{between}]*)', sep + record)
     return [inside.replace('""', '"') + rest for inside, rest in parts]
 
 
 def unpadded(text: str, sep: str) -> str:
     """The text without the spaces that hide an opening quote, or that line up columns."""
     if sep == " ":
-        spaces = r'("[^"\r\n]*")|(?<![^\r\n])[ \t]+|[ \t]+(?![^\r\n])|( )[ \t]*'
-        return re.sub(spaces, r"\1\2", text)
-    hidden = rf'(^|[{re.escape(sep)}\r\n]) *("{_INSIDE}")'
-    return re.sub(hidden, r"\1\2", text) if ' "' in text else text
+        quoted = r'("[^"\r\n]*")'  # kept whole
+        leading = r"(?<![^\r\n])[ \t]+"
+        trailing = r"[ \t]+(?![^\r\n])"
+        gap = r"( )[ \t]*"  # its first space is kept
+        return re.sub(f"{quoted}|{leading}|{trailing}|{gap}", r"\1\2", text)
+    if ' "' not in text:
+        return text
+    spaces_before_quote = rf'(^|[{re.escape(sep)}\r\n]) *("{_INSIDE}")'
+    return re.sub(spaces_before_quote, r"\1\2", text)
 
 
 def line_ends(data: bytes) -> int:
+    """How many there are, whether LF, CRLF or CR."""
     ends = data.count(b"\n")
-    return ends + data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else ends
+    if b"\r" in data:
+        ends += data.count(b"\r") - data.count(b"\r\n")
+    return ends
 
 
 def last_record_end(data: bytes, sep: str) -> int:
     """The last place where `data` can be cut between records, or 0."""
-    end = len(data) - data.endswith(b"\r")  # its \n may be still to come
-    while (cut := max(data.rfind(b"\n", 0, end), data.rfind(b"\r", 0, end))) >= 0:
-        end = open_quote(data, cut, sep)
-        if end < 0:
-            return cut + 1
-    return 0
+    end = len(data)
+    if data.endswith(b"\r"):  # its \n may be still to come
+        end -= 1
+    while True:
+        line_end = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", 0, end))
+        if line_end < 0:
+            return 0
+        quote = open_quote(data, line_end, sep)
+        if quote is None:
+            return line_end + 1
+        end = quote  # that line end is inside a field, so look before the field
 
 
-def open_quote(data: bytes, end: int, sep: str) -> int:
-    """Where the quoted field that is still open at `end` starts, or -1.
+def open_quote(data: bytes, end: int, sep: str) -> int | None:
+    """Where the quoted field that is still open at `end` starts, if there is one.
 
     Looks backwards, so that blocks can be cut without reading all that comes before them. Only
     an odd run of quotes changes anything, and its neighbours nearly always tell which way.
     """
-    edges, turns = (sep + "\r\n").encode(), []
-    while (last := data.rfind(b'"', 0, end)) >= 0:
-        end = last
-        while data[end - 1 : end] == b'"':
-            end -= 1
-        if (last - end) % 2 == 0:
-            if end and data[end - 1] not in edges:
+    edges = (sep + "\r\n").encode()
+    turns = []  # the runs that open or close a field, latest first
+    last = data.rfind(b'"', 0, end)
+    while last >= 0:
+        first = last
+        while data[first - 1 : first] == b'"':
+            first -= 1
+        is_odd_run = (last - first) % 2 == 0  # both ends count
+        if is_odd_run:
+            if first and data[first - 1] not in edges:
                 break  # it closes a field, or is an inch mark: either way, nothing is open
-            turns.append(end)
+            turns.append(first)
             if data[last + 1 : last + 2] not in edges:
                 break  # text follows, so it opens one
-    return turns[0] if len(turns) % 2 else -1
+        last = data.rfind(b'"', 0, first)
+    return turns[0] if len(turns) % 2 else None
 
 
 def check_quotes(record: str, sep: str, line: int, numeric: Sequence[int]) -> None:
     """Refuse a record of several lines that is really rows swallowed by a stray quote."""
-    s = re.escape(sep)
-    field = rf'(?:"{_INSIDE}" *|(?!")[^{s}\r\n]*)'
-    closed = re.fullmatch(rf"{field}(?:{s}{field})*[\r\n]*", record)
-    rows = [text.split(sep) for text in record.splitlines()]
-    alike = len(rows) > 1 and len(set(map(len, rows))) == 1
-    # Each swallowed line is a row in its own right, with most of its numbers in their columns.
-    numbers = [bool(find_number(row[i])) for row in rows for i in numeric if i < len(row)]
-    if not closed or (alike and sum(numbers) > 0.75 * len(rows) * len(numeric)):
+    between = re.escape(sep)
+    field = rf'(?:"{_INSIDE}" *|(?!")[^{between}\r\n]*)'
+    closed = re.fullmatch(rf"{field}(?:{between}{field})*[\r\n]*", record)
+    if not closed or _lines_are_rows(record, sep, numeric):
         raise LineError(line, "a quote opens here and is not closed: close it or remove it")
+
+
+def _lines_are_rows(record: str, sep: str, numeric: Sequence[int]) -> bool:
+    """Whether its lines are of one width, with most of their numbers in the numeric columns."""
+    rows = [line.split(sep) for line in record.splitlines()]
+    widths = set(map(len, rows))
+    if len(rows) < 2 or len(widths) > 1:
+        return False
+    cells = (row[i] for row in rows for i in numeric if i < len(row))
+    numbers = sum(1 for cell in cells if find_number(cell))
+    return numbers > _MOST_NUMBERS * len(rows) * len(numeric)
