@@ -53,8 +53,11 @@ class Source:
         )
 
     def place(self, lines: Sequence[int]) -> str:
+        """Such as "line 7", or "rows 7, 9"."""
         word = "line" if self.layout and not self.sheet else "row"
-        return f"{word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+        if len(lines) > 1:
+            word += "s"
+        return f"{word} {', '.join(map(str, lines))}"
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import io
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,10 +16,10 @@ from linreg.cells.names import fold
 from linreg.errors import MAX_COLUMNS, LinregError, listing
 from linreg.extract.files.columnar import Part, from_folder, from_frame, from_parquet, parts_in
 from linreg.extract.files.layout import find_layout
-from linreg.extract.files.pieces import Typed, byte_ranges, cut_stream
+from linreg.extract.files.pieces import Piece, Typed, byte_ranges, cut_stream
 from linreg.extract.files.records import line_ends
 from linreg.extract.files.source import Source, naming
-from linreg.extract.files.streams import Opener, decompressed, first_lines, spooled, utf8_chunks
+from linreg.extract.files.streams import Opener, decompressed, read_head, spooled, utf8_chunks
 from linreg.extract.files.workbook import is_workbook, read_sheet
 from linreg.options import AS_FOUND, Path, Reading
 
@@ -34,20 +34,26 @@ def open_sources(
     if isinstance(data, pd.DataFrame):
         sources = [from_frame(data)]
     else:
-        names, sources = locate(data), []
-        if not names or len(set(map(os.path.realpath, names))) < len(names):
+        names = locate(data)
+        distinct = set(map(os.path.realpath, names))
+        if not names or len(distinct) < len(names):
             raise LinregError(f"give each file once, not [{listing(names)}]")
+        sources = []
         for name in names:
             with naming(name):
                 sources.append(_from_file(name, reading, set(map(fold, expected))))
     for source in sources:
-        if len(source.names) > MAX_COLUMNS:
-            raise LinregError(f"{source.name} has over {MAX_COLUMNS:,} columns, which is the limit")
-        for key, count in Counter(source.keys).items():
-            if count > 1:
-                name = source.names[source.keys.index(key)]
-                raise LinregError(f"{source.name} has {count} columns named {name}: rename one")
+        _check_columns(source)
     return [replace(source, reading=reading) for source in sources]
+
+
+def _check_columns(source: Source) -> None:
+    if len(source.names) > MAX_COLUMNS:
+        raise LinregError(f"{source.name} has over {MAX_COLUMNS:,} columns, which is the limit")
+    for key, count in Counter(source.keys).items():
+        if count > 1:
+            name = source.names[source.keys.index(key)]
+            raise LinregError(f"{source.name} has {count} columns named {name}: rename one")
 
 
 def header_of(sources: list[Source]) -> dict[str, str]:
@@ -66,10 +72,10 @@ def locate(data: Data) -> list[str]:
     paths = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise LinregError(f"data must be a DataFrame, a path or paths, not {type(data).__name__}")
-    return [found for path in paths for found in _meant_by(str(path))]
+    return [found for path in paths for found in _paths_meant_by(str(path))]
 
 
-def _meant_by(name: str) -> list[str]:
+def _paths_meant_by(name: str) -> list[str]:
     """A name that is not here may be in ./data, or a pattern: Windows' shells expand none."""
     if os.path.exists(name):
         return [name]
@@ -95,7 +101,8 @@ def doubting_encodings(sources: list[Source]) -> Iterator[None]:
 def fingerprint(path: str) -> str:
     """Changes when the file does. A large file is not worth reading again for it."""
     if os.path.isdir(path):
-        return f"crc32 {zlib.crc32(str([*map(fingerprint, parts_in(path))]).encode()):08x}"
+        of_parts = [fingerprint(part) for part in parts_in(path)]
+        return f"crc32 {zlib.crc32(str(of_parts).encode()):08x}"
     status = os.stat(path)
     if status.st_size > CHECKSUMMED_BYTES:
         return f"{status.st_size} bytes, modified {status.st_mtime_ns}"
@@ -104,20 +111,26 @@ def fingerprint(path: str) -> str:
 
 
 def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
-    if name != "-" and os.path.isdir(name):
+    is_stdin = name == "-"
+    if not is_stdin and os.path.isdir(name):
         return replace(from_folder(name), path=os.path.abspath(name))
-    path = os.path.abspath(name) if name != "-" and os.path.isfile(name) else None
+    is_regular = not is_stdin and os.path.isfile(name)  # unlike a pipe, it can be read again
+    path = os.path.abspath(name) if is_regular else None
     raw: Opener = partial(open, path, "rb") if path else spooled(name)
-    name = "standard input" if name == "-" else name
+    if is_stdin:
+        name = "standard input"
+
     with raw() as file:
-        parquet, workbook = file.read(4) == b"PAR1", is_workbook(file)
+        parquet = file.read(4) == b"PAR1"
+        workbook = is_workbook(file)
     if parquet:
         source = from_parquet(name, [Part(raw, {})])
     elif workbook:
         source = _from_workbook(name, raw, reading, expected)
     else:
         opener = decompressed(raw, name)
-        source = _from_text(name, opener, reading, expected, path if opener is raw else None)
+        plain_path = path if opener is raw else None
+        source = _from_text(name, opener, reading, expected, plain_path)
     return replace(source, path=path)
 
 
@@ -147,15 +160,18 @@ def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str])
 def _from_text(
     name: str, opener: Opener, reading: Reading, expected: set[str], plain_path: str | None = None
 ) -> Source:
-    head, encoding, size = first_lines(opener, reading.encoding, name)
+    """`plain_path` is given for a file on disk that is not compressed."""
+    head, encoding, size = read_head(opener, reading.encoding, name)
     layout = find_layout(head, reading, expected, name)
-    if plain_path and encoding == "utf_8":
+
+    def streamed(block: int) -> Iterator[Piece]:
+        chunks = utf8_chunks(opener, encoding, layout.bytes_above, block)
+        return cut_stream(chunks, layout.sep)
+
+    contents: Callable[[int], Iterator[Piece]] = streamed
+    if plain_path and encoding == "utf_8":  # each worker can read its own part of the file
         size = os.path.getsize(plain_path)
-        in_place = partial(byte_ranges, plain_path, layout.sep, layout.bytes_above, size)
-        marked = "utf_8_sig" if head.startswith("\ufeff") else encoding
-        return Source(name, layout.names, in_place, size, layout.units, layout, marked)
-
-    def streamed(block: int) -> Iterator[bytes]:
-        return cut_stream(utf8_chunks(opener, encoding, layout.bytes_above, block), layout.sep)
-
-    return Source(name, layout.names, streamed, size, layout.units, layout, encoding)
+        contents = partial(byte_ranges, plain_path, layout.sep, layout.bytes_above, size)
+        if head.startswith("\ufeff"):
+            encoding = "utf_8_sig"
+    return Source(name, layout.names, contents, size, layout.units, layout, encoding)

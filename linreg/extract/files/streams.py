@@ -15,8 +15,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 from charset_normalizer import from_bytes
@@ -24,13 +23,17 @@ from charset_normalizer import from_bytes
 from linreg.errors import MAX_LINE_BYTES, LinregError, listing
 
 Opener = Callable[[], Any]  # gives a binary file at its start, each time it is called
-_NOT_TABLES = ("%PDF", '{"', "[{", "{\n", "{\r", "[\n", "[\r")
+_NOT_TABLES = ("%PDF", '{"', "[{", "{\n", "{\r", "[\n", "[\r")  # how PDF and JSON start
+_MARKUP = re.compile(r"(?i)\W*(<\?xml|<!|<html|<table|<meta|<head|<style|mime-version)")
+_HEAD_BYTES = 2 * MAX_LINE_BYTES  # room for a header and a row
+_ZERO_SEARCH = 200  # how far to look for the zeros that mark UTF-16, or a binary file
+_XZ_READ_BYTES = 1 << 16
 _OTHER_FORMATS = {
     b"$FL2": "an SPSS file", b"$FL3": "an SPSS file", b"<stata_dta>": "a Stata file",
     bytes(12) + b"\xc2\xea": "a SAS file", b"X\n\0\0": "an R file", b"RDX3\n": "an R file",
     b"ARROW1": "a Feather file", b"SQLite format": "a database",
 }  # fmt: skip
-_ZIP = b"PK\x03\x04"
+ZIP_MAGIC = b"PK\x03\x04"
 _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -39,11 +42,20 @@ _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
 }
 
 
+class Head(NamedTuple):
+    """The start of a file."""
+
+    text: str
+    encoding: str
+    size: int | None  # of the file in bytes, if this is all of it
+
+
 class _PaddedXz(io.RawIOBase):
     """The xz format allows zero bytes between streams. lzma.open takes them for the end."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.file, self.stream = file, lzma.LZMADecompressor()
+        self.file = file
+        self.stream = lzma.LZMADecompressor()
 
     def readable(self) -> bool:
         return True
@@ -52,17 +64,29 @@ class _PaddedXz(io.RawIOBase):
         out = b""
         while not out:
             if self.stream.eof:
-                rest = chain([self.stream.unused_data], iter(partial(self.file.read, 1 << 16), b""))
-                if not (data := next(filter(None, (part.lstrip(b"\0") for part in rest)), b"")):
+                data = self._next_stream_start()
+                if not data:
                     return 0
                 self.stream = lzma.LZMADecompressor()
-            elif not self.stream.needs_input:
-                data = b""
-            elif not (data := self.file.read(1 << 16)):
-                raise EOFError("the xz stream is cut short")
+            elif self.stream.needs_input:
+                data = self.file.read(_XZ_READ_BYTES)
+                if not data:
+                    raise EOFError("the xz stream is cut short")
+            else:
+                data = b""  # it has more to give from what it holds
             out = self.stream.decompress(data, len(buffer))
         buffer[: len(out)] = out
         return len(out)
+
+    def _next_stream_start(self) -> bytes:
+        """The first bytes after the padding. Empty at the file's end."""
+        data = self.stream.unused_data.lstrip(b"\0")
+        while not data:
+            more = self.file.read(_XZ_READ_BYTES)
+            if not more:
+                break
+            data = more.lstrip(b"\0")
+        return data
 
 
 def decompressed(raw: Opener, name: str) -> Opener:
@@ -70,52 +94,67 @@ def decompressed(raw: Opener, name: str) -> Opener:
     with raw() as file:
         magic = file.read(8)
         members = zip_members(file)
-    if magic.startswith(_ZIP):
-        inside = [
-            m.filename for m in members if m.file_size and not m.filename.startswith("__MACOSX")
-        ]
+    if magic.startswith(ZIP_MAGIC):
+        files = [member.filename for member in members if member.file_size]
+        inside = [path for path in files if not path.startswith("__MACOSX")]  # Finder's additions
         if len(inside) != 1:
             held = listing(inside, most=4) or "nothing"
             raise LinregError(f"{name} holds {held}: unpack it, and give -f the tables")
-        return partial(_through, raw, partial(_member, name=inside[0]))
+        return partial(_open_unpacked, raw, partial(_open_member, name=inside[0]))
     for start, decompressor in _DECOMPRESSORS.items():
         if magic.startswith(start):
-            return partial(_through, raw, decompressor)
+            return partial(_open_unpacked, raw, decompressor)
     return raw
 
 
 def zip_members(file: BinaryIO) -> list[zipfile.ZipInfo]:
     """Empty where the file is no zip."""
     file.seek(0)
-    return zipfile.ZipFile(file).infolist() if file.read(4) == _ZIP else []
+    return zipfile.ZipFile(file).infolist() if file.read(4) == ZIP_MAGIC else []
 
 
-def first_lines(opener: Opener, encoding: str | None, name: str) -> tuple[str, str, int | None]:
-    """The start of the text, its encoding, and its size if that start is all of it."""
+def read_head(opener: Opener, encoding: str | None, name: str) -> Head:
+    """Refuses what is plainly not a table of text."""
     with opener() as file:
-        head = file.read(2 * MAX_LINE_BYTES)
+        head = file.read(_HEAD_BYTES)
     for start, kind in _OTHER_FORMATS.items():
         if head.startswith(start):
             raise LinregError(f"{name} is {kind}: export it as CSV, Excel or Parquet")
-    size = len(head) if len(head) < 2 * MAX_LINE_BYTES else None
-    if size is None:  # a sample cut inside a character would mislead
-        head = head[: next((i for i in range(len(head), 0, -2) if head[i - 1] < 0x80), None)]
-    if not encoding:
-        # The library judges prose, and would take a table of odd symbols for Chinese. So offer
-        # UTF-16 only where there are zero bytes, and let valid UTF-8 win.
-        wide = head[:200].count(0) > 2
-        offered = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
-        fits = from_bytes(head, cp_isolation=offered, threshold=99, preemptive_behaviour=False)
-        encoding = min((fit.encoding for fit in fits), key="utf_8".__ne__, default=None)
+    size = len(head) if len(head) < _HEAD_BYTES else None
+    if size is None:
+        head = _whole_characters(head)
+    encoding = encoding or _guess_encoding(head)
     text = head.decode(encoding, "replace") if encoding else ""
-    if re.match(r"(?i)\W*(<\?xml|<!|<html|<table|<meta|<head|<style|mime-version)", text):
+    if _MARKUP.match(text):
         raise LinregError(f"{name} is HTML or XML, whatever its name: save it as .xlsx or CSV")
-    if not encoding or "\0" in text[:200] or text.startswith(_NOT_TABLES):
+    if not encoding or "\0" in text[:_ZERO_SEARCH] or text.startswith(_NOT_TABLES):
         raise LinregError(f"{name} is not a table (CSV, Excel or Parquet), or needs --encoding")
-    return text, codecs.lookup(encoding).name.replace("-", "_"), size
+    standard_name = codecs.lookup(encoding).name.replace("-", "_")
+    return Head(text, standard_name, size)
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """A sample cut inside a character would mislead, so end it on an ASCII byte."""
+    for end in range(len(sample), 0, -2):  # in twos, for UTF-16
+        if sample[end - 1] < 0x80:
+            return sample[:end]
+    return sample
+
+
+def _guess_encoding(head: bytes) -> str | None:
+    # The library judges prose, and would take a table of odd symbols for Chinese. So offer
+    # UTF-16 only where there are zero bytes, accept any amount of mess, and let valid UTF-8 win.
+    has_zeros = head[:_ZERO_SEARCH].count(0) > 2
+    offered = ["utf_16", "utf_16_le", "utf_16_be"] if has_zeros else ["utf_8", "cp1252"]
+    fits = from_bytes(head, cp_isolation=offered, threshold=99, preemptive_behaviour=False)
+    encodings = [fit.encoding for fit in fits]  # the likeliest first
+    if "utf_8" in encodings:
+        return "utf_8"
+    return encodings[0] if encodings else None
 
 
 def utf8_chunks(opener: Opener, encoding: str, skip: int, size: int) -> Iterator[bytes]:
+    """The text as UTF-8, less the first `skip` bytes of that, read `size` bytes at a time."""
     with opener() as file:
         chunks: Iterator[bytes] = iter(partial(file.read, size), b"")
         if encoding != "utf_8":  # bad bytes pass through, to be named with their line
@@ -127,12 +166,12 @@ def utf8_chunks(opener: Opener, encoding: str, skip: int, size: int) -> Iterator
 
 
 @contextmanager
-def _through(raw: Opener, unpack: Callable[[BinaryIO], Any]) -> Iterator[BinaryIO]:
+def _open_unpacked(raw: Opener, unpack: Callable[[BinaryIO], Any]) -> Iterator[BinaryIO]:
     with raw() as file, unpack(file) as inner:
         yield inner
 
 
-def _member(file: BinaryIO, name: str) -> IO[bytes]:
+def _open_member(file: BinaryIO, name: str) -> IO[bytes]:
     return zipfile.ZipFile(file).open(name)
 
 
@@ -145,7 +184,8 @@ def spooled(name: str) -> Opener:
         return open(copy.fileno(), "rb", closefd=False)
 
     weakref.finalize(reopen, copy.close)
-    with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as pipe:
+    is_stdin = name == "-"
+    with open(sys.stdin.fileno() if is_stdin else name, "rb", closefd=not is_stdin) as pipe:
         shutil.copyfileobj(pipe, copy)
     copy.flush()
     return reopen

@@ -13,8 +13,9 @@ from linreg.cells.kept import Percent
 from linreg.cells.names import fold
 from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, listing, quoted
 from linreg.extract.columns.forms import NOT_CALCULATED
-from linreg.extract.files.streams import zip_members
+from linreg.extract.files.streams import ZIP_MAGIC, zip_members
 
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"  # an encrypted .xlsx starts the same way
 _XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
 
@@ -36,47 +37,59 @@ class Sheet(NamedTuple):
 
 def is_workbook(file: BinaryIO) -> bool:
     file.seek(0)
-    old_style = file.read(4) == b"\xd0\xcf\x11\xe0"
-    return old_style or any(
-        m.filename.startswith(("xl/", "content.xml")) for m in zip_members(file)
-    )
+    if file.read(4) == _XLS_MAGIC:
+        return True
+    return any(member.filename.startswith(("xl/", "content.xml")) for member in zip_members(file))
 
 
 def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Sheet:
+    """`wanted` is a sheet's title or number, and `mark` the decimal mark to write."""
     from linreg.extract.files.sheet_xml import Markup, markup_of, too_large
 
     members = zip_members(file)
-    if (sum(m.file_size for m in members) or file.seek(0, io.SEEK_END)) > MAX_WORKBOOK_BYTES:
+    unpacked_size = sum(member.file_size for member in members) or file.seek(0, io.SEEK_END)
+    if unpacked_size > MAX_WORKBOOK_BYTES:
         raise LinregError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
-    sheets = (m for m in members if m.filename.startswith("xl/worksheets/"))
-    if any(too_large(zipfile.ZipFile(file), member) for member in sheets):
-        raise LinregError(f"{name} {_TOO_MANY}")
-    sheet, merged = _sheet(file, name, wanted, merges=all(m.filename not in _XML for m in members))
+    for member in members:
+        is_sheet = member.filename.startswith("xl/worksheets/")
+        if is_sheet and too_large(zipfile.ZipFile(file), member):
+            raise LinregError(f"{name} {_TOO_MANY}")
+    has_markup = any(member.filename in _XML for member in members)
+    sheet, merged = _load_sheet(file, name, wanted, with_merged=not has_markup)
     if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:
         raise LinregError(f"{name} {_TOO_MANY}")
+
     markup = markup_of(zipfile.ZipFile(file), sheet.name) if members else Markup()
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    left = sheet.start[1] if sheet.start else 0
     _mark_percentages(rows, markup.percent)
     _mark_uncalculated(rows, markup.uncalculated)
-    for (top, column), (bottom, _) in merged + markup.merged:  # its value counts for each row
-        for line in rows[top + 1 : bottom + 1] if rows and column < len(rows[0]) else ():
-            line[column] = rows[top][column]
-    columns = list(zip(*rows, strict=True))[left:]
+    _fill_down(rows, merged + markup.merged)
+
+    first_column = sheet.start[1] if sheet.start else 0
+    columns = list(zip(*rows, strict=True))[first_column:]
     texts = [[_text(value, mark) for value in values] for values in columns]
     text = io.StringIO()
     csv.writer(text).writerows(zip(*texts, strict=True))
     return Sheet(sheet.name, text.getvalue().encode(), columns)
 
 
+def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
+    """A merged cell's value counts for each of its rows."""
+    for (top, column), (bottom, _) in merged:
+        if rows and column < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+
+
 def _mark_percentages(rows: list[list[Any]], cells: set[tuple[int, int]]) -> None:
     """A cell that lacks the format that most of its column has is on the same scale."""
     for column, count in Counter(column for _, column in cells).items():
         values = (row[column] for row in rows if column < len(row))
-        numbered = [i for i, value in enumerate(values) if type(value) in (int, float)]
-        is_usual = count > len(numbered) / 2
-        for i in numbered:
-            if (i, column) in cells or (is_usual and i > numbered[0]):  # the first may be a name
+        number_rows = [i for i, value in enumerate(values) if type(value) in (int, float)]
+        is_usual = count > len(number_rows) / 2
+        for i in number_rows:
+            takes_usual = is_usual and i > number_rows[0]  # the first may be a name
+            if takes_usual or (i, column) in cells:
                 rows[i][column] = Percent(rows[i][column])
 
 
@@ -87,34 +100,38 @@ def _mark_uncalculated(rows: list[list[Any]], cells: set[tuple[int, int]]) -> No
     for row in rows:
         row += [""] * (width - len(row))
     for i, column in cells:
-        if i < len(rows):  # a row of totals is not needed anyway
+        if i < len(rows):
+            # A row of totals is not needed anyway. Its label is in one of its first cells.
             is_summary = re.search(r"(?i)\b(total|sum|average|mean)\b", str(rows[i][:3]))
             rows[i][column] = "" if is_summary else NOT_CALCULATED
 
 
-def _sheet(file: BinaryIO, name: str, wanted: str | None, merges: bool) -> tuple[Any, Any]:
+def _load_sheet(
+    file: BinaryIO, name: str, wanted: str | None, with_merged: bool
+) -> tuple[Any, Any]:
     """By default, the first visible one with a table; and its merged ranges."""
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     file.seek(0)
     locked = LinregError(f"{name} is protected by a password: save a copy without one")
-    if file.read(4) != b"PK\x03\x04" and "EncryptedPackage".encode("utf_16_le") in file.read():
+    if file.read(4) != ZIP_MAGIC and "EncryptedPackage".encode("utf_16_le") in file.read():
         raise locked
     file.seek(0)
     try:
         book = CalamineWorkbook.from_filelike(file)
         titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if wanted is not None:
-            numbered = [title for i, title in enumerate(titles, 1) if str(i) == wanted]
-            titles = [t for t in book.sheet_names if fold(t) == fold(wanted)] or numbered
+            by_title = [title for title in book.sheet_names if fold(title) == fold(wanted)]
+            by_number = [title for i, title in enumerate(titles, 1) if str(i) == wanted]
+            titles = by_title or by_number
             if not titles:
                 known = listing(book.sheet_names)
                 raise LinregError(f"{name} has no sheet {quoted(wanted)}; it has {known}")
         titles = titles or book.sheet_names
-        load = partial(book.get_sheet_by_name, load_merged_cells=merges)
+        load = partial(book.get_sheet_by_name, load_merged_cells=with_merged)
         tables = (sheet for sheet in map(load, titles) if sheet.height > 1 and sheet.width > 1)
         sheet = next(tables, None) or load(titles[0] if titles else "")
-        return sheet, sheet.merged_cell_ranges if merges else []
+        return sheet, sheet.merged_cell_ranges if with_merged else []
     except PasswordError:
         raise locked from None
     except CalamineError as error:
@@ -128,4 +145,5 @@ def _text(value: Any, mark: str) -> str:
         return value.shown.replace(".", mark) + "%"
     if type(value) is timedelta:
         return _text(value / timedelta(hours=1), mark) + " h"
-    return re.sub(r"[\r\n]+", " ", str(getattr(value, "value", value)))  # an error has a value
+    shown = getattr(value, "value", value)  # an error, such as #DIV/0!, holds its text there
+    return re.sub(r"[\r\n]+", " ", str(shown))
