@@ -16,5 +16,7 @@ EPSILON = float(np.finfo(float).eps)
 def buffers(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Of a pyarrow array of text: where each cell starts, and the bytes of all the cells."""
     _, offsets, data = cells.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+    skipped = 4 * cells.offset  # a slice shares its parent's buffers; an int32 has 4 bytes
+    starts = np.frombuffer(offsets, np.int32, count=len(cells) + 1, offset=skipped)
+    all_bytes = np.frombuffer(data or b"", np.uint8)
+    return starts - starts[0], all_bytes[starts[0] : starts[-1]]

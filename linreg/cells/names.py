@@ -3,20 +3,26 @@
 import re
 import unicodedata
 
+# Zero-width characters, marks of writing direction, and the byte order mark.
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
+# Control codes other than the line feed, changes of writing direction, and lone surrogates.
 _CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def tidy(text: str) -> str:
     """A name as its file spells it, less padding and line breaks."""
-    return " ".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
+    if not text.isascii():
+        text = text.translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """The key under which names match in any letter case, Unicode form and padding."""
     if text.isascii():
         return " ".join(text.lower().split())
-    return tidy(unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
+    # Normalised on both sides of the folding, as in Unicode's "compatibility caseless match".
+    caseless = unicodedata.normalize("NFKD", text).casefold()
+    return tidy(unicodedata.normalize("NFKD", caseless))
 
 
 def level_key(text: str) -> str:
@@ -28,7 +34,9 @@ def level_key(text: str) -> str:
 
 def words(name: str) -> list[str]:
     """The words of `km_driven`, `Price ($)` or `carId`."""
-    return re.findall(r"[^\W_]+|[^\w\s()\[\].-]", fold(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)))
+    spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
+    word_or_symbol = r"[^\W_]+|[^\w\s()\[\].-]"
+    return re.findall(word_or_symbol, fold(spaced))
 
 
 def printable(text: str) -> str:

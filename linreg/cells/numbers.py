@@ -22,6 +22,7 @@ _MULTIPLIERS = {
     "mio": 1e6, "mln": 1e6, "crore": 1e7, "cr": 1e7, "billion": 1e9, "bn": 1e9, "mrd": 1e9,
     "tys": 1e3, "тыс": 1e3, "млн": 1e6, "万": 1e4,
 }  # fmt: skip
+_CASED_MULTIPLIERS = {"M": 1e6, "CR": None}  # not metres or crores: CR is a ledger's credit
 _MONEY_MULTIPLIERS = {"l": 1e5, "m": 1e6, "mm": 1e6, "b": 1e9}  # otherwise litres, metres, bytes
 
 MISSING = (
@@ -33,6 +34,10 @@ MISSING = (
 _DIGITS = re.compile(
     r"(?:\d|(?<![^\W\d])[.,]\d)(?:\d|[.,'’ \xa0\u2009\u202f]\d)*(?P<power>\.?[eE][+-]?\d+)?"
 )
+# What a unit may hold besides letters: the 2 of m2, the /100 of l/100km, and punctuation.
+_UNIT_EXTRAS = re.compile(r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]")
+_LETTER_LIKE = ("Sc", "Mn", "Mc")  # Unicode's currency signs, and marks that combine with letters
+_NOT_UNITS = ("st", "nd", "rd", "th", "e")  # of 1st and 2nd, or a power that is cut short
 
 
 class Number(NamedTuple):
@@ -53,15 +58,18 @@ def is_missing(text: str) -> bool:
 
 def is_unit(text: str) -> bool:
     """Whether the text is a well-known unit or a currency."""
-    return unit_key(text) in _UNITS.split() or is_currency(unit_key(text))
+    unit = unit_key(text)
+    return unit in _UNITS.split() or is_currency(unit)
 
 
 def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
     """A bare number fits any column. A bare column takes the unit in its name, or else money."""
     if column_unit or not unit:
         return unit in ("", column_unit)
-    named = words(column_name)
-    return unit in map(unit_key, named) or (is_currency(unit) and not any(map(is_unit, named)))
+    name_words = words(column_name)
+    if unit in map(unit_key, name_words):
+        return True
+    return is_currency(unit) and not any(map(is_unit, name_words))
 
 
 def find_number(text: str) -> Number | None:
@@ -72,33 +80,36 @@ def find_number(text: str) -> Number | None:
     digits = _DIGITS.search(text)
     if not digits:
         return None
-    before = tidy(text[: digits.start()])
-    after = text[digits.end() :]
-    if "(" in before and ")" in after:  # an accountant's minus
-        before, after = before.replace("(", "-"), after.replace(")", "", 1)
-    after = re.sub(r"^[.,]-+|/-\s*$|^\.\s*$", "", after)  # "and no cents": 3650,- or 3650/-
-    if after[:1] == "-" and not after[1:2].isalpha():  # a ledger's trailing minus
-        before, after = before + "-", after[1:]
+    prefix = text[: digits.start()]
+    before, after = _move_minus_to_front(tidy(prefix), text[digits.end() :])
     currency = unit_key(re.sub("[+-]", "", before, count=1))
     marks = "".join(mark for mark in ".," if _reads_with(mark, digits))
     if not marks or (currency and not is_currency(currency)):
         return None
-    if _is_a_code(text[: digits.start()].lstrip(), digits[0]):
+    if _is_a_code(prefix.lstrip(), digits[0]):
         return None
-    multiplier, unit = _suffix(tidy(after), money=bool(currency))
+    multiplier, unit = _read_suffix(tidy(after), money=bool(currency))
     if unit is None:
         return None
-    unit = currency if unit == currency else currency + unit
+    if unit != currency:  # "$5 USD" says it twice
+        unit = currency + unit
     factor = -multiplier if "-" in before else multiplier
     return Number(digits.start(), digits[0], marks, factor, unit)
 
 
 def plain_digits(digits: str, mark: str) -> list[str]:
     """What each character becomes in a number that float() reads; grouping becomes nothing."""
-    return [
-        "." if c == mark else str(int(c)) if c.isdecimal() else c if c in "eE+-" else ""
-        for c in digits
-    ]
+    plain = []
+    for character in digits:
+        if character == mark:
+            plain.append(".")
+        elif character.isdecimal():  # in any script
+            plain.append(str(int(character)))
+        elif character in "eE+-":
+            plain.append(character)
+        else:
+            plain.append("")
+    return plain
 
 
 def read_number(text: str, mark: str) -> tuple[float, str] | None:
@@ -106,9 +117,23 @@ def read_number(text: str, mark: str) -> tuple[float, str] | None:
     number = find_number(text)
     if not number:
         return None
-    digits = plain_digits(number.digits, mark if mark in number.marks else number.marks)
+    if mark not in number.marks:
+        mark = number.marks
+    digits = plain_digits(number.digits, mark)
     value = float("".join(digits)) * number.factor
     return (value, number.unit) if math.isfinite(value) else None
+
+
+def _move_minus_to_front(before: str, after: str) -> tuple[str, str]:
+    """The text on each side of the digits, with any way of writing a minus made the usual one."""
+    if "(" in before and ")" in after:  # an accountant's minus
+        before = before.replace("(", "-")
+        after = after.replace(")", "", 1)
+    after = re.sub(r"^[.,]-+|/-\s*$|^\.\s*$", "", after)  # no minus, but "no cents": 3650,-
+    if after.startswith("-") and not after[1:2].isalpha():  # a ledger's trailing minus
+        before += "-"
+        after = after[1:]
+    return before, after
 
 
 def _is_a_code(before: str, digits: str) -> bool:
@@ -118,10 +143,12 @@ def _is_a_code(before: str, digits: str) -> bool:
         return False
     if re.match("0[0-9]", digits):
         return True
-    return len(letters) < 3 and (letters != before or len(digits) < 3)
+    is_hyphenated = letters != before
+    return len(letters) < 3 and (is_hyphenated or len(digits) < 3)
 
 
 def _reads_with(mark: str, digits: re.Match[str]) -> bool:
+    """Whether the digits make sense with this as their decimal mark."""
     power = (digits["power"] or "").lstrip(".")
     whole, _, fraction = digits[0].removesuffix(power).partition(mark)
     if fraction and not fraction.isdecimal():
@@ -134,19 +161,20 @@ def _reads_with(mark: str, digits: re.Match[str]) -> bool:
     return bool(grouped) and not power and not zero_led
 
 
-def _suffix(text: str, money: bool) -> tuple[float, str | None]:
+def _read_suffix(text: str, money: bool) -> tuple[float, str | None]:
     """The multiplier and the unit that follow the digits. No unit at all is "", nonsense None."""
     if not text:
         return 1.0, ""
     word = re.split(r"[\s$€£¥₹]", text)[0]
-    rest, key = text[len(word) :].strip(), unit_key(word)
-    multiplier = {"M": 1e6, "CR": None}.get(word, _MULTIPLIERS.get(key))  # CR is a ledger's credit
+    rest = text.removeprefix(word).strip()
+    key = unit_key(word)
+    multiplier = _CASED_MULTIPLIERS.get(word, _MULTIPLIERS.get(key))
     if money or is_currency(unit_key(rest)):
         multiplier = multiplier or _MONEY_MULTIPLIERS.get(key)
     unit = unit_key(rest if multiplier else text)
-    letters = re.sub(r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]", "", unit)
-    is_word = all(c.isalpha() or unicodedata.category(c) in ("Sc", "Mn", "Mc") for c in letters)
-    if not is_word or unit.count(" ") > 1 or unit in ("st", "nd", "rd", "th", "e"):
+    letters = _UNIT_EXTRAS.sub("", unit)
+    is_word = all(c.isalpha() or unicodedata.category(c) in _LETTER_LIKE for c in letters)
+    if not is_word or unit.count(" ") > 1 or unit in _NOT_UNITS:
         return 1.0, None
     return multiplier or 1.0, unit
 
@@ -154,11 +182,17 @@ def _suffix(text: str, money: bool) -> tuple[float, str | None]:
 def unit_key(text: str) -> str:
     """One spelling for each unit: "Kms." is "km"."""
     unit = unicodedata.normalize("NFKC", tidy(text)).lower().rstrip(".")
-    if unit.endswith("s") and unit[-3:].isalpha() and len(unit) > 2:
+    if unit.endswith("s") and unit[-3:].isalpha() and len(unit) > 2:  # a plural, unlike ps or m/s
         unit = unit[:-1]
     return _SAME_UNIT.get(unit, unit)
 
 
 def is_currency(unit: str) -> bool:
-    symbol = 0 < len(unit) <= 4 and unicodedata.category(unit[-1]) == "Sc"
-    return unit in CURRENCY_WORDS.split() or (symbol and (len(unit) == 1 or unit[:-1].isalpha()))
+    """A currency's word, or its sign after at most three letters, as in hk$."""
+    if unit in CURRENCY_WORDS.split():
+        return True
+    if not 0 < len(unit) <= 4:
+        return False
+    country = unit[:-1]
+    ends_in_sign = unicodedata.category(unit[-1]) == "Sc"
+    return ends_in_sign and (not country or country.isalpha())
