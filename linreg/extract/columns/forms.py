@@ -13,14 +13,26 @@ MONTH_NAME = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
 )
+LOOKED_AT = 200  # characters of a cell: enough to tell a date or a missing value
 _ONES = str.maketrans("23456789", "11111111")
-_DATE = re.compile(
-    r"(\w{3,9},? )?("  # a weekday
-    r"(\d{4}([-/.])\d\d?\4\d\d?|\d\d?([-/.])\d\d?\5(\d\d){1,2})([ t,].*)?|\d{8}t\d{4}.*"
-    r"|\d{4}[-/]\d\d|\d\d?[-/]\d{4}|\d\d?:\d\d(:[\d.]+)?( ?[ap]\.? ?m\.?)?"
-    rf"|\d{{4}}[-/ ]?(q[1-4]|m\d\d?)|q[1-4][-/ ]'?(\d\d){{1,2}}|\d{{4}}[-/ ]{MONTH_NAME}([-/ ]\d.*)?"
-    rf"|(\d\d?(st|nd|rd|th|\.)?[ /-]?)?{MONTH_NAME}[ ,/'-]*\d.*|\d\d?[ -]{MONTH_NAME})"
+_WEEKDAY = r"\w{3,9},? "
+_TIME = r"[ t,].*"
+# Looser than the spellings that can be read: a time or half a date is still no number.
+_DATE_SPELLINGS = (
+    rf"\d{{4}}(?P<ymd>[-/.])\d\d?(?P=ymd)\d\d?({_TIME})?",  # 2024-01-15
+    rf"\d\d?(?P<dmy>[-/.])\d\d?(?P=dmy)(\d\d){{1,2}}({_TIME})?",  # 15/01/24
+    r"\d{8}t\d{4}.*",  # 20141013T000000
+    r"\d{4}[-/]\d\d",  # 2019-10
+    r"\d\d?[-/]\d{4}",  # 10/2019
+    r"\d\d?:\d\d(:[\d.]+)?( ?[ap]\.? ?m\.?)?",  # 3:04 p.m.
+    r"\d{4}[-/ ]?(q[1-4]|m\d\d?)",  # 2024-Q1, 2019M10
+    r"q[1-4][-/ ]'?(\d\d){1,2}",  # Q1 2024
+    rf"\d{{4}}[-/ ]{MONTH_NAME}([-/ ]\d.*)?",  # 2019 Oct
+    rf"(\d\d?(st|nd|rd|th|\.)?[ /-]?)?{MONTH_NAME}[ ,/'-]*\d.*",  # 15th Jan 2024, Oct-19
+    rf"\d\d?[ -]{MONTH_NAME}",  # 15-Jan
 )
+_DATE = re.compile(rf"({_WEEKDAY})?({'|'.join(_DATE_SPELLINGS)})")
+_PLAIN_NUMBER = re.compile(r" *-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)? *")
 
 
 class Form(NamedTuple):
@@ -37,13 +49,14 @@ class Form(NamedTuple):
 
 
 def form(cell: str) -> Form:
-    plain = cell.replace(".", "", 1).isdigit()  # most cells, and there are few shapes of them
-    return _form(cell.translate(_ONES) if plain else cell)
+    # Most cells are bare digits. With 2 to 9 made 1, few of them differ, and the cache holds them.
+    is_bare = cell.replace(".", "", 1).isdigit()
+    return _form(cell.translate(_ONES) if is_bare else cell)
 
 
 @lru_cache(maxsize=1 << 14)
 def _form(cell: str) -> Form:
-    key = fold(cell[:200])
+    key = fold(cell[:LOOKED_AT])
     if not key:
         return Form("empty")
     if is_missing(key):
@@ -54,12 +67,23 @@ def _form(cell: str) -> Form:
     if not number:
         return Form("text")
     digits = fold(number.digits)
-    if len(number.marks) == 1:
-        says = number.marks
-    elif (held := digits[-4:-3]) in (".", ",") and digits.strip("0.,"):
-        says = "?" + held
-    else:
-        says = "small" if len(digits) <= 3 else "whole"
-    plain = re.fullmatch(r" *-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)? *", cell)
-    fraction, band = digits.startswith(("0.", "0,", ".")), says == "small" and key == digits + "-"
-    return Form("number", number.unit, says, bool(plain), abs(number.factor) > 1, fraction, band)
+    says = _says_of_mark(digits, number.marks)
+    return Form(
+        "number",
+        unit=number.unit,
+        says=says,
+        plain=bool(_PLAIN_NUMBER.fullmatch(cell)),
+        multiplied=abs(number.factor) > 1,
+        fraction=digits.startswith(("0.", "0,", ".")),
+        band=says == "small" and key == digits + "-",
+    )
+
+
+def _says_of_mark(digits: str, fitting_marks: str) -> str:
+    """A number's `Form.says`."""
+    if len(fitting_marks) == 1:
+        return fitting_marks
+    before_last_three = digits[-4:-3]
+    if before_last_three in (".", ",") and digits.strip("0.,"):  # 0.000 is zero either way
+        return "?" + before_last_three
+    return "small" if len(digits) <= 3 else "whole"
