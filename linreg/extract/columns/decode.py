@@ -19,10 +19,11 @@ from linreg.cells.dates import END_DAY, FIRST_DAY, order_of, read_date, short_ye
 from linreg.cells.names import fold, level_key
 from linreg.extract.columns import shapes
 from linreg.extract.columns.forms import Form, form
-from linreg.extract.columns.tally import Tally
+from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
 
 UNSEEN = "was not seen in training"
 IS_EMPTY = "is empty"
+MICROSECONDS_A_DAY = 864e8
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Decoded:
 
     column: Column
     array: pa.Array
-    codes: Ints
+    codes: Ints  # for each row, its place among the examples
     examples: list[str]
     numbers: Floats | None  # NaN where unreadable; None for categories
 
@@ -44,6 +45,9 @@ class Decoded:
         """The rows whose text passes the test, or None if there are none."""
         return self._rows([bool(test(example)) for example in self.examples])
 
+    def empty_rows(self) -> Mask | None:
+        return self.where(lambda cell: not fold(cell))
+
     def text(self, row: int) -> str:
         value = self.array[int(row)].as_py()
         return "" if value is None else str(value)
@@ -53,16 +57,19 @@ class Decoded:
         column = self.column
         if self.numbers is None:
             takes_blank = column.kind == "category" and "" in column.categories
-            empty = None if takes_blank else self.where(lambda c: not fold(c))
-            return [(IS_EMPTY, empty), (UNSEEN, self._rows([key is None for key in self.keys]))]
-        unit = f"is not in {column.unit}" if column.unit else "is not a bare number"
-        return [
-            (IS_EMPTY, self.where(lambda cell: not fold(cell))),
-            (unit, self.where(lambda c: not (column.is_date or column.factor(form(c).unit)))),
-            (f"is not a {'date' if column.is_date else 'number'}", ~np.isfinite(self.numbers)),
-        ]
+            empty = None if takes_blank else self.empty_rows()
+            unseen = self._rows([key is None for key in self.keys])
+            return [(IS_EMPTY, empty), (UNSEEN, unseen)]
+        faults = [(IS_EMPTY, self.empty_rows())]
+        unreadable = ~np.isfinite(self.numbers)
+        if column.is_date:
+            return [*faults, ("is not a date", unreadable)]
+        why = f"is not in {column.unit}" if column.unit else "is not a bare number"
+        in_other_unit = self.where(lambda cell: not column.factor(form(cell).unit))
+        return [*faults, (why, in_other_unit), ("is not a number", unreadable)]
 
     def categories(self, rows: Mask | slice) -> "pd.Categorical[Any]":
+        """These rows, with all the spellings of a category under one code."""
         codes = self.codes[rows]
         present = np.flatnonzero(np.bincount(codes))
         keys = [self.keys[i] or "" for i in present.tolist()]
@@ -75,47 +82,43 @@ class Decoded:
     def tally(self, rows: Mask | slice, lines: range | Ints) -> Tally:
         tally = Tally()
         counts = np.bincount(self.codes[rows], minlength=len(self.examples)).tolist()
-        for code, (example, count) in enumerate(zip(self.examples, counts, strict=True)):
+        for code, example in enumerate(self.examples):
+            count = counts[code]
             if not count:
                 continue
-            order = self.column.is_date and order_of(example)
-            tally.forms[its := Form("date", says=order) if order else form(example)] += count
+            order = order_of(example) if self.column.is_date else None
+            its = Form("date", says=order) if order else form(example)
+            tally.forms[its] += count
             year = short_year(example) if order else None
             if year is not None:
                 tally.short_years.add(year)
             if self.numbers is None and its.kind != "empty":
-                tally.values.setdefault(level_key(example), Counter())[example] += count
-            doubt = "multiplied" if its.multiplied else "?" if its.says.startswith("?") else None
-            if doubt and doubt not in tally.examples:
-                row = int(np.argmax(self.codes == code))
-                tally.examples[doubt] = int(lines[row]), self.text(row)
+                spellings = tally.values.setdefault(level_key(example), Counter())
+                spellings[example] += count
+            if its.multiplied or its.says.startswith("?"):
+                doubt = MULTIPLIED if its.multiplied else AMBIGUOUS
+                if doubt not in tally.examples:
+                    row = int(np.argmax(self.codes == code))
+                    tally.examples[doubt] = Example(int(lines[row]), self.text(row))
         return tally
 
     def _rows(self, passed: list[bool]) -> Mask | None:
+        """From an answer for each example to one for each row."""
         return np.array(passed)[self.codes] if any(passed) else None
 
 
 def decode(array: pa.Array, column: Column) -> Decoded:
     if column.is_date:
-        return _days(as_text(array), column, column.dates or "ymd")
+        return _decode_dates(as_text(array), column)
     if column.is_text:
-        if array.type != pa.dictionary(pa.int32(), pa.string()) or array.null_count:
-            array = as_text(array).dictionary_encode()
-        codes = array.indices.to_numpy().astype(np.intp)
-        return Decoded(column, array, codes, array.dictionary.to_pylist(), None)
-    if is_parsed(array):  # with gaps. Its examples stand for what the grammar would have found
-        numbers = array.to_numpy(False).astype(float)
-        like = f"1{column.decimal}1" if pa.types.is_floating(array.type) else "1"
-        return Decoded(column, array, np.isfinite(numbers).astype(np.intp), ["", like], numbers)
-    array = as_text(array)
-    codes, examples = shapes.shapes(array)
-    factors = np.array([column.factor(form(example).unit) for example in examples], float)
-    numbers = shapes.values(array, codes, examples, column.decimal)
-    numbers = numbers if all(factors == 1) else numbers * factors[codes]
-    return Decoded(column, array, codes, examples, numbers)
+        return _decode_categories(array, column)
+    if is_parsed(array):
+        return _decode_parsed(array, column)
+    return _decode_numbers(as_text(array), column)
 
 
 def is_parsed(array: pa.Array) -> bool:
+    """Whether it came as numbers already, and so needs no grammar."""
     return bool(pa.types.is_integer(array.type) or pa.types.is_floating(array.type))
 
 
@@ -129,14 +132,45 @@ def as_text(array: pa.Array) -> pa.StringArray:
     return text.fill_null("") if text.null_count else text
 
 
-def _days(array: pa.StringArray, column: Column, order: str) -> Decoded:
+def _decode_categories(array: pa.Array, column: Column) -> Decoded:
+    is_encoded = array.type == pa.dictionary(pa.int32(), pa.string())
+    if not is_encoded or array.null_count:
+        array = as_text(array).dictionary_encode()
+    codes, examples = _codes_and_examples(array)
+    return Decoded(column, array, codes, examples, numbers=None)
+
+
+def _decode_parsed(array: pa.Array, column: Column) -> Decoded:
+    """Numbers with gaps. Two made-up examples stand for what the grammar would have found."""
+    numbers = array.to_numpy(False).astype(float)
+    codes = np.isfinite(numbers).astype(np.intp)
+    example = f"1{column.decimal}1" if pa.types.is_floating(array.type) else "1"
+    return Decoded(column, array, codes, ["", example], numbers)
+
+
+def _decode_numbers(array: pa.StringArray, column: Column) -> Decoded:
+    codes, examples = shapes.shapes(array)
+    numbers = shapes.values(array, codes, examples, column.decimal)
+    # A unit that does not belong has the factor None, which becomes NaN.
+    factors = np.array([column.factor(form(example).unit) for example in examples], float)
+    if any(factors != 1):
+        numbers = numbers * factors[codes]
+    return Decoded(column, array, codes, examples, numbers)
+
+
+def _decode_dates(array: pa.StringArray, column: Column) -> Decoded:
     with suppress(pa.ArrowInvalid):  # ISO timestamps may all differ, so let the library read them
         filled = pc.not_equal(array, "")
-        moments = pc.if_else(filled, array, None).cast(pa.timestamp("us")).cast(pa.int64())
-        codes, days = filled.to_numpy(False).astype(np.intp), moments.to_numpy(False) / 864e8
+        moments = pc.if_else(filled, array, None).cast(pa.timestamp("us"))
+        days = moments.cast(pa.int64()).to_numpy(False) / MICROSECONDS_A_DAY
         days[(days < FIRST_DAY) | (days >= END_DAY)] = np.nan
-        return Decoded(column, array, codes, ["", "2000-01-01"], days)
-    encoded = array.dictionary_encode()
-    codes, examples = encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
+        codes = filled.to_numpy(False).astype(np.intp)
+        return Decoded(column, array, codes, ["", "2000-01-01"], days)  # one example serves for all
+    codes, examples = _codes_and_examples(array.dictionary_encode())
+    order = column.dates or "ymd"
     days = np.array([read_date(example, order, column.century) for example in examples], float)
     return Decoded(column, array, codes, examples, days[codes])
+
+
+def _codes_and_examples(encoded: pa.DictionaryArray) -> tuple[Ints, list[str]]:
+    return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()

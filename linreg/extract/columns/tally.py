@@ -10,8 +10,14 @@ from linreg.cells.names import tidy, words
 from linreg.cells.numbers import is_currency, is_unit, unit_fits
 from linreg.extract.columns.forms import Form, form
 
-FEW_NUMBERS = 20
-MOST_CATEGORIES = 250
+FEW_NUMBERS = 20  # with more different ones, a repeated word among them is only a stray
+MOST_CATEGORIES = 250  # with more, a column is free text
+DATES_TRIED = 50  # of a column's values: enough to tell whether most are dates
+CLEAR_MAJORITY = 10  # a reading wins if it has over this many cells for each of its rival's
+# The doubts that a cell can raise: 1,234 and 01/02/2024 read two ways, and 100k was multiplied.
+AMBIGUOUS = "?"
+MULTIPLIED = "multiplied"
+_UNITS_OR_MULTIPLIERS = ("m", "mm", "l", "b", "mil", "cr")
 _DATE_WORDS = {"date", "day", "month", "period", "datum", "monat", "fecha", "mes", "mois"}
 
 
@@ -24,11 +30,16 @@ class Extent(NamedTuple):
     consecutive: bool = False  # 1, 2, 3, ... in any order
 
 
+class Example(NamedTuple):
+    line: int
+    text: str
+
+
 @dataclass
 class Tally:
     forms: Counter[Form] = field(default_factory=Counter)
     values: dict[str, Counter[str]] = field(default_factory=dict)  # spellings, if read as text
-    examples: dict[str, tuple[int, str]] = field(default_factory=dict)  # of doubts: line and text
+    examples: dict[str, Example] = field(default_factory=dict)  # the first cell with each doubt
     codes: set[float] = field(default_factory=set)  # like -999
     short_years: set[int] = field(default_factory=set)  # those of dates with only two digits
     span: Extent | None = None
@@ -42,19 +53,30 @@ class Tally:
             for spelling, count in spellings.items():
                 self.values[key][spelling] += count
         for doubt, (line, text) in other.examples.items():
-            self.examples.setdefault(doubt, (line + lines_above, text))
+            self.examples.setdefault(doubt, Example(line + lines_above, text))
         self.codes |= other.codes
         self.short_years |= other.short_years
         self.declared = self.declared or other.declared
-        if (a := self.span or other.span) and (b := other.span or a):
-            ends = min(a.low, b.low), max(a.high, b.high)
-            self.span = Extent(*ends, a.rising and b.rising, a.consecutive and b.consecutive)
+        if self.span and other.span:
+            self.span = Extent(
+                low=min(self.span.low, other.span.low),
+                high=max(self.span.high, other.span.high),
+                rising=self.span.rising and other.span.rising,
+                consecutive=self.span.consecutive and other.span.consecutive,
+            )
+        elif other.span:
+            self.span = other.span
 
     def count(self, *kinds: str) -> int:
-        return sum(count for form, count in self.forms.items() if form.kind in kinds)
+        """How many cells are of any of these kinds."""
+        return sum(count for its, count in self.forms.items() if its.kind in kinds)
 
     def says(self, *what: str) -> int:
-        return sum(count for form, count in self.forms.items() if form.says in what)
+        """How many cells say any of these, of the decimal mark or the order of dates."""
+        return sum(count for its, count in self.forms.items() if its.says in what)
+
+    def number_forms(self) -> dict[Form, int]:
+        return {its: count for its, count in self.forms.items() if its.kind == "number"}
 
     def spellings(self) -> dict[str, str]:
         """Each category by its key, in its most common spelling."""
@@ -68,56 +90,76 @@ class Tally:
 
     @property
     def numeric(self) -> bool:
-        """Unless that would cost a repeated value, like `3+` or `Loft`, in a column of few."""
-        if not self.mostly_numbers or (self.forms and all(form.band for form in self.forms)):
+        """Whether to read it as numbers, and not as categories."""
+        all_bands = self.forms and all(its.band for its in self.forms)
+        if not self.mostly_numbers or all_bands or self._are_postcodes_and_towns():
             return False
-        if self._are_postcodes_and_towns():
+        return not self._may_lose_a_category()
+
+    def _may_lose_a_category(self) -> bool:
+        """Whether numbers would cost a repeated value, like `3+` or `Loft`, in a column of few."""
+        unit = self.unit
+        rows = self.forms.total()
+        lost = sum(count for its, count in self.forms.items() if _is_lost(its, unit))
+        is_free_text = len(self.values) > min(MOST_CATEGORIES, rows / 2)
+        if lost < 2 or is_free_text:
             return False
-        unit, rows = self.unit, self.forms.total()
-        lost = sum(count for form, count in self.forms.items() if _is_lost(form, unit))
-        if lost < 2 or len(self.values) > min(MOST_CATEGORIES, rows / 2):
-            return True
-        counts = [(form(next(iter(cells))), cells.total()) for cells in self.values.values()]
-        numbers = sum(its.kind == "number" and not _is_lost(its, unit) for its, _ in counts)
-        if numbers > FEW_NUMBERS and not (unit and 4 * lost > rows):
-            return True
-        # Values are known only once a pass has read the column as text, so ask for that.
-        known = sum(count for _, count in counts) >= rows - self.count("empty")
-        return known and not any(count > 1 and _is_lost(its, unit) for its, count in counts)
+
+        rows_known = 0
+        different_numbers = 0
+        loses_a_repeat = False
+        for spellings in self.values.values():
+            its = form(_first(spellings))
+            count = spellings.total()
+            rows_known += count
+            if _is_lost(its, unit):
+                loses_a_repeat |= count > 1
+            elif its.kind == "number":
+                different_numbers += 1
+        units_vary = unit and lost > rows / 4  # like 2 BHK and 4 Bedroom
+        if different_numbers > FEW_NUMBERS and not units_vary:
+            return False
+        # Values are known only once a pass has read the column as text. Saying yes asks for that.
+        return loses_a_repeat or rows_known < rows - self.count("empty")
 
     def _are_postcodes_and_towns(self) -> bool:
         """Long whole numbers before several words, the commonest of which is no known unit."""
-        numbers = [its for its in self.forms if its.kind == "number" and its.unit]
-        words = {its.unit for its in numbers}
-        all_long = all(its.says == "whole" for its in numbers)
-        return len(words) > 1 and all_long and bool(self.unit) and not is_unit(self.unit)
+        worded = [its for its in self.number_forms() if its.unit]
+        towns = {its.unit for its in worded}
+        all_long = all(its.says == "whole" for its in worded)
+        return len(towns) > 1 and all_long and bool(self.unit) and not is_unit(self.unit)
 
     @property
     def unit(self) -> str:
         """The most common, which may be none; but two currencies are not both bare numbers."""
-        units: Counter[str] = Counter()
-        for its, count in self.forms.items():
-            units[its.unit] += count * (its.kind == "number")
-        if sum(map(is_currency, units)) > 1 and units[""] == max(units.values()):
-            units = Counter({unit: count for unit, count in units.items() if is_currency(unit)})
-        return max(units, key=lambda unit: (units[unit], unit), default="") or self.declared
+        counts: Counter[str] = Counter()
+        for its, count in self.number_forms().items():
+            counts[its.unit] += count
+        units = list(counts)
+        currencies = list(filter(is_currency, units))
+        if len(currencies) > 1 and counts[""] == max(counts.values()):
+            units = currencies
+        commonest = max(units, key=lambda unit: (counts[unit], unit), default="")
+        return commonest or self.declared
 
     def readable(self, name: str) -> int:
+        """How many cells are numbers whose unit fits a column of this name."""
         unit = self.unit
-        numbers = ((form, n) for form, n in self.forms.items() if form.kind == "number")
-        return sum(count for form, count in numbers if unit_fits(form.unit, unit, name))
+        numbers = self.number_forms()
+        return sum(count for its, count in numbers.items() if unit_fits(its.unit, unit, name))
 
     @property
     def mixes_scales(self) -> bool:
         """Whether 1.2m stands beside 800k or 95000, and so may be millions, not metres."""
-        if self.unit not in ("m", "mm", "l", "b", "mil", "cr") or self.unit == self.declared:
+        if self.unit not in _UNITS_OR_MULTIPLIERS or self.unit == self.declared:
             return False
-        large = {f.unit for f in self.forms if f.multiplied or f.says in ("whole", "?,")}
-        return large == {""}
+        large = [its for its in self.forms if its.multiplied or its.says in ("whole", "?,")]
+        return {its.unit for its in large} == {""}
 
     def mark(self, sep: str) -> str | None:
         """The decimal mark, or None where two readings fit and differ."""
-        dots, commas = self.says("."), self.says(",")
+        dots = self.says(".")
+        commas = self.says(",")
         winner = "," if commas > dots else "."
         if not self.says("?.", "?,"):
             return winner
@@ -125,21 +167,29 @@ class Tally:
             # One slip like "4,50" must not shrink a column of "45,000" a thousandfold.
             slip = sep == winner == "," and 2 * commas < self.says("?,")
             return None if _disputed(dots, commas) or slip else winner
+        # No cell settles it. Where commas separate, dots are decimal, but not in 950 and 1.200.
         grouped_by_dots = self.says("?.") and self.says("small")
         return "." if sep == "," and not grouped_by_dots else None
 
     def holds_dates(self, name: str) -> bool:
         """10.2019 and 20191031 are dates only under a name that says so."""
-        if 2 * self.says(EITHER, SAME, *ORDERS) > self.count("number", "text", "date"):
+        filled = self.count("number", "text", "date")
+        if self.says(EITHER, SAME, *ORDERS) > filled / 2:
             return True
-        some = [next(iter(spellings)) for spellings in islice(self.values.values(), 50)]
-        return named_like_dates(name) and 2 * sum(map(bool, map(order_of, some))) > len(some)
+        if not named_like_dates(name):
+            return False
+        tried = list(islice(self.values.values(), DATES_TRIED))
+        dates = sum(bool(order_of(_first(spellings))) for spellings in tried)
+        return dates > len(tried) / 2
 
     @property
     def order(self) -> str | None:
         """Of day and month, if the cells settle it."""
-        dmy, mdy = self.says("dmy"), self.says("mdy")
-        return None if _disputed(dmy, mdy) else "dmy" if dmy > mdy else "mdy"
+        dmy = self.says("dmy")
+        mdy = self.says("mdy")
+        if _disputed(dmy, mdy):
+            return None
+        return "dmy" if dmy > mdy else "mdy"
 
 
 def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
@@ -162,5 +212,10 @@ def _is_lost(its: Form, unit: str) -> bool:
     return its.kind in ("text", "date") or its.band or its.unit not in ("", unit)
 
 
-def _disputed(a: int, b: int) -> bool:
-    return 10 * min(a, b) >= max(a, b)
+def _first(spellings: Counter[str]) -> str:
+    return next(iter(spellings))
+
+
+def _disputed(votes: int, rival_votes: int) -> bool:
+    """Whether neither of two readings clearly wins, as when no cell votes at all."""
+    return CLEAR_MAJORITY * min(votes, rival_votes) >= max(votes, rival_votes)
