@@ -14,80 +14,127 @@ from linreg.extract.files.records import LineError
 from linreg.extract.table.totals import LABEL, Label, label_of
 
 LABEL_COLUMNS = 3  # labels stand on the left
+SCREENED_COLUMNS = 3  # enough to rule out nearly every row as a header
+GAP_WITHIN = 2  # rows above a second table's header, which leaves room for a title
 
 
 def blank(arrays: list[pa.Array], cells: dict[int, Decoded]) -> Mask:
     """Rows with nothing in any column. One full column, as in most tables, settles it."""
-    blank = np.ones(len(arrays[0]), bool)
+    none = np.zeros(len(arrays[0]), bool)
     if any(is_parsed(array) and not array.null_count for array in arrays):
-        return ~blank
-    for i in dict.fromkeys([*cells, *range(len(arrays))]):
-        if i in cells:
-            empty = cells[i].where(lambda cell: not fold(cell))
-        else:
-            empty = pc.equal(pc.utf8_trim_whitespace(as_text(arrays[i])), "").to_numpy(False)
-        if empty is None or not (blank := blank & empty).any():
-            return np.zeros(len(blank), bool)
-    return blank
+        return none
+    found = ~none
+    decoded_first = dict.fromkeys([*cells, *range(len(arrays))])  # those are quicker to ask
+    for i in decoded_first:
+        empty = cells[i].empty_rows() if i in cells else _empty_rows(arrays[i])
+        if empty is None:
+            return none
+        found &= empty
+        if not found.any():
+            break
+    return found
+
+
+def _empty_rows(array: pa.Array) -> Mask:
+    trimmed = pc.utf8_trim_whitespace(as_text(array))
+    empty: Mask = pc.equal(trimmed, "").to_numpy(False)
+    return empty
 
 
 def headers(parsed: Parsed, cells: dict[int, Decoded], layout: Layout) -> Mask | None:
     """Rows that repeat the header, as where files were joined end to end."""
     named = [column for i, column in cells.items() if layout.names[i]]
+    # A column that was parsed as numbers can have no name among its cells.
     if not layout.header_line or not named or any(map(is_parsed, parsed.columns)):
         return None
-    names, found = [fold(name) for name in layout.names], np.ones(len(parsed.lines) - 1, bool)
-    for column in named[:3]:  # few rows can be one, so look closely only at those
-        worded = column.numbers is not None
-        could = column.where(lambda c: fold(c) in names or (worded and form(c).kind == "text"))  # noqa: B023
-        if could is None or not (found := found & could).any():
+    names = [fold(name) for name in layout.names]
+    found = np.ones(len(parsed.lines) - 1, bool)
+    for column in named[:SCREENED_COLUMNS]:
+        possible = _may_be_names(column, names)
+        if possible is None:
             return None
+        found &= possible
+        if not found.any():
+            return None
+
     rows = np.flatnonzero(found)
     texts = [as_text(column.take(rows)).to_pylist() for column in parsed.columns]
-    for row, *again in zip(rows, *texts, strict=True):
-        found[row] = fold(again[0]) in names and sorted(map(fold, again)) == sorted(names)
-        if found[row] and list(map(fold, again)) != names:
+    for row, *written in zip(rows, *texts, strict=True):
+        # The first cell rules out most rows, with no need to fold the others.
+        found[row] = fold(written[0]) in names and sorted(map(fold, written)) == sorted(names)
+        if found[row] and list(map(fold, written)) != names:
             cause = "the columns change their order here: split the file, and give -f both parts"
             raise LineError(int(parsed.lines[row]), cause)
     return found
+
+
+def _may_be_names(column: Decoded, names: list[str]) -> Mask | None:
+    """Among numbers, the examples are only shapes, so any text may stand for a name."""
+    is_numeric = column.numbers is not None
+    return column.where(lambda cell: fold(cell) in names or (is_numeric and _is_text(cell)))
 
 
 def check_one_table(
     cells: dict[int, Decoded], blank: Mask, rows: Mask, lines: range | Ints
 ) -> None:
     """Refuse a new header after a gap, with numbers below it: they would join the wrong columns."""
-    numeric = [c for c in cells.values() if c.numbers is not None and np.isfinite(c.numbers).any()]
-    found = (column.where(lambda cell: form(cell).kind == "text") for column in numeric)
-    worded = [mask for mask in found if mask is not None]
-    if len(numeric) < 2 or len(worded) < len(numeric):
+    numeric = []
+    worded = []
+    for column in cells.values():
+        if column.numbers is None or not np.isfinite(column.numbers).any():
+            continue
+        text_rows = column.where(_is_text)
+        if text_rows is None:
+            return
+        numeric.append(column.numbers)
+        worded.append(text_rows)
+    if len(numeric) < 2:  # in one column, a word is only a stray
         return
-    for row in np.flatnonzero(np.all([rows, *worded], axis=0)[:-1]):
-        below = [column.numbers[row + 1] for column in numeric if column.numbers is not None]
-        if blank[max(0, row - 2) : row].any() and rows[row + 1] and np.isfinite(below).all():
+    like_a_header = np.all([rows, *worded], axis=0)
+    for row in np.flatnonzero(like_a_header[:-1]):
+        after_a_gap = blank[max(0, row - GAP_WITHIN) : row].any()
+        below = [numbers[row + 1] for numbers in numeric]
+        if after_a_gap and rows[row + 1] and np.isfinite(below).all():
             raise LineError(int(lines[row]), "a second table starts here: save it on its own")
 
 
 def labelled(arrays: list[pa.Array], cells: dict[int, Decoded], rows: Mask) -> dict[Label, Ints]:
     """Of these rows, the ones under each label like "Total". The leftmost label counts."""
     found: dict[Label, list[Ints]] = {}
-    free = rows.copy()
+    unclaimed = rows.copy()
     for i, array in enumerate(arrays[:LABEL_COLUMNS]):
-        if is_parsed(array) or (i in cells and cells[i].numbers is not None and _bare(cells[i])):
+        is_numeric = i in cells and cells[i].numbers is not None
+        only_numbers = is_numeric and not any(map(_is_text, cells[i].examples))
+        if is_parsed(array) or only_numbers:
             continue
-        coded = pa.types.is_dictionary(array.type) and not array.null_count
-        hits = pc.match_substring_regex(as_text(array.dictionary if coded else array), LABEL)
-        if not pc.any(hits).as_py():
+        matches = _match_labels(array)
+        if matches is None:
             continue
-        at = np.flatnonzero((hits.take(array.indices) if coded else hits).to_numpy(False) & free)
-        free[at] = False
-        texts = as_text(array.take(at)).dictionary_encode()
+        claimed = np.flatnonzero(matches & unclaimed)
+        unclaimed[claimed] = False
+        texts = as_text(array.take(claimed)).dictionary_encode()
+        codes = texts.indices.to_numpy()
         labels = [label_of(text) for text in texts.dictionary.to_pylist()]
         for label in dict.fromkeys(labels):
-            if not (label[1].endswith("%") and i in cells and cells[i].numbers is not None):
-                own = np.array([its == label for its in labels])[texts.indices.to_numpy()]
-                found.setdefault(label, []).append(at[own])
+            if is_numeric and label.text.endswith("%"):  # there, 25% is a value, not a quartile
+                continue
+            has_label = np.array([its == label for its in labels])[codes]
+            found.setdefault(label, []).append(claimed[has_label])
     return {label: np.concatenate(parts) for label, parts in found.items()}
 
 
-def _bare(cells: Decoded) -> bool:
-    return all(form(example).kind != "text" for example in cells.examples)
+def _match_labels(array: pa.Array) -> Mask | None:
+    """The rows that hold a label, or None if none does. Of categories, each is searched once."""
+    is_encoded = pa.types.is_dictionary(array.type) and not array.null_count
+    texts = as_text(array.dictionary if is_encoded else array)
+    matches = pc.match_substring_regex(texts, LABEL)
+    if not pc.any(matches).as_py():
+        return None
+    if is_encoded:
+        matches = matches.take(array.indices)
+    rows: Mask = matches.to_numpy(False)
+    return rows
+
+
+def _is_text(cell: str) -> bool:
+    return form(cell).kind == "text"

@@ -6,10 +6,9 @@ once, against the sums of the whole file, so neither their place nor the block s
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +16,8 @@ from linreg.cells.arrays import Floats
 from linreg.cells.names import tidy
 
 _SUM = r"(grand.?|sub.?)?(tota(l[set]?|al|ux)|sum(me|m?a)?|somme|gesamt\w*|razem|итого|合計|合计)"
-_KINDS = {
-    "total": rf"{_SUM}",
+_KINDS = {  # of label, each with its spellings
+    "total": _SUM,
     "total of": rf"{_SUM}[ :(].*",
     "of total": rf".* {_SUM}",
     "mean": r"(\w+ )?(averages?|avg|mean|mittelwert|durchschnitt|moyenne|promedio)",
@@ -30,11 +29,29 @@ _KINDS = {
     "other": r"sem?|variance|range|mode|(25|50|75)%",
 }
 LABEL = rf"(?i)^[\s*]*({'|'.join(_KINDS.values())})[\s:.*]*$"  # for pyarrow to search with
-ROUNDED, EXACT, STALE = 1e-3, 1e-9, 0.15  # how far a total may fall from its sum
+
+# How far a total may fall from its sum, as a share of that.
+EXACT = 1e-9
+ROUNDED = 1e-3
+STALE = 0.15
+
+# A small number may equal a sum by chance.
+UNLIKELY_SUM = 50  # from this size, a match counts where there is other evidence
+TELLING_SUM = 1000  # from this size, a match in one column is enough
+
 WATCHED_COLUMNS = 20  # in which the largest row is a suspect
-MOST_LABELS = 14
-Label = tuple[str, str]  # its kind and, if the cell holds nothing else, its text
+MOST_LABELS = 14  # that are judged, since their combinations are tried
+MOST_GROUP_MEANS = 49  # more rows than this under "Mean" are data, which also average to the mean
+FIRST_ROWS = 20  # in which nearly every column that does not rise shows it
+SUSPECT_SHARE = 0.4  # of a column's sum. A total is half of it, or less if a mean is there too
+TWIN_SQUARES = 0.95  # a little under 1, to allow for rounding
+
 Place = tuple[int, int]  # a block, and a line in it
+
+
+class Label(NamedTuple):
+    kind: str  # a key of _KINDS
+    text: str  # cut short where it names a group, so that all the groups' totals are one label
 
 
 class Subtotals(Exception):
@@ -43,10 +60,10 @@ class Subtotals(Exception):
 
 @dataclass(frozen=True)
 class ColumnSums:
-    """Of some rows, for each numeric column."""
+    """Of some rows. All but `rows` are arrays, with an entry for each numeric column."""
 
     rows: int
-    count: Any
+    count: Any  # of the cells that are numbers
     total: Any
     squares: Any
     low: Any
@@ -54,36 +71,62 @@ class ColumnSums:
     rising: Any
 
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
+        """`other` holds the later rows."""
+        falls_between = other.low <= self.high  # not if either is NaN, for want of numbers
         return ColumnSums(
-            self.rows + other.rows,
-            self.count + other.count,
-            self.total + other.total,
-            self.squares + other.squares,
-            np.fmin(self.low, other.low),
-            np.fmax(self.high, other.high),
-            self.rising & other.rising & ~(other.low <= self.high),
+            rows=self.rows + other.rows,
+            count=self.count + other.count,
+            total=self.total + other.total,
+            squares=self.squares + other.squares,
+            low=np.fmin(self.low, other.low),
+            high=np.fmax(self.high, other.high),
+            rising=self.rising & other.rising & ~falls_between,
         )
 
-    def __neg__(self) -> "ColumnSums":
-        counts = -self.count, -self.total, -self.squares
-        return ColumnSums(-self.rows, *counts, self.low, self.high, self.rising)
+    def __sub__(self, other: "ColumnSums") -> "ColumnSums":
+        """Extremes cannot be taken back out, so they become unknown."""
+        return ColumnSums(
+            rows=self.rows - other.rows,
+            count=self.count - other.count,
+            total=self.total - other.total,
+            squares=self.squares - other.squares,
+            low=np.nan,
+            high=np.nan,
+            rising=self.rising,
+        )
+
+    @property
+    def mean(self) -> Any:
+        return self.total / self.count
 
 
-NO_ROWS = ColumnSums(0, 0, 0.0, 0.0, np.nan, np.nan, np.True_)
+NO_ROWS = ColumnSums(
+    rows=0, count=0, total=0.0, squares=0.0, low=np.nan, high=np.nan, rising=np.True_
+)
 
 
 @np.errstate(all="ignore")
 def sums_of(numbers: Floats) -> ColumnSums:
-    """`numbers` is (columns, m), with NaN for what is no number."""
-    m, low = numbers.shape[1], np.fmin.reduce(numbers, axis=1, initial=np.nan)
-    high, total = np.fmax.reduce(numbers, axis=1, initial=np.nan), numbers.sum(axis=1)
-    count, squares = np.full(len(numbers), m), np.vecdot(numbers, numbers)
-    for i in np.flatnonzero(~np.isfinite(total)):
+    """`numbers` is (columns, rows), with NaN for what is no number."""
+    columns, rows = numbers.shape
+    low = np.fmin.reduce(numbers, axis=1, initial=np.nan)
+    high = np.fmax.reduce(numbers, axis=1, initial=np.nan)
+    count = np.full(columns, rows)
+    total = numbers.sum(axis=1)
+    squares = np.vecdot(numbers, numbers)
+    for i in np.flatnonzero(~np.isfinite(total)):  # only the columns with gaps are copied
         filled = numbers[i][np.isfinite(numbers[i])]
-        count[i], total[i], squares[i] = len(filled), filled.sum(), filled @ filled
-    rising: Any = ~(np.diff(numbers[:, :20]) <= 0).any(axis=1)
-    rising[rising] = ~(np.diff(numbers[rising]) <= 0).any(axis=1)
-    return ColumnSums(m, count, total, squares, low, high, rising)
+        count[i] = len(filled)
+        total[i] = filled.sum()
+        squares[i] = filled @ filled
+    rising = _rises(numbers[:, :FIRST_ROWS])
+    rising[rising] = _rises(numbers[rising])
+    return ColumnSums(rows, count, total, squares, low, high, rising)
+
+
+def _rises(numbers: Floats) -> Any:
+    """For each column. A step to or from NaN does not count against it."""
+    return ~(np.diff(numbers) <= 0).any(axis=1)
 
 
 @dataclass
@@ -98,8 +141,11 @@ class Suspects:
         for label, sums in other.labelled.items():
             self.labelled[label] = self.labelled.get(label, NO_ROWS) + sums
         for i, (place, row) in other.largest.items():
-            if i not in self.largest or abs(row[i]) > abs(self.largest[i][1][i]):
-                self.largest[i] = place, row
+            if i in self.largest:
+                _, held = self.largest[i]
+                if abs(row[i]) <= abs(held[i]):
+                    continue
+            self.largest[i] = place, row
         self.last = (self.last + other.last)[-2:]
 
 
@@ -107,113 +153,171 @@ def label_of(text: str) -> Label:
     text = tidy(text).strip("*:. ")
     kinds = (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.IGNORECASE))
     kind = next(kinds, "other")
-    return kind, text[:3].lower() if kind == "total of" else "" if kind == "of total" else text
+    if kind == "total of":  # three letters still tell "Total North" from "Subtotal North"
+        return Label(kind, text[:3].lower())
+    if kind == "of total":
+        return Label(kind, "")
+    return Label(kind, text)
 
 
 @np.errstate(all="ignore")
 def judge(found: Suspects) -> set[Label | Place]:
-    """The suspects that the other rows bear out. Tries first that few labelled rows are real."""
+    """The suspects that the other rows bear out.
+
+    It tries each guess at which suspects are data, until those rows bear out all the others.
+    """
     labels = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
-    body = reduce(
-        ColumnSums.__add__, map(found.labelled.__getitem__, labels[MOST_LABELS:]), found.body
-    )
-    labels = labels[:MOST_LABELS]
-    sizes = dict.fromkeys([*range(min(3, len(labels))), max(0, len(labels) - 1), len(labels)])
-    reals = [real for size in sizes for real in combinations(labels, size)]
-    for real, rows in product(reals, list(_unlabelled(found))):
-        accused = {label: found.labelled[label] for label in labels if label not in real}
-        rest = reduce(ColumnSums.__add__, [*map(found.labelled.__getitem__, real)], body)
-        if rows:  # their extremes cannot be taken back out
-            rest = reduce(ColumnSums.__add__, [-sums for sums in rows.values()], rest)
-            rest = replace(rest, low=np.nan, high=np.nan)
+    labelled = {label: found.labelled[label] for label in labels[:MOST_LABELS]}
+    body = found.body
+    for label in labels[MOST_LABELS:]:  # the commonest are taken for data
+        body += found.labelled[label]
+
+    for real, unlabelled in product(_guesses_at_data(list(labelled)), _guesses_at_totals(found)):
+        rest = body
+        for label in real:
+            rest += labelled[label]
+        for sums in unlabelled.values():
+            rest -= sums
+        accused = {label: sums for label, sums in labelled.items() if label not in real}
         verdicts = [_bears_out(label, sums, rest) for label, sums in accused.items()]
-        verdicts += [bool(t(s, rest)) for t, s in zip(_UNLABELLED, rows.values(), strict=False)]
+        for test, sums in zip((_is_total, _is_mean), unlabelled.values(), strict=False):
+            verdicts.append(test(sums, rest))
         if True in verdicts and False not in verdicts:
-            return {*accused, *rows}
-    for label in labels:
-        sums, rest = found.labelled[label], body
-        times = (_share(_near(k * sums.total, rest.total, ROUNDED), sums) for k in (2, 3))
-        if "total" in label[0] and sums.rows == 1 and rest.rows > 3 and max(times) > 0.5:
+            return {*accused, *unlabelled}
+
+    # No guess explains every suspect, so each total is judged on its own.
+    totals: set[Label | Place] = set()
+    for label, sums in labelled.items():
+        if "total" in label.kind and _hides_subtotals(body, sums):
             raise Subtotals
-    totals = [label for label in labels if label[0] == "total"]
-    return {t for t in totals if "grand" in t[1].lower() or _bears_out(t, found.labelled[t], body)}
+        is_grand = "grand" in label.text.lower()
+        if label.kind == "total" and (is_grand or _bears_out(label, sums, body)):
+            totals.add(label)
+    return totals
 
 
-def _unlabelled(found: Suspects) -> Iterator[dict[Place, ColumnSums]]:
+def _guesses_at_data(labels: list[Label]) -> Iterator[tuple[Label, ...]]:
+    """Which labels might be on real rows: none, one, two, all but one, or all, in that order."""
+    for size in range(len(labels) + 1):
+        if size <= 2 or size >= len(labels) - 1:
+            yield from combinations(labels, size)
+
+
+def _guesses_at_totals(found: Suspects) -> Iterator[dict[Place, ColumnSums]]:
     """What the rows with no label might hold: no total, a total, or a total and then a mean."""
     yield {}
-    for place, row in dict(found.largest.values()).items():
-        if (abs(row) > 0.4 * abs(found.body.total)).any():
-            yield (total := {place: sums_of(row[:, None])})
-            yield from (total | {at: sums_of(r[:, None])} for at, r in found.last if at != place)
+    largest = dict(found.largest.values())  # a row may be the largest in several columns
+    for place, row in largest.items():
+        is_large = abs(row) > SUSPECT_SHARE * abs(found.body.total)
+        if not is_large.any():
+            continue
+        total = sums_of(row[:, None])
+        yield {place: total}
+        for last_place, last_row in found.last:
+            if last_place != place:
+                yield {place: total, last_place: sums_of(last_row[:, None])}
+
+
+def _hides_subtotals(body: ColumnSums, total: ColumnSums) -> bool:
+    """Whether the rows add up to two or three times a single row's total."""
+    if total.rows != 1 or body.rows <= 3:
+        return False
+    multiples = (_near(times * total.total, body.total, ROUNDED) for times in (2, 3))
+    return any(_in_most(agrees, total) for agrees in multiples)
 
 
 def _bears_out(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
-    """None where it cannot be checked, and so goes by the company that it keeps."""
-    kind, value, mean = label[0], sums.total / sums.count, rest.total / rest.count
-    if rest.rows < max(2, 1.5 * sums.rows):
+    """Whether the rows with these `sums` are to the `rest` what their label says.
+
+    None where it cannot be checked, and so goes by the company that it keeps.
+    """
+    kind = label.kind
+    if rest.rows < max(2, 1.5 * sums.rows):  # a summary stands for more rows than it takes
         return False
     if "total" in kind:
-        return _is_sum(label, sums, rest)
+        return _is_labelled_total(label, sums, rest)
+    value = sums.mean
+    mean = rest.mean
     if sums.rows > 1:  # the means of groups of one size average to the mean
-        agree = _near(value, mean, ROUNDED)
-        return bool(kind == "mean" and sums.rows < 50 and agree.sum() > 1 and agree.all())
+        if kind != "mean" or sums.rows > MOST_GROUP_MEANS:
+            return False
+        agrees = _near(value, mean, ROUNDED)
+        return bool(agrees.sum() > 1 and agrees.all())
+
     variance = rest.squares / rest.count - mean**2
     if kind == "median":  # which is never more than a standard deviation from the mean
-        return _share((value - mean) ** 2 <= variance, sums) == 1
+        return _in_all((value - mean) ** 2 <= variance, sums)
     if kind == "sd":
-        sds = np.sqrt([variance, variance * rest.count / (rest.count - 1)])
-        return any(_share(_rounds_to(sd, value), sums) == 1 for sd in sds) or None
-    exact = {"mean": mean, "count": rest.count, "least": rest.low, "greatest": rest.high}
-    if kind not in exact or np.isnan(exact[kind]).all():
+        sample_variance = variance * rest.count / (rest.count - 1)
+        sds = np.sqrt([variance, sample_variance])
+        return any(_in_all(_rounds_to(sd, value), sums) for sd in sds) or None
+    statistics = {"mean": mean, "count": rest.count, "least": rest.low, "greatest": rest.high}
+    exact = statistics.get(kind, np.nan)
+    if np.isnan(exact).all():
         return None
-    return _share(_rounds_to(exact[kind], value), sums) == 1
+    return _in_all(_rounds_to(exact, value), sums)
 
 
-def _is_sum(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
-    alone, bare = sums.rows == 1, label[0] == "total"
-    times = (1,) if alone else (1, 2, 3)  # subtotals of subtotals
-    adds = np.any([_adds_up(sums, rest, ROUNDED, k) for k in times], axis=0)
-    large = (adds & (abs(sums.total) >= 50)).any()
-    if _share(adds, sums) > 0.5 or (large and (alone or _share(adds, sums) == 0.5)):
+def _is_labelled_total(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
+    alone = sums.rows == 1
+    levels = (1,) if alone else (1, 2, 3)  # each level of subtotals counts the rows once more
+    adds = np.any([_adds_up(sums, rest, ROUNDED, times) for times in levels], axis=0)
+    share = _share(adds, sums)
+    unlikely = (abs(sums.total[adds]) >= UNLIKELY_SUM).any()
+    if share > 0.5 or (unlikely and (alone or share == 0.5)):
         return True
+
     # A total may be stale, or count rows that were filtered out; a group may lack its subtotal.
-    towers = _share(abs(sums.total) > (1 - STALE) * abs(rest.total), sums) > 0.5
-    groups = _share(abs(sums.total / sums.count) > 2 * abs(rest.total / rest.count), sums) > 0.5
-    if bare and rest.rows > 4 * sums.rows and (towers or (groups and "sub" in label[1].lower())):
+    towers = _in_most(abs(sums.total) > (1 - STALE) * abs(rest.total), sums)
+    above_average = _in_most(abs(sums.mean) > 2 * abs(rest.mean), sums)
+    like_subtotals = above_average and "sub" in label.text.lower()
+    are_few = rest.rows > 4 * sums.rows
+    if label.kind == "total" and are_few and (towers or like_subtotals):
         return True
     return None if alone and towers else False
 
 
 def _is_total(sums: ColumnSums, rest: ColumnSums) -> bool:
-    """With no label, small whole numbers could add up by chance."""
+    """Of a row with no label. That needs more proof, as a few small numbers add up by chance."""
     adds = _adds_up(sums, rest, ROUNDED)
-    adds = adds if adds.sum() > 1 else _adds_up(sums, rest, EXACT)
+    if adds.sum() <= 1:
+        adds = _adds_up(sums, rest, EXACT)
     sizes = abs(sums.total[adds])
-    telling = rest.rows > 4 or (rest.rows > 2 and (sizes >= 50).all())
-    return bool(telling and (_share(adds, sums) > 0.5 or (sizes >= 1000).any()))
+    enough_rows = rest.rows > 4 or (rest.rows > 2 and (sizes >= UNLIKELY_SUM).all())
+    is_telling = _in_most(adds, sums) or (sizes >= TELLING_SUM).any()
+    return bool(enough_rows and is_telling)
 
 
 def _is_mean(sums: ColumnSums, rest: ColumnSums) -> bool:
-    return _share(_rounds_to(rest.total / rest.count, sums.total), sums) == 1
-
-
-_UNLABELLED = (_is_total, _is_mean)
+    return _in_all(_rounds_to(rest.mean, sums.total), sums)
 
 
 def _adds_up(sums: ColumnSums, rest: ColumnSums, tolerance: float, times: int = 1) -> Any:
     """A sum of rows of one sign has a greater square than theirs together; a mere twin has not."""
-    return _near(sums.total, times * rest.total, tolerance) & (rest.squares < 0.95 * sums.squares)
+    is_no_twin = rest.squares < TWIN_SQUARES * sums.squares
+    return _near(sums.total, times * rest.total, tolerance) & is_no_twin
 
 
 def _share(agrees: Any, sums: ColumnSums) -> float:
-    """Of the columns in which the rows have a number."""
-    return float((agrees & (sums.count > 0)).sum() / (sums.count > 0).sum())
+    """The share that agree, of the columns in which the rows have a number."""
+    filled = sums.count > 0
+    return float((agrees & filled).sum() / filled.sum())
 
 
-def _near(a: Any, b: Any, tolerance: float) -> Any:
-    return (abs(a - b) <= tolerance * abs(b)) & (b != 0)
+def _in_most(agrees: Any, sums: ColumnSums) -> bool:
+    return _share(agrees, sums) > 0.5
+
+
+def _in_all(agrees: Any, sums: ColumnSums) -> bool:
+    return _share(agrees, sums) == 1
+
+
+def _near(value: Any, wanted: Any, tolerance: float) -> Any:
+    """Never of zero, which proves nothing."""
+    return (abs(value - wanted) <= tolerance * abs(wanted)) & (wanted != 0)
 
 
 def _rounds_to(exact: Floats, shown: Floats) -> Any:
-    return _near(exact, shown, 1e-6) | np.any([exact.round(d) == shown for d in range(6)], axis=0)
+    """To five decimals or fewer, or else to within a millionth."""
+    rounded = [exact.round(decimals) == shown for decimals in range(6)]
+    return _near(exact, shown, 1e-6) | np.any(rounded, axis=0)
