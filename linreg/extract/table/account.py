@@ -17,6 +17,7 @@ from linreg.extract.table.decoded import Plan
 from linreg.extract.table.totals import ColumnSums, Label, Place, Subtotals, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
+LEAST_GROUPED = 1000  # a smaller number has no thousands to mark
 Losses = dict[tuple[int, Cause], Loss]  # by source and cause
 
 
@@ -24,113 +25,129 @@ class Survey:
     """What a pass has found of one source."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.suspects, self.plan = source, Suspects(), Plan(None, {}, [])
-        self.lines = source.layout.lines_above if source.layout else 0
+        self.source = source
+        self.plan = Plan(layout=None, columns={}, types=[])  # until a block brings its own
+        self.lines = source.layout.lines_above if source.layout else 0  # so far
+        self.suspects = Suspects()
         self.by_place: dict[int, Tally] = {}
-        self.parsed: Any = 0
+        self.clean_counts: Any = 0  # as `Columns.tallies` gives them
 
     def add(self, block: Block, plan: Plan) -> None:
         for place, tally in block.tallies.items():
             self.by_place.setdefault(place, Tally()).add(tally, self.lines)
         self.suspects.add(block.suspects)
-        self.plan, self.parsed = plan, self.parsed + block.parsed
+        self.plan = plan
+        self.clean_counts = self.clean_counts + block.clean_counts
         self.lines += int(block.lines[-1]) - 1
 
     def tallies(self, old: dict[str, Tally]) -> dict[str, Tally]:
         """By key. What this pass did not look at stays as it was known."""
-        found, sums = dict(self.by_place), sum(self.suspects.labelled.values(), self.suspects.body)
+        found = dict(self.by_place)
+        sums = sum(self.suspects.labelled.values(), start=self.suspects.body)
         for place, row in self.plan.numeric.items():
-            tally = found[place] = replace(found.get(place, Tally()), span=_span(sums, row))
-            low, high, *_ = tally.span or Extent()
-            whole = Form("number", "", "small" if low < 1000 else "whole", True)
-            mark, fraction = self.plan.columns[place].decimal, -1 <= low <= high <= 1
-            decimal = Form("number", "", mark, plain=True, fraction=fraction)
-            wholes, decimals = self.parsed[:, row].tolist()
-            tally.forms = tally.forms + Counter({whole: wholes, decimal: decimals})
+            tally = found.get(place, Tally())
+            span = _span(sums, row)
+            forms = tally.forms + self._clean_forms(place, span or Extent())
+            found[place] = replace(tally, forms=forms, span=span)
+
         new = dict(old)
         for place, tally in found.items():
-            known, unit = old[key := self.source.keys[place]], self.source.units.get(place, "")
-            values, span = tally.values or known.values, tally.span or known.span
+            key = self.source.keys[place]
+            values = tally.values or old[key].values
+            span = tally.span or old[key].span
+            unit = self.source.units.get(place, "")
             new[key] = replace(tally, values=values, span=span, declared=unit)
         return new
 
     def located(self, error: LineError) -> LinregError:
+        """An error in the next block, with its line counted from the top of the file."""
         line, cause = error.args
-        return LinregError(f"{self.source.name}, {self.source.place([self.lines + line])}: {cause}")
+        where = self.source.place([self.lines + line])
+        return LinregError(f"{self.source.name}, {where}: {cause}")
+
+    def _clean_forms(self, place: int, span: Extent) -> Counter[Form]:
+        """The cells that the parser read were only counted, so their range gives their forms."""
+        size = "small" if span.low < LEAST_GROUPED else "whole"
+        whole = Form("number", says=size, plain=True)
+        mark = self.plan.columns[place].decimal
+        is_fraction = -1 <= span.low <= span.high <= 1
+        decimal = Form("number", says=mark, plain=True, fraction=is_fraction)
+        wholes, decimals = self.clean_counts[:, self.plan.numeric[place]].tolist()
+        return Counter({whole: wholes, decimal: decimals})
 
 
 @dataclass
 class Account:
+    """What a pass has found of the whole table."""
+
     sources: list[Source]
     surveys: list[Survey] = field(default_factory=list)
     losses: Losses = field(default_factory=dict)
     gaps: Losses = field(default_factory=dict)  # faults that cost no row
     starts: list[int] = field(default_factory=list)  # each block's position
-    used: int = 0
+    used: int = 0  # rows
     notes: list[str] = field(default_factory=list)  # on close calls in reading numbers
     rows: pd.DataFrame | None = None  # a short table is kept
 
     def add(self, source: int, block: Block, plan: Plan) -> int:
-        """Returns the position that the block's lines count from."""
+        """Take in the next block, and return the position that its lines count from."""
         survey = self.surveys[source]
-        for total, own in ((self.losses, block.losses), (self.gaps, block.gaps)):
-            for cause, new in own.items():
-                old = total.get((source, cause), Loss(0, [], new.example))
-                lines = old.lines + [survey.lines + line for line in new.lines]
-                total[source, cause] = Loss(old.count + new.count, lines[:LINES_KEPT], old.example)
+        for cause, loss in block.losses.items():
+            _add_loss(self.losses, (source, cause), loss, survey.lines)
+        for cause, gap in block.gaps.items():
+            _add_loss(self.gaps, (source, cause), gap, survey.lines)
         self.used += int(np.count_nonzero(block.keep))
-        self.starts.append(source * LINES_IN_SOURCE + survey.lines)
+        start = source * LINES_IN_SOURCE + survey.lines
+        self.starts.append(start)
         survey.add(block, plan)
-        for place, most in (plan.most_values or {}).items():
-            if place in survey.by_place and len(survey.by_place[place].values) > most:
-                raise TooManyValues(self)
-        return self.starts[-1]
+        if plan.has_too_many_values(survey.by_place):
+            raise TooManyValues(self)
+        return start
 
     def totals(self) -> dict[int, frozenset[Label | Place]]:
         """The rows of totals, by source."""
         found = {}
-        for i, survey in enumerate(self.surveys):
+        for source, survey in enumerate(self.surveys):
+            if not survey.suspects.largest:  # totals were not sought, or there are no numbers
+                continue
             try:
-                found[i] = frozenset(judge(survey.suspects) if survey.suspects.largest else ())
+                totals = judge(survey.suspects)
             except Subtotals:
                 cause = "the rows add up to a multiple of their total, so some are subtotals"
                 raise LinregError(f"{survey.source.name}: {cause}: remove those") from None
-        return {i: totals for i, totals in found.items() if totals}
+            if totals:
+                found[source] = frozenset(totals)
+        return found
 
     @property
     def dropped(self) -> int:
-        return sum(loss.count for (_, cause), loss in self.losses.items() if cause != HEADER)
+        return self._rows_lost(but_for=[HEADER])
 
     def place(self, source: int, lines: list[int]) -> str:
+        """Like "lines 4, 7", after the file's name if there are several."""
         where = self.sources[source].place(lines)
         return f"{self.sources[source].name} {where}" if len(self.sources) > 1 else where
 
     def places(self, positions: list[int]) -> str:
         by_source: dict[int, list[int]] = {}
-        for source, line in (divmod(position, LINES_IN_SOURCE) for position in positions):
+        for position in positions:
+            source, line = divmod(position, LINES_IN_SOURCE)
             by_source.setdefault(source, []).append(line)
-        return "; ".join(self.place(*item) for item in by_source.items())
+        return "; ".join(self.place(source, lines) for source, lines in by_source.items())
 
     def explained(self, gaps: bool = False) -> list[str]:
         """One line for each cause, the costliest first."""
-        by_cause: dict[Cause, list[tuple[int, Loss]]] = {}
-        for (source, cause), loss in (self.gaps if gaps else self.losses).items():
-            by_cause.setdefault(cause, []).append((source, loss))
-        lines = []
-        for cause, losses in by_cause.items():
-            count, example = sum(loss.count for _, loss in losses), losses[0][1].example
-            first = [i * LINES_IN_SOURCE + line for i, loss in losses for line in loss.lines]
-            where = self.places(first[:LINES_KEPT]) + ", ..." * (count > LINES_KEPT)
-            like = f", like {quoted(example)}" if example.strip() else ""
-            rows = f"{count:,} row{'s' * (count > 1)}"
-            lines.append((count, f"{rows}: {' '.join(cause).strip()}{like} ({where})"))
-        return [line for _, line in sorted(lines, key=lambda item: -item[0])]
+        losses = self.gaps if gaps else self.losses
+        by_cause: dict[Cause, Loss] = {}  # over all the sources, so with positions for lines
+        for (source, cause), loss in losses.items():
+            _add_loss(by_cause, cause, loss, source * LINES_IN_SOURCE)
+        causes = sorted(by_cause, key=lambda cause: -by_cause[cause].count)
+        return [self._explain(cause, by_cause[cause]) for cause in causes]
 
     def require(self, rows: int, most: bool = True, remedy: str = "") -> None:
         """Refuse a table with fewer usable rows than this, or that has lost `most` of them."""
         files = listing([source.name for source in self.sources], most=3)
-        real = (loss for (_, cause), loss in self.losses.items() if cause not in (HEADER, TOTALS))
-        lost = sum(loss.count for loss in real)
+        lost = self._rows_lost(but_for=[HEADER, TOTALS])  # which never were data
         why = "".join(f"\n  {line}" for line in self.explained()[:2])
         if lost > self.used and (most or not self.used):
             raise LinregError(
@@ -141,6 +158,19 @@ class Account:
             found = {0: "no rows", 1: "only one usable row"}.get(self.used, "too few rows")
             raise LinregError(f"{files} has {found}: at least {rows} needed{why}")
 
+    def _rows_lost(self, but_for: list[Cause]) -> int:
+        return sum(loss.count for (_, cause), loss in self.losses.items() if cause not in but_for)
+
+    def _explain(self, cause: Cause, loss: Loss) -> str:
+        rows = "rows" if loss.count > 1 else "row"
+        what = " ".join(cause).strip()
+        if loss.example.strip():
+            what += f", like {quoted(loss.example)}"
+        where = self.places(loss.lines)
+        if loss.count > LINES_KEPT:
+            where += ", ..."
+        return f"{loss.count:,} {rows}: {what} ({where})"
+
 
 class TooManyValues(Exception):
     """A text column has outgrown its limit, so the choice of columns must be made again."""
@@ -149,9 +179,22 @@ class TooManyValues(Exception):
         self.account = account
 
 
+def _add_loss(losses: dict[Any, Loss], key: object, loss: Loss, start: int) -> None:
+    """Add a later loss, whose lines count from `start`. The first example and lines stay."""
+    old = losses.get(key, Loss(0, [], loss.example))
+    lines = old.lines + [start + line for line in loss.lines]
+    losses[key] = Loss(old.count + loss.count, lines[:LINES_KEPT], old.example)
+
+
 def _span(sums: ColumnSums, row: int) -> Extent | None:
-    if not sums.rows or not (count := int(sums.count[row])):
+    """Of the column in this row of the sums, or None if it has no numbers."""
+    count = int(sums.count[row]) if sums.rows else 0
+    if not count:
         return None
-    low, high, total = float(sums.low[row]), float(sums.high[row]), float(sums.total[row])
-    consecutive = high - low + 1 == count and 2 * total == count * (low + high)
-    return Extent(low, high, bool(sums.rising[row]), consecutive)
+    low = float(sums.low[row])
+    high = float(sums.high[row])
+    total = float(sums.total[row])
+    # Consecutive numbers fill their range, and have the sum of an arithmetic series.
+    fills_range = high - low + 1 == count
+    consecutive = fills_range and 2 * total == count * (low + high)
+    return Extent(low, high, rising=bool(sums.rising[row]), consecutive=consecutive)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,17 +17,25 @@ from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import ByteRange, Piece, Typed
 from linreg.extract.table import non_data
-from linreg.extract.table.decoded import Columns, Plan, kept
+from linreg.extract.table.decoded import Columns, Fault, Plan, as_indexer
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
 
-LINES_KEPT = 3
-Cause = tuple[str, str]  # a column's name, or "" for the whole row; and what is wrong
-TOTALS: Cause = ("", "totals")
-HEADER: Cause = ("", "the header again")
+LINES_KEPT = 3  # for each cause, to show in the report
+
+
+class Cause(NamedTuple):
+    column: str  # its name, or "" for the whole row
+    fault: str
+
+
+TOTALS = Cause("", "totals")
+HEADER = Cause("", "the header again")
 
 
 @dataclass(frozen=True)
 class Loss:
+    """The rows that have one fault."""
+
     count: int
     lines: list[int]  # the first few
     example: str
@@ -38,69 +46,89 @@ class Block:
     """What was found in a piece. Lines count from its start."""
 
     keep: Mask  # the rows that are still in
-    lines: range | Ints
+    lines: range | Ints  # where each row starts, and then one past the end
     losses: dict[Cause, Loss] = field(default_factory=dict)
     gaps: dict[Cause, Loss] = field(default_factory=dict)  # faults that cost no row
-    tallies: dict[int, Tally] = field(default_factory=dict)
-    parsed: Any = 0  # (2, numeric columns): how many cells came as whole numbers, and as decimals
+    tallies: dict[int, Tally] = field(default_factory=dict)  # by place
+    clean_counts: Any = 0  # as `Columns.tallies` gives them
     suspects: Suspects = field(default_factory=Suspects)
-    result: Any = None
+    result: Any = None  # of the work
 
     def lose(self, cause: Cause, rows: Mask | None, text: Any = None, costly: bool = True) -> None:
-        """`text` gives a row's cell, as an example."""
-        if rows is not None and (lost := np.flatnonzero(rows & self.keep)).size:
-            lines = [int(self.lines[row]) for row in lost[:LINES_KEPT]]
-            loss = Loss(len(lost), lines, text(lost[0]) if text else "")
-            (self.losses if costly else self.gaps)[cause] = loss
-            self.keep = self.keep & ~rows if costly else self.keep
+        """Record a fault in those of the rows that are still in. If `costly`, they are now out.
+
+        `text` gives a row's cell, as an example.
+        """
+        if rows is None:
+            return
+        lost = np.flatnonzero(rows & self.keep)
+        if not lost.size:
+            return
+        lines = [int(self.lines[row]) for row in lost[:LINES_KEPT]]
+        example = text(lost[0]) if text else ""
+        loss = Loss(len(lost), lines, example)
+        if costly:
+            self.losses[cause] = loss
+            self.keep = self.keep & ~rows
+        else:
+            self.gaps[cause] = loss
 
 
 def read_block(
     piece: Piece, plan: Plan, work: Callable[..., Any] | None, number: int = 0, start: int = 0
 ) -> Block:
-    """Run `work` on the piece's usable rows, as a DataFrame indexed by `start` plus their line."""
-    parsed = _parsed(piece, plan)
+    """Run `work` on the piece's usable rows, as a DataFrame indexed by `start` plus their line.
+
+    `number` is the block's place in the pass.
+    """
+    parsed = _parse_piece(piece, plan)
     arrays = typed(parsed.columns, plan.types, plan.mark) if plan.cells else parsed.columns
     columns = Columns(arrays, plan)
 
-    block = Block(np.ones(len(parsed.lines) - 1, bool), parsed.lines)
+    block = Block(keep=np.ones(len(parsed.lines) - 1, bool), lines=parsed.lines)
     if plan.layout:
         _lose_non_data(block, parsed, arrays, columns.cells, plan.layout)
-    shown = block.keep.copy()
+    shown = block.keep.copy()  # the rows to write out: all but blank ones and repeated headers
     shown[list(parsed.ragged)] = True
-    judged = plan.totals or (plan.surveying and plan.target is not None)
-    labelled = non_data.labelled(arrays, columns.cells, block.keep) if judged else {}
+
+    seeks_totals = bool(plan.totals) or (plan.surveying and plan.target is not None)
+    labelled = non_data.labelled(arrays, columns.cells, block.keep) if seeks_totals else {}
     if plan.totals:
-        totals = np.isin(parsed.lines[:-1], [line for n, line in plan.totals if n == number])
-        for label in [label for label in labelled if label in plan.totals]:
-            totals[labelled.pop(label)] = True
-        block.lose(TOTALS, totals)
+        _lose_totals(block, labelled, plan.totals, number)
+        labelled = {label: rows for label, rows in labelled.items() if label not in plan.totals}
     if plan.surveying:
-        block.tallies, block.parsed = columns.tallies(block.keep, block.lines)
-        block.suspects = _suspects(columns.numbers, block, labelled, number, bool(judged))
+        block.tallies, block.clean_counts = columns.tallies(block.keep, block.lines)
+        block.suspects = _find_suspects(columns.numbers, block, labelled, number, seeks_totals)
     _lose_unusable(block, columns, plan)
 
-    limits = (plan.most_values or {}).items() if plan.surveying else ()
-    if work and all(len(block.tallies[i].values) <= most for i, most in limits):
-        frame = columns.frame(block.keep, pd.Index(block.lines[:-1]) + start)
-        for check in plan.row_checks:
-            fails = check(frame)
-            rows = block.keep.copy()
-            rows[block.keep] = fails
-            block.lose(check.cause, rows)
-            frame = frame[~fails]
-        if plan.cells:
-            cells = _kept_columns(piece, parsed, columns, shown)
-            block.result = work(frame, cells, block.keep[shown])
-        else:
-            block.result = work(frame)
+    # With too many values the pass is about to stop, so the work would be wasted.
+    if not work or (plan.surveying and plan.has_too_many_values(block.tallies)):
+        return block
+    frame = _checked_frame(block, columns, start)
+    if plan.cells:
+        cells = _kept_columns(piece, parsed, columns, shown)
+        block.result = work(frame, cells, block.keep[shown])
+    else:
+        block.result = work(frame)
     return block
+
+
+def _checked_frame(block: Block, columns: Columns, start: int) -> pd.DataFrame:
+    """The rows that are still in, once those that fail a row check are lost too."""
+    frame = columns.frame(block.keep, pd.Index(block.lines[:-1]) + start)
+    for check in columns.plan.row_checks:
+        fails = check(frame)
+        rows = block.keep.copy()
+        rows[block.keep] = fails  # from the frame's rows to the block's
+        block.lose(Cause(*check.cause), rows)
+        frame = frame[~fails]
+    return frame
 
 
 def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -> list[Kept]:
     """The cells of the rows that are shown, in the order of the whole table's columns."""
     plan = columns.plan
-    typed = piece.columns if isinstance(piece, Typed) else ()
+    originals = piece.columns if isinstance(piece, Typed) else ()
     found = []
     for place in plan.cells:
         if place is None:  # this file lacks it
@@ -108,9 +136,9 @@ def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -
             continue
         column = Kept(as_text(_only(parsed.columns[place], shown)))
         if place in plan.used and plan.columns[place].kind == "number":
-            column = column._replace(numbers=columns.values(place)[kept(shown)])
-        if place < len(typed):
-            column = column._replace(typed=_only(typed[place], shown))
+            column = column._replace(numbers=columns.values(place)[as_indexer(shown)])
+        if place < len(originals):
+            column = column._replace(typed=_only(originals[place], shown))
         found.append(column)
     return found
 
@@ -121,14 +149,15 @@ def _only(cells: Any, rows: Mask) -> Any:
     return cells.filter(rows) if isinstance(cells, pa.Array) else list(compress(cells, rows))
 
 
-def _parsed(piece: Piece, plan: Plan) -> Parsed:
+def _parse_piece(piece: Piece, plan: Plan) -> Parsed:
     content: Any = piece
     if isinstance(piece, ByteRange):
         content = piece.read()
     elif isinstance(piece, Typed):
         content = piece.content
-    if not plan.layout:
+    if not plan.layout:  # the format has columns of its own
         return Parsed(columns_of(content), range(1, len(content) + 2), {})
+    # Cells that will be written out are parsed as text, which keeps their spelling.
     types = [pa.string()] * len(plan.types) if plan.cells else plan.types
     return parse(content, plan.layout, types, plan.mark, with_notes=bool(plan.cells))
 
@@ -136,45 +165,80 @@ def _parsed(piece: Piece, plan: Plan) -> Parsed:
 def _lose_non_data(
     block: Block, parsed: Parsed, arrays: list[pa.Array], cells: dict[int, Decoded], layout: Layout
 ) -> None:
-    named = Parsed(arrays[: len(layout.names)], parsed.lines, parsed.ragged)
+    """Blank rows go without a word. Ragged rows and repeated headers are recorded."""
+    named = Parsed(arrays[: len(layout.names)], parsed.lines, parsed.ragged)  # without side notes
     blank = non_data.blank(named.columns, cells)
     block.keep = ~blank
-    for fault in sorted({fault for fault, _ in parsed.ragged.values()}):
+
+    ragged: dict[str, list[int]] = {}  # the rows with each fault
+    texts = {}
+    for row, (fault, text) in parsed.ragged.items():
+        ragged.setdefault(fault, []).append(row)
+        texts[row] = text
+    for fault in sorted(ragged):
         rows = np.zeros(len(blank), bool)
-        rows[[row for row, (its, _) in parsed.ragged.items() if its == fault]] = True
-        block.lose(("", fault), rows, lambda row: parsed.ragged[row][1])
+        rows[ragged[fault]] = True
+        block.lose(Cause("", fault), rows, texts.get)
+
     block.lose(HEADER, non_data.headers(named, cells, layout))
     if blank.any():
         non_data.check_one_table(cells, blank, block.keep, parsed.lines)
 
 
-def _suspects(
-    numbers: Floats, block: Block, labelled: dict[Label, Ints], number: int, judged: bool
+def _lose_totals(
+    block: Block, labelled: dict[Label, Ints], totals: frozenset[Label | Place], number: int
+) -> None:
+    """An earlier pass found the totals, each by its label or by its block and line."""
+    lines = [line for in_block, line in totals if in_block == number]  # which no label matches
+    is_total = np.isin(block.lines[:-1], lines)
+    for label, rows in labelled.items():
+        if label in totals:
+            is_total[rows] = True
+    block.lose(TOTALS, is_total)
+
+
+def _find_suspects(
+    numbers: Floats, block: Block, labelled: dict[Label, Ints], number: int, seeks_totals: bool
 ) -> Suspects:
+    """The sums of the rows, and the rows that could be totals. `numbers` is (columns, rows)."""
     unlabelled = block.keep.copy()
     for rows in labelled.values():
         unlabelled[rows] = False
-    body = numbers[:, kept(unlabelled)]
-    found = Suspects(sums_of(body), {k: sums_of(numbers[:, rows]) for k, rows in labelled.items()})
-    if not judged or not body.size:
-        return found
+    body = numbers[:, as_indexer(unlabelled)]
+    sums = sums_of(body)
+    by_label = {label: sums_of(numbers[:, rows]) for label, rows in labelled.items()}
+    suspects = Suspects(sums, by_label)
+    if not seeks_totals or not body.size:
+        return suspects
     lines = block.lines if unlabelled.all() else np.asarray(block.lines[:-1])[unlabelled]
 
-    def row(i: int) -> tuple[Place, Floats]:
-        return (number, int(lines[i])), body[:, i].copy()
+    def suspect(row: int) -> tuple[Place, Floats]:
+        place = (number, int(lines[row]))
+        return place, body[:, row].copy()  # a view would keep the whole block in memory
 
-    extremes = np.where(found.body.high < -found.body.low, found.body.low, found.body.high)
-    for i in np.flatnonzero(np.isfinite(extremes))[-WATCHED_COLUMNS:].tolist():
-        found.largest[i] = row(int((body[i] == extremes[i]).argmax()))
-    found.last = [row(i) for i in range(body.shape[1])[-2:]]
-    return found
+    extremes = np.where(sums.high < -sums.low, sums.low, sums.high)  # the furthest from 0
+    with_numbers = np.flatnonzero(np.isfinite(extremes))
+    for column in with_numbers[-WATCHED_COLUMNS:].tolist():
+        is_extreme = body[column] == extremes[column]
+        suspects.largest[column] = suspect(int(is_extreme.argmax()))
+    last_two = range(body.shape[1])[-2:]  # which may be a total and a mean
+    suspects.last = [suspect(row) for row in last_two]
+    return suspects
 
 
 def _lose_unusable(block: Block, columns: Columns, plan: Plan) -> None:
-    """A category may be unseen only because its rows have another fault, so blame that first."""
-    blamed: dict[int, Mask] = {}
-    faults = sorted(columns.faults(), key=lambda f: (f[0] in plan.optional, f[1] == UNSEEN))
-    for i, fault, rows, text in faults:
-        if rows is not None:
-            fresh, blamed[i] = rows & ~blamed.get(i, np.False_), rows | blamed.get(i, np.False_)
-            block.lose((plan.columns[i].name, fault), fresh, text, costly=i not in plan.optional)
+    """Record each faulty cell once, and lose its row unless the column is optional."""
+
+    def blame_order(fault: Fault) -> tuple[bool, bool]:
+        # Gaps come last, to count only in rows that stay. And a category may be unseen only
+        # because its rows have another fault, so that one is blamed first.
+        return fault.place in plan.optional, fault.why == UNSEEN
+
+    blamed: dict[int, Mask] = {}  # by column
+    for place, why, rows, text in sorted(columns.faults(), key=blame_order):
+        if rows is None:
+            continue
+        already = blamed.get(place, np.False_)
+        blamed[place] = rows | already
+        cause = Cause(plan.columns[place].name, why)
+        block.lose(cause, rows & ~already, text, costly=place not in plan.optional)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,16 @@ from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.table.totals import Label, Place
 
-Fault = tuple[int, str, Mask | None, Callable[[int], str]]  # a column, why, which rows, their text
+_HIGHEST_CODE = max(MISSING_CODES)
+
+
+class Fault(NamedTuple):
+    """Something that is wrong with cells of one column."""
+
+    place: int
+    why: str
+    rows: Mask | None  # None if no row has it
+    text: Callable[[int], str]  # gives a row's cell
 
 
 class RowCheck(Protocol):
@@ -35,7 +44,7 @@ class Plan:
     layout: Layout | None
     columns: dict[int, Column]  # to decode, with the used ones first
     types: list[pa.DataType]  # for the parser
-    mark: str = "."  # likewise
+    mark: str = "."  # the decimal mark, for the parser
     used: tuple[int, ...] = ()  # the columns that make the DataFrame
     target: int | None = None
     missing_codes: dict[int, list[float]] = field(default_factory=dict)
@@ -44,93 +53,129 @@ class Plan:
     most_values: dict[int, int] | None = None  # the text columns to tally, and their limits
     totals: frozenset[Label | Place] = frozenset()  # to leave out
     row_checks: Sequence[RowCheck] = ()
-    surveying: bool = True
+    surveying: bool = True  # whether to tally the cells, and look for totals
     # If given, the work also gets these columns of every row as text, and which rows were used.
     cells: tuple[int | None, ...] = ()
 
     @cached_property
     def numeric(self) -> dict[int, int]:
         """Each numeric column's row in a block's matrix of numbers."""
-        places = (i for i, column in self.columns.items() if column.is_numeric)
-        return {i: row for row, i in enumerate(places)}
+        places = (place for place, column in self.columns.items() if column.is_numeric)
+        return {place: row for row, place in enumerate(places)}
+
+    def has_too_many_values(self, tallies: dict[int, Tally]) -> bool:
+        """Whether some text column has outgrown its limit."""
+        for place, most in (self.most_values or {}).items():
+            if place in tallies and len(tallies[place].values) > most:
+                return True
+        return False
 
 
 class Columns:
-    """Clean columns of numbers are only rows of one matrix. The others also have their `cells`."""
+    """A block's columns, by place.
+
+    Each numeric column is a row of the matrix `numbers`. A clean one, which the parser read
+    without a gap, is only that. Every other column also has its decoded `cells`.
+    """
 
     def __init__(self, arrays: list[pa.Array], plan: Plan) -> None:
-        self.arrays, self.plan = arrays, plan
+        self.arrays = arrays
+        self.plan = plan
         self.numbers = np.empty((len(plan.numeric), len(arrays[0])))
         self.cells: dict[int, Decoded] = {}
         self.coded: dict[int, Floats] = {}  # columns with codes like -999, as they were read
-        for i, column in plan.columns.items():
-            if column.is_text or column.is_date or not is_parsed(arrays[i]):
-                self.cells[i] = decode(arrays[i], column)
-        for i, row in plan.numeric.items():
-            own = self.cells.get(i)
-            self.numbers[row] = own.numbers if own else arrays[i].to_numpy(False)
-        low, high = self.numbers.min(axis=1, initial=0), self.numbers.max(axis=1, initial=0)
-        clean = (low > max(MISSING_CODES)) & (high < np.inf)
-        for i in np.array(list(plan.numeric))[~clean].tolist():
-            self._look_closer(i, plan.columns[i], self.values(i))
+        for place, column in plan.columns.items():
+            if column.is_text or column.is_date or not is_parsed(arrays[place]):
+                self.cells[place] = decode(arrays[place], column)
+        for place, row in plan.numeric.items():
+            cells = self.cells.get(place)
+            self.numbers[row] = cells.numbers if cells else arrays[place].to_numpy(False)
+
+        # The extremes show which columns may hold a code, an infinity or NaN, which fails both.
+        low = self.numbers.min(axis=1, initial=0)
+        high = self.numbers.max(axis=1, initial=0)
+        is_ordinary = (low > _HIGHEST_CODE) & (high < np.inf)
+        places = np.array(list(plan.numeric))
+        for place in places[~is_ordinary].tolist():
+            self._blank_missing(place)
 
     def values(self, place: int) -> Floats:
+        """A view of one column's numbers."""
         return np.asarray(self.numbers[self.plan.numeric[place]])
 
     def tallies(self, rows: Mask, lines: range | Ints) -> tuple[dict[int, Tally], Ints]:
-        """Of the cells; and for the clean columns, counts of whole numbers and of decimals."""
-        plan, telling, tallies = self.plan, rows, {}
+        """Tallies of the decoded cells, and counts that stand in for those of clean columns.
+
+        The counts are (2, numeric columns): of whole numbers, and of decimals.
+        """
+        plan = self.plan
+        telling = rows
         if plan.target in self.cells:  # rows with no target say nothing of the other columns
             telling = rows & np.isfinite(self.values(plan.target))
-        for i, cells in self.cells.items():
-            if i in plan.numeric or plan.most_values is None or i in plan.most_values:
-                tallies[i] = cells.tally(kept(rows if i == plan.target else telling), lines)
-        for i, values in self.coded.items():
-            tallies.setdefault(i, Tally()).codes = set(MISSING_CODES).intersection(
-                np.unique(values)
-            )
-        floating = np.array([pa.types.is_floating(self.arrays[i].type) for i in plan.numeric], bool)
-        clean = np.array([i not in self.cells for i in plan.numeric], bool)
-        return tallies, np.array([clean & ~floating, clean & floating]) * np.count_nonzero(telling)
+        tallies = {}
+        for place, cells in self.cells.items():
+            if place in plan.numeric or plan.most_values is None or place in plan.most_values:
+                counted = rows if place == plan.target else telling
+                tallies[place] = cells.tally(as_indexer(counted), lines)
+        for place, values in self.coded.items():
+            tally = tallies.setdefault(place, Tally())
+            tally.codes = set(MISSING_CODES).intersection(np.unique(values))
+
+        types = [self.arrays[place].type for place in plan.numeric]
+        floating = np.array([pa.types.is_floating(kind) for kind in types], bool)
+        clean = np.array([place not in self.cells for place in plan.numeric], bool)
+        kinds = np.array([clean & ~floating, clean & floating])
+        return tallies, kinds * np.count_nonzero(telling)
 
     def faults(self) -> Iterator[Fault]:
-        for i in self.plan.used:
-            if (values := self.coded.get(i)) is not None:
-                missing = np.isin(values, self.plan.missing_codes[i])
-                yield i, "is a code for missing", missing, partial(_shown, values)
-            if cells := self.cells.get(i):
-                yield from ((i, why, rows, cells.text) for why, rows in cells.faults())
-            if i in self.plan.positive:
-                yield i, "is not above 0", self.values(i) <= 0, partial(_shown, self.values(i))
+        """Of the used columns. Within each, the more exact causes come first."""
+        for place in self.plan.used:
+            if place in self.coded:
+                as_read = self.coded[place]
+                missing = np.isin(as_read, self.plan.missing_codes[place])
+                yield Fault(place, "is a code for missing", missing, partial(_format_cell, as_read))
+            if place in self.cells:
+                cells = self.cells[place]
+                for why, rows in cells.faults():
+                    yield Fault(place, why, rows, cells.text)
+            if place in self.plan.positive:
+                values = self.values(place)
+                yield Fault(place, "is not above 0", values <= 0, partial(_format_cell, values))
 
     def frame(self, rows: Mask, index: "pd.Index[int]") -> pd.DataFrame:
-        """The text columns, then the numbers."""
-        plan, some = self.plan, kept(rows)
-        names = pd.Index(
-            [plan.columns[i].name for i in plan.used if i in plan.numeric], dtype=object
-        )
-        numbers = self.numbers[: len(names)]
-        numbers = numbers if rows.all() else numbers.compress(rows, axis=1)
-        frame = pd.DataFrame(numbers.T, index[some], names, copy=False)
-        cells = (self.cells[i] for i in plan.used if i not in plan.numeric)
-        text = {own.column.name: own.categories(some) for own in cells}
-        return pd.concat([pd.DataFrame(text, frame.index), frame], axis=1) if text else frame
+        """These rows of the used columns: the text, then the numbers."""
+        plan = self.plan
+        indexer = as_indexer(rows)
+        names = [plan.columns[place].name for place in plan.used if place in plan.numeric]
+        numbers = self.numbers[: len(names)]  # the used columns come first
+        if not rows.all():
+            numbers = numbers.compress(rows, axis=1)
+        frame = pd.DataFrame(numbers.T, index[indexer], pd.Index(names, dtype=object), copy=False)
 
-    def _look_closer(self, i: int, column: Column, values: Floats) -> None:
+        text = [self.cells[place] for place in plan.used if place not in plan.numeric]
+        if not text:
+            return frame
+        categories = {cells.column.name: cells.categories(indexer) for cells in text}
+        return pd.concat([pd.DataFrame(categories, frame.index), frame], axis=1)
+
+    def _blank_missing(self, place: int) -> None:
+        """Turn a column's infinities and missing codes to NaN, and keep what explains them."""
+        column = self.plan.columns[place]
+        values = self.values(place)
         values[np.isinf(values)] = np.nan
-        if i not in self.cells and np.isnan(values).any():
-            self.cells[i] = decode(self.arrays[i], column)
-        if (
-            not column.is_date
-            and np.isin(values[values <= max(MISSING_CODES)], MISSING_CODES).any()
-        ):
-            self.coded[i] = values.copy()
-            values[np.isin(values, self.plan.missing_codes.get(i, MISSING_CODES))] = np.nan
+        if place not in self.cells and np.isnan(values).any():
+            self.cells[place] = decode(self.arrays[place], column)
+        if column.is_date:  # -999 is a day like any other
+            return
+        if np.isin(values[values <= _HIGHEST_CODE], MISSING_CODES).any():
+            self.coded[place] = values.copy()
+            codes = self.plan.missing_codes.get(place, MISSING_CODES)
+            values[np.isin(values, codes)] = np.nan
 
 
-def kept(rows: Mask) -> Mask | slice:
+def as_indexer(rows: Mask) -> Mask | slice:
     return slice(None) if rows.all() else rows  # a slice copies nothing
 
 
-def _shown(values: Floats, row: int) -> str:
+def _format_cell(values: Floats, row: int) -> str:
     return f"{values[row]:g}"
