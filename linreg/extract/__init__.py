@@ -14,6 +14,7 @@ import pyarrow as pa
 from linreg.cells.column import Column
 from linreg.errors import LinregError
 from linreg.extract.columns.tally import Tally, named_like_dates, pooled
+from linreg.extract.files.pieces import Piece
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.sources import (
@@ -51,11 +52,12 @@ __all__ = [
     "locate",
     "open_sources",
     "take_rows",
-]  # fmt: skip
+]
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
 SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark
-SAMPLE_BYTES = 64 << 10
-SAMPLED_FILES = 5
+SAMPLE_BYTES = 64 << 10  # of a file's first rows, from which the first choice is made
+SAMPLE_BYTES_PER_COLUMN = 100  # so that a very wide table's sample still has several rows
+SAMPLED_FILES = 5  # after these, a small file is taken to be like the first
 
 
 def extract(
@@ -68,32 +70,43 @@ def extract(
 
     By default that gives a DataFrame of the usable rows, with the target last.
     """
-    opened = isinstance(data, list) and all(isinstance(item, Source) for item in data)
-    sources: list[Source] = cast(list[Source], data) if opened else open_sources(cast(Data, data))
+    sources = _as_sources(data)
     tallies = _first_tallies(sources)
-    table = Table(sources, choose(sources, pooled(tallies)), tallies, workers)
-    for _ in range(SPARE_PASSES + 2 * len(sources[0].names)):
+    choice = choose(sources, pooled(tallies))
+    table = Table(sources, choice, tallies, workers)
+    most_passes = SPARE_PASSES + 2 * len(sources[0].names)
+    for _ in range(most_passes):
         try:
-            result, account = table.scan(None, list) if table.choice.refusal else read(table)
+            if table.choice.refusal:  # only survey, to see whether the whole table overturns it
+                result, account = table.scan(None, list)
+            else:
+                result, account = read(table)
         except TooManyValues as stop:
-            table = _reconsidered(table, stop.account, choose)
+            table = _choose_again(table, stop.account, choose)
             continue
-        before = table
-        table = _reconsidered(table, account, choose)
-        table = replace(table, totals=table.totals or account.totals())
-        if table.interpretation(table.pooled) == before.interpretation(table.pooled):
-            return _accepted(table, account), result
+        as_read = table
+        table = _choose_again(table, account, choose)
+        table = replace(table, totals=table.totals or account.totals())  # they are judged once
+        if table.interpretation(table.pooled) == as_read.interpretation(table.pooled):
+            return _accept(table, account), result
     raise LinregError(f"{sources[0].name} has no one reading: give -x and --decimal")
 
 
-def _reconsidered(table: Table, account: Account, choose: Chooser) -> Table:
+def _as_sources(data: Data | list[Source]) -> list[Source]:
+    if isinstance(data, list) and all(isinstance(item, Source) for item in data):
+        return cast(list[Source], data)
+    return open_sources(cast(Data, data))
+
+
+def _choose_again(table: Table, account: Account, choose: Chooser) -> Table:
     """The table with its columns chosen again, from all that a pass has tallied."""
     tallies = list(map(Survey.tallies, account.surveys, table.tallies))
     choice = choose(table.sources, pooled(tallies))
     return replace(table, choice=choice, tallies=tallies)
 
 
-def _accepted(table: Table, account: Account) -> Table:
+def _accept(table: Table, account: Account) -> Table:
+    """The reading is final: raise the errors that still stand, or give the table its account."""
     check_cells(table)
     if table.choice.refusal:
         raise LinregError(table.choice.refusal)
@@ -103,40 +116,46 @@ def _accepted(table: Table, account: Account) -> Table:
 
 
 def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
-    tallies = [_sample(source) for source in sources[:SAMPLED_FILES]]
+    tallies = [_tally_first_rows(source) for source in sources[:SAMPLED_FILES]]
     for source in sources[SAMPLED_FILES:]:
-        tallies.append(_like(tallies[0], source) or _sample(source))
+        is_small = source.size and source.size < SAMPLE_BYTES
+        if is_small and source.layout and not source.layout.doubtful:
+            tallies.append(_guess_tallies(source, like=tallies[0]))
+        else:
+            tallies.append(_tally_first_rows(source))
     return tallies
 
 
-def _like(first: dict[str, Tally], source: Source) -> dict[str, Tally] | None:
-    """Sampling one of many small files would cost as much as reading it. So guess."""
-    if (
-        source.layout
-        and not source.layout.doubtful
-        and (source.size or SAMPLE_BYTES) < SAMPLE_BYTES
-    ):
-        return {key: Tally(first.get(key, Tally()).forms) for key in source.keys}
-    return None
+def _guess_tallies(source: Source, like: dict[str, Tally]) -> dict[str, Tally]:
+    """Sampling one of many small files would cost as much as reading it."""
+    return {key: Tally(like.get(key, Tally()).forms) for key in source.keys}
 
 
-def _sample(source: Source) -> dict[str, Tally]:
-    """Tallies of the first rows: of every column as numbers, then of the others as text."""
+def _tally_first_rows(source: Source) -> dict[str, Tally]:
+    """Tally every column as numbers, and then as text those that may be something else."""
     tallies = {key: Tally() for key in source.keys}
+    size = max(SAMPLE_BYTES, SAMPLE_BYTES_PER_COLUMN * len(source.names))
     with naming(source.name):
-        piece = next(source.contents(max(SAMPLE_BYTES, 100 * len(source.names))), None)
-    columns = dict(enumerate(map(Column, source.names)))
-    while piece is not None and columns:
-        survey = Survey(source)
-        plan = Plan(source.layout, columns, [pa.string()] * len(source.names))
-        try:
-            survey.add(read_block(piece, plan, None), plan)
-        except LineError as error:
-            raise survey.located(error) from None
-        tallies = survey.tallies(tallies)
-        columns = {
-            i: Column(c.name, "text")
-            for i, c in columns.items()
-            if c.is_numeric and (named_like_dates(c.name) or not tallies[source.keys[i]].numeric)
-        }
+        piece = next(source.contents(size), None)
+    if piece is None or not source.names:
+        return tallies
+
+    as_numbers = {place: Column(name) for place, name in enumerate(source.names)}
+    tallies = _survey_piece(source, piece, as_numbers).tallies(tallies)
+    as_text = {}
+    for place, name in enumerate(source.names):
+        if named_like_dates(name) or not tallies[source.keys[place]].numeric:
+            as_text[place] = Column(name, "text")
+    if as_text:
+        tallies = _survey_piece(source, piece, as_text).tallies(tallies)
     return tallies
+
+
+def _survey_piece(source: Source, piece: Piece, columns: dict[int, Column]) -> Survey:
+    survey = Survey(source)
+    plan = Plan(source.layout, columns, types=[pa.string()] * len(source.names))
+    try:
+        survey.add(read_block(piece, plan, work=None), plan)
+    except LineError as error:
+        raise survey.located(error) from None
+    return survey

@@ -1,4 +1,7 @@
-"""Blocks of rows, as DataFrames: joining them, and drawing a sample from them."""
+"""Blocks of rows, as DataFrames: joining them, and drawing a sample from them.
+
+A block has its text columns first, as Categoricals, and then its numbers, as floats.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,26 +22,28 @@ def draw_sample(
     """
     random = np.random.default_rng(seed)
     frames: list[pd.DataFrame] = []
-    keys = np.zeros(0)
-    bar = 1.0  # that a key must be under
+    keys = np.zeros(0)  # of the rows in `frames`
+    bar = 1.0  # only a key under this can still win
 
     def keep_the_winners() -> None:
         nonlocal frames, keys, bar
         frames = [join_frames(frames)]
         if len(keys) > rows:
-            bar = np.partition(keys, rows)[rows]
-            frames = [take_rows(frames[0], keys < bar)]
-            keys = keys[keys < bar]
+            bar = np.partition(keys, rows)[rows]  # the smallest key that loses
+            wins = keys < bar
+            frames = [take_rows(frames[0], wins)]
+            keys = keys[wins]
 
     for frame, start in blocks:
         if frame is None:
             continue
-        own = random.random(len(frame))
+        new_keys = random.random(len(frame))
+        may_win = new_keys < bar
         if bar < 1:
-            frame = take_rows(frame, own < bar)
+            frame = take_rows(frame, may_win)
         frames.append(frame.set_axis(frame.index + start))
-        keys = np.append(keys, own[own < bar])
-        if len(keys) > 2 * rows:
+        keys = np.append(keys, new_keys[may_win])
+        if len(keys) > 2 * rows:  # joining is slow, so let the losers pile up first
             keep_the_winners()
     if not frames:
         return pd.DataFrame()
@@ -47,33 +52,48 @@ def draw_sample(
 
 
 def join_frames(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
-    """Blocks as one. Each has categories of its own."""
+    """Blocks as one, with each one's start added to its index."""
     parts = [frame for frame in frames if frame is not None]
-    shifts = list(starts) or [0] * len(parts)
-    index = np.concatenate([f.index.to_numpy() + s for f, s in zip(parts, shifts, strict=True)])
+    starts = list(starts) or [0] * len(parts)
+    index = np.concatenate(
+        [part.index.to_numpy() + start for part, start in zip(parts, starts, strict=True)]
+    )
     if len(parts) == 1:
         return parts[0].set_axis(index)
-    text = [name for name, kind in parts[0].dtypes.items() if kind.kind != "f"]
-    numeric = (frame.iloc[:, len(text) :] if text else frame for frame in parts)
-    numbers = np.hstack([frame.to_numpy().T for frame in numeric])
-    frame = pd.DataFrame(numbers.T, index, parts[0].columns[len(text) :], copy=False)
-    categories = {name: _join_categories([frame[name].array for frame in parts]) for name in text}
-    return pd.concat([pd.DataFrame(categories, index), frame], axis=1) if text else frame
+
+    text = _text_columns(parts[0])
+    numeric = slice(len(text), None)
+    numeric_parts = (part.iloc[:, numeric] if text else part for part in parts)
+    numbers = np.hstack([part.to_numpy().T for part in numeric_parts])  # (columns, rows)
+    frame = pd.DataFrame(numbers.T, index, parts[0].columns[numeric], copy=False)
+    if not text:
+        return frame
+    categories = {}
+    for name in text:
+        categories[name] = _join_categories([part[name].array for part in parts])
+    return pd.concat([pd.DataFrame(categories, index), frame], axis=1)
 
 
 def _join_categories(parts: list[Any]) -> Any:
+    """Categoricals as one, though each has categories of its own."""
+    # Lay their categories end to end, point the codes into that, and then merge the repeats.
     categories = np.concatenate([part.categories.to_numpy(object) for part in parts])
+    sizes = [len(part.categories) for part in parts]
+    starts = np.cumsum([0, *sizes[:-1]])
+    codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=True)])
     recodes, levels = pd.factorize(categories)
-    starts = np.cumsum([0, *(len(part.categories) for part in parts)])
-    codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
     return pd.Categorical.from_codes(recodes[codes], pd.Index(levels, dtype=object), validate=False)
 
 
 def take_rows(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
     """These rows, with only their own categories."""
     part = frame[rows].copy()
-    for name in (name for name, kind in frame.dtypes.items() if kind.kind != "f"):
+    for name in _text_columns(frame):
         column: Any = part[name].array
         present, codes = np.unique(column.codes, return_inverse=True)
         part[name] = pd.Categorical.from_codes(codes, column.categories[present], validate=False)
     return part
+
+
+def _text_columns(frame: pd.DataFrame) -> list[Any]:
+    return [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"]

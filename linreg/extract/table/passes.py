@@ -33,9 +33,12 @@ from linreg.workers import IN_TURN, Workers, progress
 T = TypeVar("T")
 Work = Callable[..., Any]
 BLOCK_BYTES = 2 << 20
+# Each column of a block has a fixed cost, so a wide table gets larger blocks.
+COLUMNS_PER_BLOCK_SIZE = 40
+MOST_BLOCK_SIZES = 4
 PLOTTED_ROWS = 2000
-SHORT_ROWS = 200_000  # past which threads on its blocks are quicker than one on it all
-SHORT_BLOCKS = 8  # blocks, up to which a table is kept in memory
+SHORT_BLOCKS = 8  # a table of up to this many blocks is kept in memory
+SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one thread on it all
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,21 @@ class Table:
         """One pass that also surveys the table.
 
         `combine` gets each block's `work(frame)`, and the position that its lines count from.
+        A short table is joined and kept, so `work` gets it as one block.
         """
         account = Account(self.sources, [Survey(source) for source in self.sources])
+
+        def results(work: Work | None) -> Iterator[tuple[Any, int]]:
+            for source, block, plan in self._blocks(work, account, with_cells, surveying=True):
+                yield block.result, account.add(source, block, plan)
+
         size = sum(source.size or np.inf for source in self.sources)
-        short = work and not with_cells and size <= SHORT_BLOCKS * BLOCK_BYTES
-        blocks = self._blocks(_same if short else work, account, with_cells, surveying=True)
-        results = ((block.result, account.add(i, block, plan)) for i, block, plan in blocks)
-        if not (work and short):
-            return combine(results), account
-        if not (frames := list(results)) or account.used > SHORT_ROWS:
-            return combine((work(frame), start) for frame, start in frames), account
-        account.rows = join_frames(*zip(*frames, strict=True))
+        if not work or with_cells or size > SHORT_BLOCKS * BLOCK_BYTES:
+            return combine(results(work)), account
+        blocks = list(results(_same))
+        if not blocks or account.used > SHORT_ROWS:
+            return combine((work(frame), start) for frame, start in blocks), account
+        account.rows = _join_blocks(blocks)
         return combine([(work(account.rows), 0)]), account
 
     def map(self, work: Callable[..., T], with_cells: bool = False) -> Iterator[T]:
@@ -85,9 +92,7 @@ class Table:
     def every_row(self) -> tuple[pd.DataFrame, Account]:
         """A scan that gathers the usable rows."""
         blocks, account = self.scan(_same, list)
-        frames = [frame for frame, _ in blocks]
-        starts = [start for _, start in blocks]
-        return join_frames(frames, starts), account
+        return _join_blocks(blocks), account
 
     def first_block(self) -> pd.DataFrame:
         return next(frame for frame in self.map(_same) if len(frame))
@@ -113,26 +118,27 @@ class Table:
         return pooled(self.tallies)
 
     def mark(self, source: int, key: str) -> str | None:
+        """A column's decimal mark in one source, or None where its cells leave that in doubt."""
+        if self.reading.decimal:
+            return self.reading.decimal
         own = self.sources[source]
-        if self.reading.decimal or key in own.decimals or key not in own.keys:
-            return self.reading.decimal or "."
-        return self.tallies[source][key].mark(own.layout.sep if own.layout else ",")
+        if key in own.decimals or key not in own.keys:
+            return "."
+        sep = own.layout.sep if own.layout else ","
+        return self.tallies[source][key].mark(sep)
 
     def ranged(self, column: Column, low: float, high: float) -> Column:
         """A numeric column as a model keeps it: with its range, and the first file's mark."""
-        bare = not (column.unit or column.is_date or "%" in column.name)
         if column.is_date:
             column = column._replace(century=century_around(low, high))
-        return column._replace(
-            decimal=self.mark(0, fold(column.name)) or ".",
-            low=float(low),
-            high=float(high),
-            fractions=bare and bool(max(-low, high) <= 1),
-        )
+        mark = self.mark(0, fold(column.name)) or "."
+        column = column._replace(decimal=mark, low=float(low), high=float(high))
+        is_bare = not (column.unit or column.is_date or "%" in column.name)
+        return column._replace(fractions=is_bare and column.size <= 1)
 
     def require_variation(self, target: Column) -> None:
         if target.low == target.high:
-            self.account.require(rows=2)
+            self.account.require(rows=2)  # too few rows would be the better explanation
             raise LinregError(f"{target.name} is {target.low:g} in every row: nothing to learn")
 
     def interpretation(self, seen: dict[str, Tally]) -> Interpretation:
@@ -141,17 +147,25 @@ class Table:
         return self._interpret(columns).limited_to(seen)
 
     def _interpret(self, columns: list[Column]) -> Interpretation:
-        rules = [self._rule(column) for column in columns]
-        choice = self.choice
-        return Interpretation(rules, choice.target, not choice.used, self.totals, choice.row_checks)
+        return Interpretation(
+            rules=[self._rule(column) for column in columns],
+            target=self.choice.target,
+            survey_only=not self.choice.used,
+            totals=self.totals,
+            row_checks=self.choice.row_checks,
+        )
 
     def _rule(self, column: Column) -> Rule:
         key = fold(column.name)
-        sources = range(len(self.sources)) if column.is_numeric else ()
+        marks = []
+        codes = []
+        if column.is_numeric:
+            marks = [self.mark(source, key) or "." for source in range(len(self.sources))]
+            codes = column.missing_codes
         return Rule(
             column._replace(low=0.0),  # which counts only through the missing codes
-            decimal_marks=[self.mark(source, key) or "." for source in sources],
-            missing_codes=frozenset(column.missing_codes if column.is_numeric else ()),
+            decimal_marks=marks,
+            missing_codes=frozenset(codes),
             positive=column.name in self.choice.positive,
             optional=column.name in self.choice.optional,
         )
@@ -159,58 +173,69 @@ class Table:
     def _blocks(
         self, work: Work | None, account: Account, with_cells: bool, surveying: bool
     ) -> Iterator[tuple[int, Block, Plan]]:
-        under_way: deque[tuple[int, Plan]] = deque()
+        """Each block in order, with its source's number and the plan that it was read by."""
+        under_way: deque[tuple[int, Plan]] = deque()  # of the tasks whose blocks are yet to come
 
         def tasks() -> Iterator[Callable[[], Block]]:
-            numbers, header = count(), header_of(self.sources) if with_cells else {}
-            notes = max(source.notes for source in self.sources)
-            watched = self.choice.watched if surveying else []
-            interpretation = self._interpret(self.choice.used + watched)
-            for i, source in enumerate(self.sources):
-                plan = self._plan(i, interpretation, surveying)
-                if with_cells:  # in the whole table's order, and then any side notes
-                    own = {key: place for place, key in enumerate(source.keys)}
-                    side = [len(own) + k if k < source.notes else None for k in range(notes)]
-                    plan = replace(plan, cells=(*map(own.get, header), *side))
+            numbers = count()
+            for i, plan in enumerate(self._plans(with_cells, surveying)):
+                source = self.sources[i]
                 with naming(source.name):
                     for piece in source.contents(_block_bytes(source)):
                         under_way.append((i, plan))
-                        n = next(numbers)
-                        start = 0 if surveying else account.starts[n]
-                        yield partial(read_block, piece, plan, work, n, start)
+                        number = next(numbers)
+                        # Where a block starts is known only once those before it were surveyed.
+                        start = 0 if surveying else account.starts[number]
+                        yield partial(read_block, piece, plan, work, number, start)
 
-        sizes = [max(1, round(s.size / _block_bytes(s))) for s in self.sources if s.size]
-        total = sum(sizes) if len(sizes) == len(self.sources) else None
+        total = _expected_blocks(self.sources)
         try:
             for block in progress(self.workers.run(tasks()), "reading", total, "blocks"):
                 i, plan = under_way.popleft()
                 yield i, block, plan
         except LineError as error:
-            raise account.surveys[under_way[0][0]].located(error) from None
+            failed, _ = under_way[0]
+            raise account.surveys[failed].located(error) from None
+
+    def _plans(self, with_cells: bool, surveying: bool) -> Iterator[Plan]:
+        """One for each source."""
+        watched = self.choice.watched if surveying else []
+        interpretation = self._interpret(self.choice.used + watched)
+        header = header_of(self.sources) if with_cells else {}
+        notes = max(source.notes for source in self.sources)
+        for i, source in enumerate(self.sources):
+            plan = self._plan(i, interpretation, surveying)
+            if with_cells:
+                plan = replace(plan, cells=_cell_places(source, header, notes))
+            yield plan
 
     def _plan(self, i: int, interpretation: Interpretation, surveying: bool) -> Plan:
         """The interpretation, by the places of one source's columns."""
         source = self.sources[i]
-        place = {key: at for at, key in enumerate(source.keys)}
-        rules = {place[rule.key]: rule for rule in interpretation.rules if rule.key in place}
-        columns = {at: rule.column_in(i) for at, rule in rules.items()}
+        by_key = _places(source)
+        rules = {by_key[rule.key]: rule for rule in interpretation.rules if rule.key in by_key}
+        columns = {place: rule.column_in(i) for place, rule in rules.items()}
+        by_name = {column.name: place for place, column in columns.items()}
         types, mark = _parser_types(source, columns, self.tallies[i])
-        at_name = {column.name: at for at, column in columns.items()}
-        most_values = {
-            at: self.choice.most_values[column.name]
-            for at, column in columns.items()
-            if column.is_text and column.name in self.choice.most_values
-        }
+
+        most_values = {}
+        for place, column in columns.items():
+            if column.is_text and column.name in self.choice.most_values:
+                most_values[place] = self.choice.most_values[column.name]
+        used = tuple(by_name[column.name] for column in self.choice.used)
+        missing_codes = {place: list(rule.missing_codes) for place, rule in rules.items()}
+        positive = frozenset(place for place, rule in rules.items() if rule.positive)
+        optional = frozenset(place for place, rule in rules.items() if rule.optional)
         return Plan(
-            source.layout,
-            columns,
-            types,
-            mark,
-            used=tuple(at_name[column.name] for column in self.choice.used),
-            target=at_name.get(interpretation.target or ""),
-            missing_codes={at: list(rule.missing_codes) for at, rule in rules.items()},
-            positive=frozenset(at for at, rule in rules.items() if rule.positive),
-            optional=frozenset(at for at, rule in rules.items() if rule.optional),
+            layout=source.layout,
+            columns=columns,
+            types=types,
+            mark=mark,
+            used=used,
+            target=by_name.get(interpretation.target or ""),
+            missing_codes=missing_codes,
+            positive=positive,
+            optional=optional,
             most_values=most_values,
             totals=interpretation.totals.get(i, frozenset()),
             row_checks=interpretation.row_checks,
@@ -219,12 +244,41 @@ class Table:
 
 
 def _same(frame: pd.DataFrame) -> pd.DataFrame:
+    """The work that only hands the rows back."""
     return frame
 
 
+def _join_blocks(blocks: list[tuple[pd.DataFrame, int]]) -> pd.DataFrame:
+    frames = [frame for frame, _ in blocks]
+    starts = [start for _, start in blocks]
+    return join_frames(frames, starts)
+
+
 def _block_bytes(source: Source) -> int:
-    """Larger for wide tables, where each column costs a little."""
-    return BLOCK_BYTES * min(4, 1 + len(source.names) // 40)
+    sizes = 1 + len(source.names) // COLUMNS_PER_BLOCK_SIZE
+    return BLOCK_BYTES * min(sizes, MOST_BLOCK_SIZES)
+
+
+def _expected_blocks(sources: list[Source]) -> int | None:
+    """For the progress bar. None if some source's size is not known."""
+    total = 0
+    for source in sources:
+        if not source.size:
+            return None
+        total += max(1, round(source.size / _block_bytes(source)))
+    return total
+
+
+def _places(source: Source) -> dict[str, int]:
+    return {key: place for place, key in enumerate(source.keys)}
+
+
+def _cell_places(source: Source, header: dict[str, str], notes: int) -> tuple[int | None, ...]:
+    """Where the source has each of the whole table's columns, then each side note; or None."""
+    by_key = _places(source)
+    named = map(by_key.get, header)
+    side = [len(by_key) + note if note < source.notes else None for note in range(notes)]
+    return (*named, *side)
 
 
 def _parser_types(
@@ -232,24 +286,31 @@ def _parser_types(
 ) -> tuple[list[pa.DataType], str]:
     """A type for each of the source's columns, and the one decimal mark that the parser takes."""
     types = [pa.string()] * len(source.keys)
-    for at, column in columns.items():
+    for place, column in columns.items():
         if column.is_text:
-            types[at] = pa.dictionary(pa.int32(), pa.string())
+            types[place] = pa.dictionary(pa.int32(), pa.string())
         elif not column.is_date:
-            tally = tallies[source.keys[at]]
-            types[at] = _parser_type(tally, column.decimal, source.reading.decimal)
-    marks = {at: column.decimal for at, column in columns.items() if types[at] == pa.float64()}
-    mark = max(".,", key=list(marks.values()).count)
-    for at in marks:
-        if marks[at] != mark:
-            types[at] = pa.string()
+            tally = tallies[source.keys[place]]
+            types[place] = _parser_type(tally, column.decimal, source.reading.decimal)
+
+    # The commoner mark wins, and columns with the other are left to the grammar.
+    floating = [place for place in columns if types[place] == pa.float64()]
+    marks = [columns[place].decimal for place in floating]
+    mark = "," if marks.count(",") > marks.count(".") else "."
+    for place in floating:
+        if columns[place].decimal != mark:
+            types[place] = pa.string()
     return types, mark
 
 
-def _parser_type(tally: Tally, mark: str, decimal: str | None) -> pa.DataType:
+def _parser_type(tally: Tally, mark: str, given_mark: str | None) -> pa.DataType:
     """Let the parser read numbers itself only where the grammar would learn nothing more."""
     forms = [form for form in tally.forms if form.kind != "empty"]
-    says = {form.says for form in forms} - {"small", "whole"}
-    if not all(form.plain for form in forms) or not says <= {mark, "?" + mark}:
+    if not all(form.plain for form in forms):
         return pa.string()
-    return pa.int64() if not says else pa.float64() if mark in says or decimal else pa.string()
+    evidence = {form.says for form in forms} - {"small", "whole"}  # of the decimal mark
+    if not evidence:
+        return pa.int64()
+    fits_mark = evidence <= {mark, "?" + mark}
+    is_settled = mark in evidence or given_mark  # cells like 1.234 alone could be thousands
+    return pa.float64() if fits_mark and is_settled else pa.string()
