@@ -1,4 +1,4 @@
-"""Arithmetic to about 32 digits: each number is an unevaluated sum of two float64s."""
+"""Double-double arithmetic, to about 32 digits: a number is an unevaluated sum of two floats."""
 
 from fractions import Fraction
 from typing import Any
@@ -7,30 +7,38 @@ import numpy as np
 
 from linreg.cells.arrays import Floats
 
+SPLITTER = 2.0**27 + 1  # cuts a float64's 53 bits in half
+
 
 class Double:
     """Its high and low parts are floats, or arrays."""
 
     def __init__(self, high: Any, low: Any = 0.0) -> None:
-        self.high, self.low = high, low
+        self.high = high
+        self.low = low
 
     def __array__(self, dtype: object = None, copy: object = None) -> Any:
         return self.high  # numpy's functions, such as log, get the nearest float
 
     def __add__(self, other: Any) -> "Double":
+        """Knuth's two-sum finds exactly what the sum of the high parts loses to rounding."""
         other = double(other)
         high = self.high + other.high
-        part = high - self.high
-        lost = (self.high - (high - part)) + (other.high - part)  # by rounding (Knuth)
+        from_other = high - self.high
+        lost = (self.high - (high - from_other)) + (other.high - from_other)
         low = lost + self.low + other.low
-        total = high + low
+        total = high + low  # renormalised, so that the high part is the nearest float
         return Double(total, low - (total - high))
 
     def __mul__(self, other: Any) -> "Double":
+        """Dekker's two-product: halves multiply exactly, and so show what rounding loses."""
         other = double(other)
-        (a1, a2), (b1, b2), high = _halves(self.high), _halves(other.high), self.high * other.high
-        lost = ((a1 * b1 - high) + a1 * b2 + a2 * b1) + a2 * b2  # halves multiply exactly (Dekker)
-        return Double(high, lost + self.high * other.low + self.low * other.high)
+        a1, a2 = _halves(self.high)
+        b1, b2 = _halves(other.high)
+        high = self.high * other.high
+        lost = ((a1 * b1 - high) + a1 * b2 + a2 * b1) + a2 * b2
+        low = lost + self.high * other.low + self.low * other.high
+        return Double(high, low)
 
     __rmul__ = __mul__
 
@@ -42,8 +50,12 @@ class Double:
 
     def summable(self) -> tuple[Floats, Floats]:
         """The same numbers, split so that the high parts add up without rounding, in any order."""
-        grid = 2.0 ** np.frexp(4 * len(self.high) * abs(self.high).max())[1]
-        high = (self.high + grid) - grid
+        # Adding a power of two that is well above any sum, and taking it off again, rounds every
+        # number to the same last place. This is Rump, Ogita and Oishi's extraction.
+        above_any_sum = 4 * len(self.high) * abs(self.high).max()
+        _, exponent = np.frexp(above_any_sum)
+        shift = 2.0**exponent
+        high = (self.high + shift) - shift
         return high, (self.high - high) + self.low
 
     def total(self) -> Fraction:
@@ -53,11 +65,13 @@ class Double:
 
 def double(value: Any) -> Double:
     if isinstance(value, Fraction):
-        return Double(float(value), float(value - Fraction(float(value))))
+        high = float(value)
+        return Double(high, float(value - Fraction(high)))
     return value if isinstance(value, Double) else Double(value)
 
 
 def _halves(value: Any) -> tuple[Any, Any]:
-    spread = value * (2.0**27 + 1)
+    """Veltkamp's splitting, into two floats of 26 bits each."""
+    spread = value * SPLITTER
     high = spread - (spread - value)
     return high, value - high

@@ -19,7 +19,12 @@ from linreg.plain.double_double import Double, double
 
 ALWAYS_REFINED_CELLS = 300_000  # cells, up to which refinement costs too little to skip
 MOST_ROUNDS = 12
+SETTLED = 1e-14  # of a reported theta: after a step this small, another would change nothing
+SMALLEST_STEP = 1e-28  # in z-scores. Near this, double-doubles run out of digits
+TENTH_DIGIT = 1e-10
+NEARLY_PERFECT = 1e8  # times its rounding: a smaller mean square has under eight sure digits
 NEGLIGIBLE = 1e-3  # of a theta's natural size, σy/σⱼ
+TINY = 1e-300  # stands in for a 0 that would be divided by
 
 
 @dataclass(frozen=True)
@@ -30,22 +35,30 @@ class Optimum:
 
 
 def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
+    """Iterative refinement: Newton's steps, on a gradient that has twice a float's digits."""
     rough = solve(problem)
-    theta, mean_square = exact(rough), problem.mean_square(rough)
+    theta = exact(rough)
+    mean_square = problem.mean_square(rough)
     if not _worth_refining(problem, draft, rough, mean_square):
         return Optimum(theta, mean_square, refined=False)
-    slopes, last_step = jacobian(problem, draft), np.inf
+
+    slopes = jacobian(problem, draft)
+    last_size = np.inf
     for _ in range(MOST_ROUNDS):
         downhill, mean_square = _downhill(problem, draft, blocks, theta)
-        step = problem.factor.T @ (problem.factor @ downhill)
+        step = problem.factor.T @ (problem.factor @ downhill)  # hessian⁻¹ · downhill
         theta = theta + exact(step)
         # The squares were summed before this step; take off what it gains.
         gain = step @ (downhill + problem.penalty * (2 * theta.astype(float) - step))
         mean_square = max(0.0, mean_square - float(gain))
-        beta, largest = in_units(theta, problem, draft), abs(step).max()
-        if (abs(slopes @ step) <= 1e-14 * abs(beta)).all() or not 1e-28 < largest < last_step / 2:
+
+        beta = in_units(theta, problem, draft)
+        is_settled = (abs(slopes @ step) <= SETTLED * abs(beta)).all()
+        size = abs(step).max()
+        is_closing_in = SMALLEST_STEP < size < last_size / 2
+        if is_settled or not is_closing_in:
             break
-        last_step = largest
+        last_size = size
     return Optimum(theta, mean_square, refined=True)
 
 
@@ -56,9 +69,11 @@ def in_units(theta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
 
 def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats:
     """How the reported thetas move with the z-scored ones, or with the columns `of` a matrix."""
+    # Without the target's mean, which is added to the intercept, denormalising is linear.
     linear = replace(problem.scale, mean=np.append(problem.scale.mean[:-1], 0))
     moves = np.eye(len(problem.factor)) if of is None else of
-    return as_reported(np.apply_along_axis(denormalise, 0, moves, linear), problem, draft)
+    moves = np.apply_along_axis(denormalise, 0, moves, linear)
+    return as_reported(moves, problem, draft)
 
 
 def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGIBLE) -> float:
@@ -69,25 +84,30 @@ def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGI
     """
     natural = abs(slopes).sum(axis=1)
     size = np.where(abs(beta) < zero * natural, NEGLIGIBLE * natural, abs(beta))
-    return float(np.max(abs(error) / size.clip(min=1e-300)))
+    return float(np.max(abs(error) / size.clip(min=TINY)))
 
 
 def _worth_refining(problem: Problem, draft: Draft, theta: Floats, mean_square: float) -> bool:
     """Whether the table is small, or rounding in its summary could reach the tenth digit."""
-    scale, factor = problem.scale, problem.factor
     if problem.rows * len(theta) <= ALWAYS_REFINED_CELLS:
         return True
     # Means far from zero, like timestamps', are rounded more coarsely than the spread about them.
-    offset = float(np.max(abs(scale.mean) / scale.sd))
-    rounding = EPSILON * max(1.0, offset / 100) * (1 + float(np.linalg.norm(theta)))
+    # That begins to tell at about 100 standard deviations.
+    offset = float(np.max(abs(problem.scale.mean) / problem.scale.sd))
+    coarseness = max(1.0, offset / 100)
+    rounding = EPSILON * coarseness * (1 + float(np.linalg.norm(theta)))  # in the gradient
+
+    # A theta near zero need only be right to the tenth digit of its standard error.
+    factor = problem.factor
     whitened = jacobian(problem, draft, of=factor.T)
     lengths = np.linalg.norm(whitened, axis=1)
-    noise = np.sqrt(mean_square / problem.rows) * lengths
-    allowed = 1e-10 * np.maximum(abs(in_units(theta, problem, draft)), noise)
+    std_errors = np.sqrt(mean_square / problem.rows) * lengths
+    allowed = TENTH_DIGIT * np.maximum(abs(in_units(theta, problem, draft)), std_errors)
+
     # A cheap bound clears most thetas; only the others need their error worked out.
     doubtful = rounding * lengths * np.linalg.norm(factor) > allowed
     error = rounding * np.linalg.norm(whitened[doubtful] @ factor, axis=1)
-    return bool((error > allowed[doubtful]).any() or mean_square < 1e8 * rounding)
+    return bool((error > allowed[doubtful]).any() or mean_square < NEARLY_PERFECT * rounding)
 
 
 def _downhill(problem: Problem, draft: Draft, blocks: Blocks, theta: Exact) -> tuple[Floats, float]:
@@ -95,12 +115,15 @@ def _downhill(problem: Problem, draft: Draft, blocks: Blocks, theta: Exact) -> t
     scale = problem.exact_scale
     beta = denormalise(theta, scale)
     work = partial(_residual_sums, draft=draft, names=problem.names, beta=beta)
-    total, *products, squares, weight = sum(blocks(work), start=exact(np.zeros(len(theta) + 2)))
-    mean, sd = scale.mean, scale.sd
-    centred = (np.array(products) - mean[:-1] * total) / sd[:-1]
-    slope = np.array([total * scale.intercept, *centred]) / (sd[-1] * weight)
-    downhill = (slope - exact(problem.penalty) * theta).astype(float)
-    return downhill, float(squares / sd[-1] ** 2 / weight)
+    zeros = exact(np.zeros(len(theta) + 2))
+    total, *products, squares, weight = sum(blocks(work), start=zeros)
+
+    # Those sums are in the data's units. Make them what z-scores would have given.
+    z_products = (np.array(products) - scale.mean[:-1] * total) / scale.sd[:-1]
+    target_sd = scale.sd[-1]
+    slope = np.array([total * scale.intercept, *z_products]) / (target_sd * weight)
+    downhill = slope - exact(problem.penalty) * theta
+    return downhill.astype(float), float(squares / target_sd**2 / weight)
 
 
 class _DoubleBlock(FrameRows):
@@ -111,27 +134,38 @@ class _DoubleBlock(FrameRows):
 
 
 def _residual_sums(frame: pd.DataFrame, draft: Draft, names: Sequence[str], beta: Exact) -> Exact:
-    """Over a block, the weighted sums of the residuals r, of each term times r, of r², and of 1."""
+    """A block's [Σwr, Σwx₁r, …, Σwxₚr, Σwr², Σw], for weights w and residuals r.
+
+    They are one array so that blocks can be added up.
+    """
     sums = exact(np.zeros(len(beta) + 2))
     if frame.empty:
         return sums
     rows = _DoubleBlock(frame)
-    pairs = list(entries_of(rows, draft.terms, names))
-    high, low = np.array([*((d.high, d.low) for d in map(double, -beta[1:])), (0, 0)]).T
-    residual = double(draft.goal.pairs(rows)[0][1]) + -beta[0]
-    for places, codes, values in pairs:
+    entries = list(entries_of(rows, draft.terms, names))
+
+    # r = y - β₀ - Σβⱼxⱼ. The last place, with its 0, is for categories that have no theta.
+    minus_betas = [double(value) for value in (*-beta[1:], 0.0)]
+    high = np.array([value.high for value in minus_betas])
+    low = np.array([value.low for value in minus_betas])
+    [(_, y)] = draft.goal.pairs(rows)
+    residual = double(y) + -beta[0]
+    for places, codes, values in entries:
         at = places if codes is None else places[codes]
         residual += Double(high[at], low[at]) * values
 
     weights = rows.numbers[draft.spec.weights] if draft.spec.weights else np.ones(len(frame))
     weighted = residual * weights
-    for places, codes, values in pairs:
+    products = sums[1:-2]  # a view
+    for places, codes, values in entries:
         if codes is None:
-            sums[places + 1] += (weighted * values).total()
+            products[places] += (weighted * values).total()
             continue
-        own = places < len(names)
+        has_theta = places < len(names)
         for part in (weighted * values).summable():
-            sums[places[own] + 1] += exact(np.bincount(codes, part, len(places))[own])
-    sums[0], sums[-1] = weighted.total(), Double(weights).total()
-    sums[-2] = Fraction(weighted.high @ residual.high)
+            by_code = np.bincount(codes, part, len(places))
+            products[places[has_theta]] += exact(by_code[has_theta])
+    sums[0] = weighted.total()
+    sums[-2] = Fraction(weighted.high @ residual.high)  # squares cannot cancel, so floats will do
+    sums[-1] = Double(weights).total()
     return sums
