@@ -10,15 +10,41 @@ from linreg.cells.arrays import Floats
 from linreg.model.solution import Problem
 from linreg.model.trained import Draft, Run
 from linreg.options import Options
-from linreg.plain.refinement import NEGLIGIBLE, Optimum, in_units, jacobian, share_off
+from linreg.plain.refinement import NEGLIGIBLE, TINY, Optimum, in_units, jacobian, share_off
 from linreg.workers import progress
 
-QUICK_CELLS, QUICK_STEPS = 2 * 10**8, 100_000  # under a second
-PATIENT_CELLS, PATIENT_STEPS = 3 * 10**10, 1_000_000  # about ten
+# Budgets, in cells multiplied and in steps. A quick run takes under a second.
+QUICK_CELLS = 2 * 10**8
+QUICK_STEPS = 100_000
+# A patient one, which was asked for, takes about ten.
+PATIENT_CELLS = 3 * 10**10
+PATIENT_STEPS = 1_000_000
+FEWEST_PATIENT_STEPS = 100
+
+MOST_TERMS_TO_DESCEND = 300  # past this, `auto` does not try descent
+EPOCHS_TO_DRAW = 1000  # of a run that cannot arrive
+EPOCHS_TO_DIVERGE = 12  # enough to show in a plot
+
+# How far a theta may be from the optimum, as a share of it.
+NINE_DIGITS = 1e-9
+SURELY_NINE_DIGITS = 2e-10  # asked of a run that could give way to the normal equation
+ONE_PERCENT = 0.01
+REFINED_ZERO = 1e-13  # of its natural size: a refined theta under this is taken for a true zero
+ADVICE_MARGIN = 1000  # advice on epochs aims this many times nearer than it must
+
+PATH_SPACING = 1.03  # the ratio between the epochs that a path keeps: even, on a log scale
+ROUND_EPOCHS = {10**k for k in range(13)}  # these are always kept
+
+Step = tuple[float, Floats]  # an epoch and its theta. A record would slow each of a million steps
 
 
 @dataclass(frozen=True)
 class Curvature:
+    """The least and the greatest eigenvalue of the cost's hessian.
+
+    Along an eigenvector with eigenvalue c, a step multiplies the distance left by 1 - rate · c.
+    """
+
     least: float
     most: float
 
@@ -36,34 +62,31 @@ class Curvature:
         return rate >= self.limit * (1 - 1e-12)  # the limit itself is rounded
 
     def row_limit(self, size: int, rows: int, longest: float) -> float:
-        """The same for `size` rows at a time, which can be as steep as the `longest` row's |x|²."""
-        share = (rows - size) / (size * (rows - 1))
+        """The limit for `size` rows at a time, which can be as steep as the `longest` row's |x|².
+
+        A batch's curvature lies between that row's and the whole table's ("expected smoothness").
+        """
+        share = (rows - size) / (size * (rows - 1))  # 1 for a single row, and 0 for all of them
         return 2 / (share * longest + (1 - share) * self.most)
 
     def steps(self, rate: float, shrink: float) -> int:
         """How many steps multiply the distance left by `shrink`, at worst."""
         slowest = max(abs(1 - rate * self.least), abs(1 - rate * self.most))
-        return math.ceil(math.log(shrink) / math.log(min(max(slowest, 1e-300), 1 - 1e-15)))
+        slowest = min(max(slowest, TINY), 1 - 1e-15)  # so that its log is finite, and not 0
+        return math.ceil(math.log(shrink) / math.log(slowest))
 
 
 def curvature_of(problem: Problem) -> Curvature:
-    values = np.linalg.eigvalsh(problem.hessian)
-    return Curvature(max(float(values[0]), 1e-300), float(values[-1]))
+    eigenvalues = np.linalg.eigvalsh(problem.hessian)  # in rising order
+    least = max(float(eigenvalues[0]), TINY)  # rounding can take it to 0, or below
+    return Curvature(least, float(eigenvalues[-1]))
 
 
 def budget(cells: int, patient: bool) -> int:
     """How many steps may be taken, on so many cells each."""
     if patient:
-        return min(PATIENT_STEPS, 100 + PATIENT_CELLS // cells)
+        return min(PATIENT_STEPS, FEWEST_PATIENT_STEPS + PATIENT_CELLS // cells)
     return min(QUICK_STEPS, QUICK_CELLS // cells)
-
-
-MOST_TERMS_TO_DESCEND = 300  # terms, past which `auto` does not try descent
-EPOCHS_TO_DRAW = 1000  # of a run that cannot arrive
-EPOCHS_TO_DIVERGE = 12
-NINE_DIGITS = 1e-9
-SURELY_NINE_DIGITS = 2e-10  # asked of a run that could give way to the normal equation
-ONE_PERCENT = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,80 +100,104 @@ class Descent:
     diverged: bool = False
     curvature: Curvature | None = None
     steps_per_epoch: int = 1
-    path: list[tuple[float, Floats]] = field(default_factory=list)  # theta at some of the epochs
+    path: list[Step] = field(default_factory=list)  # some of the steps
     off: float = 0.0  # the worst theta's distance from the optimum, as a share of it
     converged: bool = True
 
     @property
     def theta(self) -> Floats:
         """Where it ended."""
-        return self.path[-1][1]
+        _, theta = self.path[-1]
+        return theta
+
+    @property
+    def last_epoch(self) -> float:
+        """Mini-batches can stop part-way through one."""
+        epoch, _ = self.path[-1]
+        return epoch
 
     @property
     def run(self) -> Run:
         if self.solver == "normal":
             return Run()
-        return Run(self.solver, math.ceil(self.path[-1][0]), self.rate, self.converged)
+        return Run(self.solver, math.ceil(self.last_epoch), self.rate, self.converged)
+
+    @property
+    def tolerance(self) -> float:
+        """How far off it may end, and still have converged."""
+        return NINE_DIGITS if self.solver == "batch" else ONE_PERCENT
 
     @property
     def needed(self) -> int:
         """About how many epochs would converge at this rate."""
         if not (self.curvature and self.off):
             return 0
-        goal = (NINE_DIGITS if self.solver == "batch" else ONE_PERCENT) / 1000
-        more = self.curvature.steps(self.rate, min(1, goal / self.off)) / self.steps_per_epoch
-        return math.ceil(self.path[-1][0] + more)
+        goal = self.tolerance / ADVICE_MARGIN
+        more_steps = self.curvature.steps(self.rate, shrink=min(1, goal / self.off))
+        return math.ceil(self.last_epoch + more_steps / self.steps_per_epoch)
 
 
 def plan_descent(problem: Problem, options: Options) -> Descent:
     """The solver, its rate and its epochs: those given, or else what the curvature allows."""
-    free = _left_to_itself(options)
-    if options.solver == "normal" or (free and len(problem.names) > MOST_TERMS_TO_DESCEND):
+    may_give_way = _may_give_way(options)
+    is_wide = len(problem.names) > MOST_TERMS_TO_DESCEND
+    if options.solver == "normal" or (may_give_way and is_wide):
         return Descent("normal")
     curvature = curvature_of(problem)
     rate = options.learning_rate or curvature.rate
-    epochs = options.epochs or budget(problem.moments.size, patient=not free)
-    if diverged := curvature.diverges(rate):
+    epochs = options.epochs or budget(problem.moments.size, patient=not may_give_way)
+    diverged = curvature.diverges(rate)
+    if diverged:
         epochs = min(epochs, EPOCHS_TO_DIVERGE)
-    elif free and curvature.steps(rate, NINE_DIGITS) > epochs:
+    elif may_give_way and curvature.steps(rate, NINE_DIGITS) > epochs:
+        # It is not expected to arrive, so only a plot has any use for its steps.
         epochs = min(epochs, EPOCHS_TO_DRAW if options.plot else 1)
-    solver = options.solver.replace("auto", "batch")
-    return Descent(solver, rate, curvature.limit, epochs, diverged, curvature)
+    return Descent(
+        solver=options.solver.replace("auto", "batch"),
+        rate=rate,
+        limit=curvature.limit,
+        epochs=epochs,
+        diverged=diverged,
+        curvature=curvature,
+    )
 
 
 @np.errstate(all="ignore")  # a diverging run overflows, and is refused later
-def record_path(descent: Descent, steps: Iterable[tuple[float, Floats]]) -> Descent:
+def record_path(descent: Descent, steps: Iterable[Step]) -> Descent:
     """Run to the end, keeping the start, the end, and ever fewer of the steps between."""
-    path: list[tuple[float, Floats]] = []
+    path: list[Step] = []
     for step in progress(steps, "descending", None, "steps"):
-        if len(path) > 2 and path[-1][0] < 1.03 * path[-2][0] and path[-1][0] not in _ROUND:
-            path.pop()
+        if len(path) > 2:
+            earlier_epoch, _ = path[-2]
+            epoch, _ = path[-1]
+            if epoch < PATH_SPACING * earlier_epoch and epoch not in ROUND_EPOCHS:
+                path.pop()
         path.append(step)
-    return replace(descent, path=[(0.0, np.zeros_like(path[0][1])), *path])
+    _, first_theta = path[0]
+    start = (0.0, np.zeros_like(first_theta))
+    return replace(descent, path=[start, *path])
 
 
 @np.errstate(all="ignore")
 def check_descent(
-    descent: Descent, best: Optimum, problem: Problem, draft: Draft, options: Options
+    descent: Descent, solution: Optimum, problem: Problem, draft: Draft, options: Options
 ) -> Descent:
     """Measure the run against the exact solution. `auto` gives way to that if it fell short."""
     if descent.solver == "normal":
         return descent
-    free, slopes = _left_to_itself(options), jacobian(problem, draft)
-    error = slopes @ (descent.theta - best.theta.astype(float))
-    zero = 1e-13 if free and best.refined else NEGLIGIBLE
-    off = share_off(error, in_units(best.theta, problem, draft), slopes, zero)
-    if free and not off <= SURELY_NINE_DIGITS:
+    may_give_way = _may_give_way(options)
+    slopes = jacobian(problem, draft)
+    error = slopes @ (descent.theta - solution.theta.astype(float))
+    zero = REFINED_ZERO if may_give_way and solution.refined else NEGLIGIBLE
+    off = share_off(error, in_units(solution.theta, problem, draft), slopes, zero)
+    if may_give_way and not off <= SURELY_NINE_DIGITS:  # a NaN falls short too
         return replace(descent, solver="normal")
-    allowed = NINE_DIGITS if descent.solver == "batch" else ONE_PERCENT
-    return replace(descent, off=off, converged=off <= allowed)
+    return replace(descent, off=off, converged=off <= descent.tolerance)
 
 
-def _left_to_itself(options: Options) -> bool:
+def _may_give_way(options: Options) -> bool:
+    """Whether the normal equation may take over, since no option asks for descent."""
     return options.solver == "auto" and not (options.learning_rate or options.epochs)
-
-
-_ROUND = {10**k for k in range(13)}
 
 
 def stand_in(moments: Floats) -> tuple[Floats, Floats]:
@@ -159,6 +206,10 @@ def stand_in(moments: Floats) -> tuple[Floats, Floats]:
     The cost and the gradient depend on the rows only through their moments, so descent takes
     the same steps on these p + 2 rows as on the table's m, however large m is.
     """
-    values, vectors = np.linalg.eigh(moments)
-    rows = np.sqrt(len(values) * values.clip(min=0))[:, None] * vectors.T
-    return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy()
+    # Each eigenvector becomes a row, of such a length that rowsᵀ·rows / (p + 2) is the moments.
+    eigenvalues, eigenvectors = np.linalg.eigh(moments)
+    lengths = np.sqrt(len(eigenvalues) * eigenvalues.clip(min=0))
+    rows = lengths[:, None] * eigenvectors.T
+    X = np.ascontiguousarray(rows[:, :-1])
+    y = rows[:, -1].copy()
+    return X, y

@@ -1,19 +1,19 @@
 """Mini-batch and stochastic descent, on shuffled rows from a table that may not fit in memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from linreg import gradient_descent
-from linreg.cells.arrays import Floats
+from linreg.cells.arrays import Floats, Ints
 from linreg.gradient_descent import Batch
-from linreg.model.design import design
+from linreg.model.design import Design, design
 from linreg.model.solution import Problem
 from linreg.model.summary import Blocks
 from linreg.model.trained import Draft
@@ -23,73 +23,109 @@ from linreg.plain.descent import (
     EPOCHS_TO_DIVERGE,
     Curvature,
     Descent,
+    Step,
     budget,
     record_path,
     stand_in,
 )
 from linreg.plain.refinement import in_units, jacobian, share_off
 
+CELL_BYTES = 8
+RUN_CELLS = 1024  # read from the file at once: few enough to mix well, and too many to be slow
 PILE_BYTES = 16 << 20  # shuffled in memory at once
-STEPS_IN_CHUNK = 256
+STEPS_IN_CHUNK = 256  # between two looks at whether the run has settled
+CELLS_IN_CHUNK = 500_000  # once unpacked, so that a wide model's chunk stays small
 BATCH_SIZE = 32
-CLOSE_ENOUGH = 2e-3
+CLOSE_ENOUGH = 2e-3  # of each theta: well inside the 1% that counts as converged
+SPARE_STEPS = 20_000  # allowed to any run, on top of what its curvature calls for
 MOST_EPOCHS = 50_000
 RUNAWAY = 1e12  # a z-scored theta that only divergence reaches
 
 
+class PackedBlock(NamedTuple):
+    """Rows with no one-hot columns.
+
+    Each is its dense terms and target, its slots' places, their values, and any weight.
+    """
+
+    rows: Floats
+    dense: tuple[int, ...]  # the places of the dense terms and the target
+    longest: float  # the greatest |x|² of a z-scored row, times its weight
+
+
 @dataclass
 class Deck:
-    """The table's rows, on disk once there are many, in the form that `_packed` gives them."""
+    """The table's rows, packed as in a PackedBlock, and on disk once there are many."""
 
     file: IO[bytes]
     scale: Scale
     rows: int
     weighted: bool
     dense: tuple[int, ...] = ()
-    width: int = 0
-    weight: float = 0.0  # of an average row
+    width: int = 0  # of a packed row
+    mean_weight: float = 0.0
     longest: float = 0.0  # the greatest |x|² of a z-scored row
-    dealt: int = 0
+    dealt: int = 0  # rows, over all the epochs so far
+
+    def fill(self, blocks: Iterable[PackedBlock]) -> None:
+        for block in blocks:
+            self.file.write(block.rows.tobytes())
+            self.dense = block.dense
+            self.width = block.rows.shape[1]
+            self.longest = max(self.longest, block.longest)
+            if self.weighted:
+                self.mean_weight += block.rows[:, -1].sum() / self.rows
+        self.longest /= self.mean_weight or 1
 
     def chunks(self, size: int, seed: int) -> Iterator[Batch]:
         """Whole batches of `size`, for ever. Each epoch deals every row once, in a new order.
 
         Short runs of rows are drawn from all over the file into a pile, which is then shuffled.
         """
-        random, width = np.random.default_rng(seed), self.width
-        run = size * max(1, 1024 // (size * width))
-        in_pile = max(1, PILE_BYTES // (8 * width * run))
-        in_chunk = size * max(1, min(STEPS_IN_CHUNK, 500_000 // (size * len(self.scale.mean))))
+        random = np.random.default_rng(seed)
+        rows_in_run = size * max(1, RUN_CELLS // (size * self.width))
+        run_bytes = CELL_BYTES * self.width * rows_in_run
+        runs_in_pile = max(1, PILE_BYTES // run_bytes)
+        full_runs = self.rows // rows_in_run
+        batches_that_fit = CELLS_IN_CHUNK // (size * len(self.scale.mean))
+        rows_in_chunk = size * max(1, min(STEPS_IN_CHUNK, batches_that_fit))
         while True:
-            whole = random.permutation(self.rows // run)
-            runs = np.append(whole, len(whole))  # the short run is last, so batches stay whole
-            for first in range(0, max(1, len(whole)), in_pile):
-                drawn = runs[first : first + in_pile + (first + in_pile >= len(whole))]
-                data = b"".join(self._read(i, 8 * width * run) for i in drawn.tolist())
-                pile = np.frombuffer(data).reshape(-1, width)
+            runs = random.permutation(full_runs)
+            for first in range(0, max(1, full_runs), runs_in_pile):
+                drawn = runs[first : first + runs_in_pile].tolist()
+                if first + runs_in_pile >= full_runs:
+                    drawn.append(full_runs)  # the short run is last, so batches stay whole
+                data = b"".join(self._read(run, run_bytes) for run in drawn)
+                pile = np.frombuffer(data).reshape(-1, self.width)
                 order = random.permutation(len(pile))
-                for start in range(0, len(pile), in_chunk):
-                    yield self._unpacked(pile[order[start : start + in_chunk]])
+                for start in range(0, len(pile), rows_in_chunk):
+                    yield self._deal(pile[order[start : start + rows_in_chunk]])
 
-    def _read(self, run: int, size: int) -> bytes:
-        self.file.seek(run * size)
-        return self.file.read(size)
+    def _read(self, run: int, run_bytes: int) -> bytes:
+        self.file.seek(run * run_bytes)
+        return self.file.read(run_bytes)
 
-    def _unpacked(self, packed: Floats) -> Batch:
-        self.dealt += len(packed)
-        rows, q = np.zeros((len(packed), len(self.scale.mean) + 1)), len(self.dense)
-        rows[:, self.dense] = packed[:, :q]
-        places, values = np.hsplit(packed[:, q : self.width - self.weighted], 2)
-        np.add.at(rows, (np.arange(len(rows))[:, None], places.astype(int)), values)
+    def _deal(self, packed: Floats) -> Batch:
+        """Count these rows as dealt, and unpack them into a z-scored X and y."""
+        count = len(packed)
+        self.dealt += count
+        rows = np.zeros((count, len(self.scale.mean) + 1))  # the last is for levels with no theta
+        slots_start = len(self.dense)
+        slots_end = -1 if self.weighted else None
+        rows[:, self.dense] = packed[:, :slots_start]
+        places, values = np.hsplit(packed[:, slots_start:slots_end], 2)
+        np.add.at(rows, (np.arange(count)[:, None], places.astype(int)), values)
         X, y = normalise(rows[:, :-1], self.scale)
-        return weighted(X, y, packed[:, -1] / self.weight) if self.weighted else (X, y)
+        weights = packed[:, -1] / self.mean_weight if self.weighted else None
+        return weighted(X, y, weights)
 
 
 def weighted(X: Floats, y: Floats, weights: Floats | None) -> Batch:
-    """Least squares on these rows is weighted least squares on those."""
+    """Least squares on the rows that come back is weighted least squares on these."""
     if weights is None:
         return X, y
-    return X * np.sqrt(weights)[:, None], y * np.sqrt(weights)
+    roots = np.sqrt(weights)
+    return X * roots[:, None], y * roots
 
 
 def descend_by_rows(
@@ -97,42 +133,53 @@ def descend_by_rows(
 ) -> Descent:
     """The textbook's steps with -l, and variance-reduced ones without."""
     assert plan.curvature
-    whole, penalty, rows = stand_in(problem.moments), problem.penalty, problem.rows
-    size = min(rows, 1 if plan.solver == "sgd" else options.batch_size or BATCH_SIZE)
+    whole = stand_in(problem.moments)
+    penalty = problem.penalty
+    rows = problem.rows
+    size = 1 if plan.solver == "sgd" else min(rows, options.batch_size or BATCH_SIZE)
     with SpooledTemporaryFile(PILE_BYTES) as file:
-        deck = _filled(
-            Deck(file, problem.scale, rows, bool(draft.spec.weights)), problem, draft, blocks
-        )
+        deck = Deck(file, problem.scale, rows, weighted=bool(draft.spec.weights))
+        deck.fill(blocks(partial(_pack, draft=draft, scale=problem.scale, names=problem.columns)))
         limit = plan.curvature.row_limit(size, rows, deck.longest + penalty[-1])
-        rate = options.learning_rate or min(plan.rate, limit / 3)
+        rate = options.learning_rate or min(plan.rate, limit / 3)  # noisy steps need a wide margin
         chunks = deck.chunks(size, options.seed)
         if options.learning_rate:
             thetas = gradient_descent.minibatch(chunks, size, rate, penalty)
         else:
             thetas = gradient_descent.variance_reduced(chunks, size, rate, penalty, whole)
-        allowed = budget(size * len(penalty), patient=True)
-        steps = min(20_000 + 3 * plan.curvature.steps(rate, 1e-6), allowed)
-        most = rows * options.epochs if options.epochs else min(size * steps, rows * MOST_EPOCHS)
-        most = min(most, EPOCHS_TO_DIVERGE * size) if plan.diverged else most
-        settled = partial(_settled, problem, draft, jacobian(problem, draft), plan.curvature)
 
-        def until_done() -> Iterator[tuple[float, Floats]]:
+        if options.epochs:
+            most_dealt = rows * options.epochs
+        else:
+            # Three times the steps in which batch descent would gain six digits.
+            wanted = SPARE_STEPS + 3 * plan.curvature.steps(rate, shrink=1e-6)
+            steps = min(wanted, budget(size * len(penalty), patient=True))
+            most_dealt = min(size * steps, rows * MOST_EPOCHS)
+        if plan.diverged:
+            most_dealt = min(most_dealt, EPOCHS_TO_DIVERGE * size)
+        is_settled = partial(_is_settled, problem, draft, jacobian(problem, draft), plan.curvature)
+
+        def until_done() -> Iterator[Step]:
             for theta in thetas:
                 yield deck.dealt / rows, theta
-                lost = not abs(theta).max() < RUNAWAY
-                if lost or deck.dealt >= most or (not options.epochs and settled(theta)):
+                has_run_away = not abs(theta).max() < RUNAWAY  # so has a NaN
+                if has_run_away or deck.dealt >= most_dealt:
+                    return
+                if not options.epochs and is_settled(theta):
                     return
 
         run = record_path(plan, until_done())
+
     # Between the rows' limit and the table's, only the run itself tells whether it diverges.
     with np.errstate(all="ignore"):
-        first, last = (gradient_descent.cost(*whole, run.path[i][1], penalty) for i in (0, -1))
-    diverged = plan.diverged or (rate >= limit and not last <= first)
+        first_cost = gradient_descent.cost(*whole, np.zeros_like(run.theta), penalty)
+        last_cost = gradient_descent.cost(*whole, run.theta, penalty)
+    diverged = plan.diverged or (rate >= limit and not last_cost <= first_cost)
     per_epoch = math.ceil(rows / size)
     return replace(run, rate=rate, limit=limit, diverged=diverged, steps_per_epoch=per_epoch)
 
 
-def _settled(
+def _is_settled(
     problem: Problem, draft: Draft, slopes: Floats, curvature: Curvature, theta: Floats
 ) -> bool:
     """The optimum is no further off than the gradient's length over the least curvature."""
@@ -141,32 +188,35 @@ def _settled(
     return share_off(error, in_units(theta, problem, draft), slopes) < CLOSE_ENOUGH
 
 
-def _filled(deck: Deck, problem: Problem, draft: Draft, blocks: Blocks) -> Deck:
-    for packed, dense, longest in blocks(
-        partial(_packed, draft=draft, scale=deck.scale, names=problem.columns)
-    ):
-        deck.file.write(packed.tobytes())
-        deck.dense, deck.width, deck.longest = dense, packed.shape[1], max(deck.longest, longest)
-        deck.weight += packed[:, -1].sum() / deck.rows if deck.weighted else 0
-    deck.longest /= deck.weight or 1
-    return deck
-
-
-def _packed(
-    frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...]
-) -> tuple[Floats, tuple[int, ...], float]:
-    """Each row as its numbers, its other terms' places and values, and any weight."""
+def _pack(frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...]) -> PackedBlock:
     block = design(frame, [*draft.terms, draft.goal], names)
-    places = [part.columns for part in block.slots]
-    values = [part.filled for part in block.slots]
-    weights = [frame[draft.spec.weights].to_numpy()] if draft.spec.weights else []
-    x = block.dense[:-1]
-    lengths = (((block.numbers[:-1].T - scale.mean[x]) / scale.sd[x]) ** 2).sum(axis=1)
-    # A category's z² is (mean/sd)² in the rows outside it, and greater by this much inside.
-    lengths += 1 + np.delete((scale.mean / scale.sd) ** 2, block.dense).sum()
-    mean, sd = np.append(scale.mean, 0), np.append(scale.sd, np.inf)
+    places = [slot.columns for slot in block.slots]
+    values = [slot.filled for slot in block.slots]
+    parts = [block.numbers.T, *places, *values]
+    lengths = _squared_lengths(block, places, values, scale)
+    if draft.spec.weights:
+        weights = frame[draft.spec.weights].to_numpy()
+        parts.append(weights)
+        lengths *= weights
+    longest = float(lengths.max(initial=0))
+    return PackedBlock(np.column_stack(parts), tuple(block.dense), longest)
+
+
+def _squared_lengths(
+    block: Design, places: list[Ints], values: list[Floats], scale: Scale
+) -> Floats:
+    """Each z-scored row's |x|², without making its one-hot columns."""
+    dense = block.dense[:-1]  # the last is the target
+    squares = ((block.numbers[:-1].T - scale.mean[dense]) / scale.sd[dense]) ** 2
+    lengths: Floats = squares.sum(axis=1)
+
+    # Count the leading 1, and every category as if the row were outside it: z² is (mean/sd)².
+    outside = np.delete((scale.mean / scale.sd) ** 2, block.dense)
+    lengths += 1 + outside.sum()
+
+    # Then add the difference for those that it is in. A level with no theta adds nothing.
+    mean = np.append(scale.mean, 0)
+    sd = np.append(scale.sd, np.inf)
     for at, value in zip(places, values, strict=True):
         lengths += value * (value - 2 * mean[at]) / sd[at] ** 2
-    longest = float((lengths * weights[0] if weights else lengths).max(initial=0))
-    packed = np.column_stack([block.numbers.T, *places, *values, *weights])
-    return packed, tuple(block.dense), longest
+    return lengths
