@@ -11,21 +11,26 @@ from linreg.model.terms.formula import Factor, Formula
 from linreg.model.terms.goal import Goal
 from linreg.options import Options
 
-LARGEST_EXPONENT = 900  # of two, that a power may reach
+LARGEST_EXPONENT = 900  # of two, that a power may reach. A float64 overflows at 1024
+ROUNDING = 1e-14  # in a variance, as a share of the column's range times its size
 
 
 def describe_columns(table: Table, raw: Summary, options: Options) -> list[Column]:
     """The features and, last, the target, as the first pass found them."""
     target = table.choice.used[-1]
-    check_sizes([target.name if name[0] == " " else name for name in raw.names], raw.sizes)
+    # Only a Goal's label begins with a space. A message calls it by the target's name.
+    shown_names = [target.name if name[0] == " " else name for name in raw.names]
+    check_sizes(shown_names, raw.sizes)
     check_sizes(["--weights"], [raw.weight / raw.rows])
+
     place = {name: i for i, name in enumerate(raw.names)}
     columns = []
     for column in table.choice.features:
         name = column.name
         if column.is_text:
-            spelt = table.pooled[fold(name)].spellings() | {"": ""}
-            levels = sorted((spelt[key] for key in spelt if f"{name}={key}" in place), key=fold)
+            spellings = table.pooled[fold(name)].spellings() | {"": ""}  # a blank is a level too
+            in_used_rows = [spellings[key] for key in spellings if f"{name}={key}" in place]
+            levels = sorted(in_used_rows, key=fold)
             if len(levels) > 1 and not options.intercept:
                 raise LinregError(
                     f"--no-intercept leaves no baseline for the categories of {name}: "
@@ -33,7 +38,8 @@ def describe_columns(table: Table, raw: Summary, options: Options) -> list[Colum
                 )
             columns.append(column._replace(kind="category", levels=levels))
         else:
-            columns.append(table.ranged(column, raw.low[place[name]], raw.high[place[name]]))
+            at = place[name]
+            columns.append(table.ranged(column, raw.low[at], raw.high[at]))
     for wish in options.baseline:
         columns = _with_baseline(columns, wish)
     at = place[Goal(target.name).label]
@@ -46,42 +52,54 @@ def formulas_and_columns(
     """The terms asked for, with --degree's powers; and the columns, centred for their powers."""
     named = {column.name: column for column in columns}
     place = {name: i for i, name in enumerate(raw.names)}
-    has_no_powers = two_valued(columns, raw)
+    has_no_powers = two_valued(columns, raw)  # a line already passes through two values
+
     formulas: dict[Formula, None] = {}  # a set that keeps its order
     for formula in asked or [(Factor(name),) for name in named]:
         formulas[formula] = None
         name = formula[0].column
-        if formula == (Factor(name),) and named[name].is_numeric and name not in has_no_powers:
+        is_bare_number = formula == (Factor(name),) and named[name].is_numeric
+        if is_bare_number and name not in has_no_powers:
             for power in range(2, options.degree + 1):
                 formulas[(Factor(name, power),)] = None
-    for factor, *others in formulas:
+
+    for factor, *other_factors in formulas:
         column = named[factor.column]
-        if factor.power > column.degree and not others and column.is_numeric:
-            whole = all((Factor(column.name, k),) in formulas for k in range(1, factor.power))
-            centre = float(raw.mean[place[column.name]]) if whole and options.intercept else 0.0
+        if factor.power > column.degree and not other_factors and column.is_numeric:
+            # (x - c)ᵏ multiplies out into every lower power and a constant. Centring changes
+            # the model unless it has all of those.
+            lower_powers = ((Factor(column.name, k),) for k in range(1, factor.power))
+            centre = 0.0
+            if options.intercept and all(lower in formulas for lower in lower_powers):
+                centre = float(raw.mean[place[column.name]])
             named[column.name] = _centred(column, factor.power, centre)
     return list(formulas), list(named.values())
 
 
 def two_valued(columns: list[Column], raw: Summary) -> list[str]:
-    """Only a column of two values, or one, has all the variance that its mean and range allow."""
+    """The numeric columns that have two values, or one.
+
+    Only those have all the variance that their mean and range allow (the Bhatia-Davis inequality).
+    """
     place = {name: i for i, name in enumerate(raw.names)}
     names = []
     for column in columns:
         if column.is_numeric:
             i = place[column.name]
-            most = (raw.mean[i] - column.low) * (column.high - raw.mean[i])
-            slack = most - raw.cross[i, i] / raw.weight
-            rounding = 1e-14 * (column.high - column.low) * column.size
-            if column.low == column.high or slack <= rounding:
+            most_variance = (raw.mean[i] - column.low) * (column.high - raw.mean[i])
+            variance = raw.cross[i, i] / raw.weight
+            rounding = ROUNDING * (column.high - column.low) * column.size
+            if column.low == column.high or most_variance - variance <= rounding:
                 names.append(column.name)
     return names
 
 
 def _centred(column: Column, degree: int, centre: float) -> Column:
-    exponent = math.frexp(max(column.high - centre, centre - column.low))[1]
-    size = math.log2(column.size or 1)
-    if degree * max(abs(exponent), size) > LARGEST_EXPONENT:
+    """The scale is a power of two, since dividing by one loses no digits."""
+    reach = max(column.high - centre, centre - column.low)
+    _, exponent = math.frexp(reach)
+    raw_exponent = math.log2(column.size or 1)
+    if degree * max(abs(exponent), raw_exponent) > LARGEST_EXPONENT:
         raise LinregError(f"the powers of {column.name} overflow: lower --degree, or rescale it")
     return column._replace(degree=degree, centre=centre, scale=2.0**exponent)
 
@@ -89,14 +107,14 @@ def _centred(column: Column, degree: int, centre: float) -> Column:
 def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
     """`wish` is COLUMN=LEVEL, and either of those may have an = of its own."""
     cuts = [i for i, character in enumerate(wish) if character == "="]
-    levels = {fold(wish[:cut]): wish[cut + 1 :] for cut in cuts}
-    chosen = next((c for c in columns if c.is_text and fold(c.name) in levels), None)
+    readings = {fold(wish[:cut]): wish[cut + 1 :] for cut in cuts}  # column: level
+    chosen = next((c for c in columns if c.is_text and fold(c.name) in readings), None)
     if not chosen:
         raise LinregError(
             f"--baseline takes COLUMN=LEVEL, for a feature of categories, not {quoted(wish)}. "
             "Numbers need --categorical too"
         )
-    level = levels[fold(chosen.name)]
+    level = readings[fold(chosen.name)]
     key = chosen.key_finder()(level)
     if key is None:
         known = listing(chosen.categories)

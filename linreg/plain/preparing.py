@@ -1,8 +1,9 @@
 """From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -28,11 +29,31 @@ from linreg.plain.influence import far_rows
 from linreg.plain.ridge import best_ridge
 from linreg.workers import all_cores
 
-SHORT_CELLS = 5_000
-MOST_FAR_ROWS = 100
+SHORT_CELLS = 5_000  # up to which a step on the rows themselves costs little more than a stand-in's
+MOST_FAR_ROWS = 100  # kept from the first pass, to have their influence measured
 RIDGE_FOLDS = 10
 _KEEP_THEM = ". --best keeps a row that lacks a feature"
-FarRows = list[tuple[float, pd.DataFrame]]  # each after its distance
+
+
+class FarRow(NamedTuple):
+    distance: float  # from some column's mean, in standard deviations
+    row: pd.DataFrame
+
+
+class FirstPass(NamedTuple):
+    """What the first pass gathers, from a block or from the whole table."""
+
+    summary: Summary  # of the columns as they are, before any term is made of them
+    far_rows: list[FarRow]
+
+
+class Posed(NamedTuple):
+    """Every term that was asked for, and the problems that they pose."""
+
+    draft: Draft
+    summary: Summary
+    problem: Problem
+    unshrunk: Problem  # the same without ridge
 
 
 @dataclass(frozen=True)
@@ -85,77 +106,84 @@ class Request:
         return for_training(sources, tallies, wishes, logged, self.idle)
 
     def without(self, idle: dict[str, str], target: str) -> "Request":
-        formulas = [f for f in self.formulas if not any(factor.column in idle for factor in f)]
+        formulas = [
+            formula
+            for formula in self.formulas
+            if not any(factor.column in idle for factor in formula)
+        ]
         return Request(self.options._replace(target=target), formulas, self.idle | idle)
 
 
-def prepare(table: Table, first: tuple[Summary, FarRows], request: Request) -> Study | Request:
+def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request:
     """The least-squares problem; or a request to read again, without a column that adds nothing."""
     options = request.options
-    raw, far = first
+    raw = first.summary
     table.account.require(rows=2, most=False, remedy=_KEEP_THEM)
     *columns, target = describe_columns(table, raw, options)
     table.require_variation(target)
     formulas, columns = formulas_and_columns(request.formulas, columns, raw, options)
     means = dict(zip(raw.names, raw.mean.tolist(), strict=True))
-    weights = table.choice.weights
+    target_label = Goal(target.name).label
     spec = Specification(
-        target.name,
-        options.log_target,
-        options.intercept,
-        weights,
-        options.robust,
+        target=target.name,
+        log_target=options.log_target,
+        intercept=options.intercept,
+        weights=table.choice.weights,
+        robust=options.robust,
         groups=table.choice.groups,
     )
-    schema = Schema(columns, [], target.unit, means[Goal(target.name).label], target.low)
-    draft, summary, problem, plain = _pose_problems(
+    schema = Schema(
+        features=columns,
+        terms=[],
+        target_unit=target.unit,
+        target_mean=means[target_label],
+        target_low=target.low,
+    )
+    draft, summary, problem, unshrunk = _pose_problems(
         table, Draft(spec, schema), formulas, raw, options
     )
 
+    # The problem has only the thetas that add something. A column with none of them is idle.
     kept = set(problem.names)
     terms = [term for term in draft.terms if kept.intersection(term.names())]
     needed = {name for term in terms for name in term.columns()}
-    found = {c.name: _why_idle(c, problem) for c in draft.features if c.name not in needed}
-    # A column that is left out must not cost rows, or stand in a date's way: read again without.
-    costly = found.keys() & {column for _, (column, _) in table.account.losses} if terms else found
-    if costly and (terms or not request.formulas):
-        return request.without({name: found[name] for name in costly}, target.name)
+    idle = {c.name: _why_idle(c, problem) for c in draft.features if c.name not in needed}
+
+    # An idle column must not cost rows, or stand in a date's way: read again without it.
+    in_the_way: Collection[str] = ()
+    if terms:
+        in_the_way = idle.keys() & {column for _, (column, _) in table.account.losses}
+    elif not request.formulas:
+        in_the_way = idle
+    if in_the_way:
+        return request.without({name: idle[name] for name in in_the_way}, target.name)
     table.account.require(rows=2, remedy=_KEEP_THEM)
-    skipped = table.choice.skipped | request.idle | found
+
+    skipped = table.choice.skipped | request.idle | idle
     if not terms:
         why = listing([f"{name} ({reason})" for name, reason in skipped.items()], most=6)
         raise LinregError(f"no column to learn {target.name} from. Skipped: {why}")
     for term in draft.terms:
-        if needed.issuperset(term.columns()):
-            skipped |= {name: _why_idle(None, problem) for name in term.names() if name not in kept}
-    draft = draft.with_schema(features=[c for c in draft.features if c.name in needed], terms=terms)
-    perfect = [name for name in perfect_features(raw, Goal(target.name).label) if name in needed]
-    far_out = [row for _, row in far]
-    weight = raw.weight / raw.rows
+        if needed.issuperset(term.columns()):  # otherwise its idle column is named instead
+            skipped |= {name: _why_dependent(problem) for name in term.names() if name not in kept}
+
+    features = [column for column in draft.features if column.name in needed]
     return Study(
-        table,
-        draft,
-        summary,
-        problem,
-        plain,
-        skipped,
-        means,
-        far_out,
-        perfect,
-        weight,
-        two_valued(draft.features, raw),
+        table=table,
+        draft=draft.with_schema(features=features, terms=terms),
+        summary=summary,
+        problem=problem,
+        unshrunk=unshrunk,
+        skipped=skipped,
+        means=means,
+        far_rows=[far.row for far in first.far_rows],
+        perfect=[name for name in perfect_features(raw, target_label) if name in needed],
+        mean_weight=raw.weight / raw.rows,
+        two_valued=two_valued(features, raw),
     )
 
 
-def first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
-    def combine(blocks: Iterable[tuple[tuple[Summary, FarRows], int]]) -> tuple[Summary, FarRows]:
-        total, far = EMPTY, []
-        for (summary, rows), start in blocks:
-            total = merge(total, summary)
-            far += [(distance, row.set_axis(row.index + start)) for distance, row in rows]
-            far = sorted(far, key=lambda item: -item[0])[:MOST_FAR_ROWS]
-        return total, far
-
+def first_pass(table: Table) -> tuple[FirstPass, Account]:
     choice = table.choice
     target = choice.used[-1].name
     goals = [Goal(target)]
@@ -164,12 +192,12 @@ def first_pass(table: Table) -> tuple[tuple[Summary, FarRows], Account]:
     work = partial(
         _summarise_columns, features=choice.features, goals=goals, weights=choice.weights
     )
-    return table.scan(work, combine)
+    return table.scan(work, _combine_blocks)
 
 
 def _summarise_columns(
     frame: pd.DataFrame, features: list[Column], goals: list[Goal], weights: str | None
-) -> tuple[Summary, FarRows]:
+) -> FirstPass:
     """Summarise every number, and every category that this block happens to hold."""
     terms: list[Term] = []
     for column in features:
@@ -177,53 +205,61 @@ def _summarise_columns(
             terms.append(Category(column.name, frame[column.name].cat.categories.tolist()))
         else:
             terms.append(Power(column.name))
-    names = names_of(terms) + names_of(goals)  # the limit is on features
+    names = names_of(terms) + names_of(goals)  # apart, since the limit on thetas is on features
     block = design(frame, [*terms, *goals], names)
     summary = summarise(block, weights_in(frame, weights))
-    return summary, [(far, frame.iloc[[row]].copy()) for far, row in far_rows(block, summary)]
+    far = [FarRow(distance, frame.iloc[[i]].copy()) for distance, i in far_rows(block, summary)]
+    return FirstPass(summary, far)
+
+
+def _combine_blocks(blocks: Iterable[tuple[FirstPass, int]]) -> FirstPass:
+    """Each block comes with the position that its lines count from."""
+    total = EMPTY
+    furthest = []
+    for block, start in blocks:
+        total = merge(total, block.summary)
+        for distance, row in block.far_rows:
+            furthest.append(FarRow(distance, row.set_axis(row.index + start)))
+        furthest.sort(key=lambda far: -far.distance)
+        del furthest[MOST_FAR_ROWS:]
+    return FirstPass(total, furthest)
 
 
 def _pose_problems(
     table: Table, draft: Draft, formulas: list[Formula], raw: Summary, options: Options
-) -> tuple[Draft, Summary, Problem, Problem]:
-    """The model with its terms; its problem as it was asked for; and that without ridge."""
+) -> Posed:
     draft = draft.with_schema(terms=terms_of(formulas, draft.features))
-    terms, ridge = [*draft.terms, draft.goal], options.ridge
     names = (*names_of(draft.terms), draft.goal.label)
+    ridge = options.ridge
     if ridge == "auto":
         check_size(RIDGE_FOLDS, len(names))
-        split = folds_of(
-            table.first_block(),
-            table.rows is not None,
-            RIDGE_FOLDS,
-            options.seed,
-            draft.spec.groups,
-        )
-        folds = fold_summaries(table.map, terms, draft.spec.weights, split, split.count)
-        summary, ridge = merge_all(folds), best_ridge(folds, options.intercept)
-    elif all(len(f) == 1 and f[0].power == 1 and not f[0].log for f in formulas):
+        folds = _summarise_folds(table, draft, options.seed)
+        summary = merge_all(folds)
+        ridge = best_ridge(folds, options.intercept)
+    elif all(map(_is_bare_column, formulas)):
         # The first pass has all that is needed, but it knew categories by their keys.
-        keyed = [
-            c._replace(levels=c.levels and [*map(level_key, c.categories)]) for c in draft.features
-        ]
-        summary = replace(raw.of([*names_of(terms_of(formulas, keyed)), names[-1]]), names=names)
+        keyed = [_with_keys_for_levels(column) for column in draft.features]
+        keyed_names = names_of(terms_of(formulas, keyed))
+        summary = replace(raw.of([*keyed_names, draft.goal.label]), names=names)
     else:
         summary = merge_all(table.map(partial(_summarise_terms, draft=draft, names=names)))
     with all_cores(len(names)):
         problem = pose(summary, options.intercept, float(ridge))
-        plain = without_ridge(problem, summary)
+        unshrunk = without_ridge(problem, summary)
+
     # A centred square holds some of the first power. If that one is left out, do not centre.
-    kept = set(plain.names)
-    gaps = {
-        t.column
-        for t in draft.terms
-        if isinstance(t, Power) and t.centre and t.power > 1 and t.label in kept
-        if t._replace(power=t.power - 1).label not in kept
-    }
-    if gaps:
-        features = [c._replace(centre=0.0) if c.name in gaps else c for c in draft.features]
+    gapped = _columns_missing_a_power(draft.terms, set(unshrunk.names))
+    if gapped:
+        features = [c._replace(centre=0.0) if c.name in gapped else c for c in draft.features]
         return _pose_problems(table, draft.with_schema(features=features), formulas, raw, options)
-    return draft, summary, problem, plain
+    return Posed(draft, summary, problem, unshrunk)
+
+
+def _summarise_folds(table: Table, draft: Draft, seed: int) -> list[Summary]:
+    is_whole = table.rows is not None
+    split = folds_of(table.first_block(), is_whole, RIDGE_FOLDS, seed, draft.spec.groups)
+    terms = [*draft.terms, draft.goal]
+    return fold_summaries(table.map, terms, draft.spec.weights, split, split.count)
 
 
 def _summarise_terms(frame: pd.DataFrame, draft: Draft, names: tuple[str, ...]) -> Summary:
@@ -231,7 +267,32 @@ def _summarise_terms(frame: pd.DataFrame, draft: Draft, names: tuple[str, ...]) 
     return summarise(block, weights_in(frame, draft.spec.weights))
 
 
-def _why_idle(column: Column | None, problem: Problem) -> str:
-    if column and (column.low == column.high if column.is_numeric else len(column.categories) < 2):
-        return "constant"
+def _is_bare_column(formula: Formula) -> bool:
+    factor = formula[0]
+    return len(formula) == 1 and factor.power == 1 and not factor.log
+
+
+def _with_keys_for_levels(column: Column) -> Column:
+    if not column.levels:
+        return column
+    return column._replace(levels=[level_key(level) for level in column.categories])
+
+
+def _columns_missing_a_power(terms: list[Term], kept: set[str]) -> set[str]:
+    """Those with a centred power that is kept, though the one below it is not."""
+    columns = set()
+    for term in terms:
+        if isinstance(term, Power) and term.centre and term.power > 1:
+            below = term._replace(power=term.power - 1)
+            if term.label in kept and below.label not in kept:
+                columns.add(term.column)
+    return columns
+
+
+def _why_idle(column: Column, problem: Problem) -> str:
+    is_constant = column.low == column.high if column.is_numeric else len(column.categories) < 2
+    return "constant" if is_constant else _why_dependent(problem)
+
+
+def _why_dependent(problem: Problem) -> str:
     return "depends on earlier terms" if problem.freedom > 0 else "too few rows to tell it apart"
