@@ -1,7 +1,7 @@
 """How sure a fit is: what a range needs, standard errors, intervals, and tests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from linreg.model.plain_model import PlainModel, StdErrors, Test
 from linreg.model.solution import Problem
 from linreg.model.trained import Coefficient
 from linreg.plain.preparing import Study
-from linreg.plain.refinement import Optimum, in_units, jacobian, optimum
+from linreg.plain.refinement import TINY, Optimum, in_units, jacobian, optimum
 from linreg.plain.sandwich import meat_of
 from linreg.plain.support import thinly_supported
 
@@ -56,61 +56,67 @@ class Scatter:
         return self.groups - 1 if self.groups else self.spare_rows
 
 
-def infer(model: PlainModel, study: Study, best: Optimum, has_arrived: bool) -> Inference:
+def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool) -> Inference:
     """A descent that has not arrived near the optimum gets only its thetas."""
     problem = study.problem
     unshrunk = study.unshrunk
     blocks = study.table.map
-    first = 0 if model.spec.intercept else 1
+    first = 0 if model.spec.intercept else 1  # the first theta to report
     names = ["theta0", *model.thetas]
     rows = list(map(Coefficient, names, [model.equation.theta0, *model.thetas.values()]))
     if not has_arrived or unshrunk.freedom <= 0:
         return Inference(model, rows[first:])
 
+    # The noise is measured about the least-squares fit, even with ridge.
     if unshrunk is not problem:
-        best = optimum(unshrunk, model, blocks)
-    model = with_spread(model, unshrunk, best.theta, best.mean_square, study.mean_weight)
-    noise = Scatter(best.mean_square, unshrunk.freedom)
-    is_thin = [False] * len(names)
+        solution = optimum(unshrunk, model, blocks)
+    model = with_spread(model, unshrunk, solution.theta, solution.mean_square, study.mean_weight)
+    noise = Scatter(solution.mean_square, unshrunk.freedom)
+    thin = []  # the places of the thetas that get no error
     meat = meat_of(model, problem, blocks)
     if meat:
-        noise = Scatter(best.mean_square, unshrunk.freedom, meat.matrix, meat.groups)
+        noise = replace(noise, meat=meat.matrix, groups=meat.groups)
         units = meat.groups or problem.rows
-        intercept, thetas = thinly_supported(model, study.two_valued, units, blocks)
-        is_thin = [intercept, *(name in thetas for name in model.thetas)]
+        thin_intercept, thin_thetas = thinly_supported(model, study.two_valued, units, blocks)
+        is_thin = [thin_intercept, *(name in thin_thetas for name in model.thetas)]
+        thin = [i for i in range(first, len(rows)) if is_thin[i]]
 
     errors = std_errors(model, problem, noise)
     rows = [row._replace(std_error=error) for row, error in zip(rows, errors, strict=True)]
     if unshrunk.names == problem.names:  # else least squares cannot tell ridge's terms apart
-        middles = in_units(best.theta, unshrunk, model).tolist()
-        if problem.ridge:
+        middles = in_units(solution.theta, unshrunk, model).tolist()
+        shrunk = bool(problem.ridge)
+        if shrunk:
             errors = std_errors(model, unshrunk, noise)
         for i, row in enumerate(rows):
-            rows[i] = _tested(row, middles[i], errors[i], noise.freedom, bool(problem.ridge))
-    thin = [i for i in range(first, len(rows)) if is_thin[i]]
+            rows[i] = _with_t_test(row, middles[i], errors[i], noise.freedom, shrunk)
     for i in thin:
         rows[i] = Coefficient(rows[i].name, rows[i].theta)
 
+    of_intercept = rows[0].std_error if model.spec.intercept else None
     of_thetas = {row.name: row.std_error for row in rows[1:]}
-    model = model.replace(std_errors=StdErrors(None if first else rows[0].std_error, of_thetas))
+    model = model.replace(std_errors=StdErrors(of_intercept, of_thetas))
     f_test = None
     if not problem.ridge:
-        wald = Wald(problem, best.theta.astype(float), noise, set(thin))
+        wald = Wald(problem, solution.theta.astype(float), noise, set(thin))
         model = model.replace(tests=_term_tests(model, wald))
         f_test = wald.of_all()
-    return Inference(model, rows[first:], f_test, [names[i] for i in thin], noise.groups)
+    thin_names = [names[i] for i in thin]
+    return Inference(model, rows[first:], f_test, thin_names, noise.groups)
 
 
 def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[float]:
     """Of the thetas as they are reported, the intercept first."""
-    root = jacobian(problem, model, of=problem.factor.T)
-    size = abs(root).max(axis=1).clip(min=1e-300)
+    root = jacobian(problem, model, of=problem.factor.T)  # root·rootᵀ is A⁻¹, in the data's units
+    size = abs(root).max(axis=1).clip(min=TINY)
     root /= size[:, None]  # so that squares cannot overflow
-    if noise.meat is None and not problem.ridge:
+    if noise.meat is None and not problem.ridge:  # XᵀX / m is then A, and cancels an A⁻¹
         variances = noise.mean_square * np.vecdot(root, root)
     else:
         bread = root @ problem.factor
-        meat = noise.mean_square * problem.moments[:-1, :-1] if noise.meat is None else noise.meat
+        meat = noise.meat
+        if meat is None:
+            meat = noise.mean_square * problem.moments[:-1, :-1]
         variances = np.vecdot(bread @ meat, bread).clip(min=0)
     errors = size * np.sqrt(variances / noise.spare_rows)
     return list(errors.tolist())
@@ -118,22 +124,22 @@ def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[floa
 
 @dataclass(frozen=True)
 class Wald:
-    """F = θᵀV⁻¹θ / q, for q thetas with covariance V. Z-scoring changes no such test."""
+    """Wald's F = θᵀV⁻¹θ / q, for q thetas with covariance V. Z-scoring changes no such test."""
 
     problem: Problem
     theta: Floats
     noise: Scatter
-    thin: set[int]
+    thin: set[int]  # the places of the thetas that have no error
 
     def of(self, places: Sequence[int]) -> FTest | None:
-        """None where there is no such F."""
+        """The test of the thetas in these places. None where there is no such F."""
         noise = self.noise
         if noise.mean_square <= PERFECT_FIT or not self.thin.isdisjoint(places):
             return None
         factor = self.problem.factor
-        root = factor[min(places) :, places]  # above that are zeros
         theta = self.theta[list(places)]
         if noise.meat is None:
+            root = factor[min(places) :, places]  # above that are zeros
             distance = theta @ np.linalg.solve(root.T @ root, theta) / noise.mean_square
             return self._f_test(distance, len(places))
 
@@ -147,6 +153,7 @@ class Wald:
         return self._f_test(np.sum(along**2 / variances), len(places))
 
     def of_all(self) -> FTest | None:
+        """The test of every theta but the intercept."""
         count = len(self.theta) - 1
         if self.noise.meat is not None or self.noise.mean_square <= PERFECT_FIT:
             return self.of(range(1, count + 1))
@@ -155,12 +162,14 @@ class Wald:
         return self._f_test(explained / self.noise.mean_square, count)
 
     def _f_test(self, distance: Floats | float, count: int) -> FTest:
+        """`distance` is θᵀV⁻¹θ / spare_rows."""
         statistic = float(distance) * self.noise.spare_rows / count
         freedoms = count, self.noise.freedom
         return FTest(statistic, freedoms, student.f_tail(statistic, *freedoms))
 
 
 def _term_tests(model: PlainModel, wald: Wald) -> dict[str, Test]:
+    """An F for each term that has several thetas, such as a category."""
     place = {name: i for i, name in enumerate(model.thetas, start=1)}
     tests = {}
     for term in model.terms:
@@ -171,13 +180,15 @@ def _term_tests(model: PlainModel, wald: Wald) -> dict[str, Test]:
     return tests
 
 
-def _tested(
+def _with_t_test(
     row: Coefficient, middle: float, error: float, freedom: int, shrunk: bool
 ) -> Coefficient:
     """Ridge's thetas lean towards zero, so they get the least-squares interval, and no p-value."""
-    half = student.quantile(LEVEL, freedom) * error
-    interval = min(middle - half, row.theta), max(middle + half, row.theta)
+    margin = student.quantile(LEVEL, freedom) * error
+    low = min(middle - margin, row.theta)  # stretched, if need be, to reach the theta
+    high = max(middle + margin, row.theta)
+    row = row._replace(interval=(low, high))
     if shrunk or not error:
-        return row._replace(interval=interval)
+        return row
     t = middle / error
-    return row._replace(interval=interval, p_value=student.f_tail(t * t, 1, freedom))
+    return row._replace(p_value=student.f_tail(t * t, 1, freedom))  # t² is an F

@@ -1,4 +1,4 @@
-"""Rows that alone decide a fit, and features that alone give a perfect one."""
+"""Rows that alone decide a fit."""
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,23 @@ from linreg.normalise import Scale
 FAR = 8  # standard deviations. In a long table, only a row so far out can decide anything
 WILD = 6  # residual standard deviations
 PERFECT_FIT = 1e-10  # of the target's mean: a smaller miss is only rounding
+FULL_LEVERAGE = 1 - 1e-9  # 1, but for rounding
 MOST_NAMED = 5
 
 
 def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
-    """The few rows of a block that lie furthest out, each after its distance."""
+    """The few rows of a block that lie furthest out: each one's distance in sds, and its place."""
     if not summary.rows:
         return []
     dense = block.dense
-    mean, sd = summary.mean[dense], np.sqrt(summary.cross[dense, dense] / summary.weight)
+    mean = summary.mean[dense]
+    sd = np.sqrt(summary.cross[dense, dense] / summary.weight)
     reach = np.maximum(summary.high[dense] - mean, mean - summary.low[dense])
-    far = np.flatnonzero((reach > FAR * sd) & (sd > 0))
-    found = [(reach[i] / sd[i], int(abs(block.numbers[i] - mean[i]).argmax())) for i in far]
+    has_far_row = (reach > FAR * sd) & (sd > 0)
+    found = []
+    for column in np.flatnonzero(has_far_row):
+        row = abs(block.numbers[column] - mean[column]).argmax()
+        found.append((reach[column] / sd[column], int(row)))
     return sorted(found, reverse=True)[:MOST_NAMED]
 
 
@@ -44,17 +49,19 @@ def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
 
     intercept, *thetas = spread.least_squares or model.multipliers
     residuals = y - X.times(np.array(thetas)) - intercept
-    squares = weights * (residuals / spread.residual_sd) ** 2
+    squares = weights * (residuals / spread.residual_sd) ** 2  # a table's add up to its freedom
     leverage = weights * (Leverage(spread)(X) + model.spec.intercept / count)
-    cook = squares * leverage / (1 - leverage) ** 2 / (len(thetas) + model.spec.intercept)
-    is_wild = squares > max(spread.freedom / 4, WILD**2)
+    parameters = len(thetas) + model.spec.intercept
+    cook = squares * leverage / (1 - leverage) ** 2 / parameters
+    is_wild = squares > max(spread.freedom / 4, WILD**2)  # a quarter of the squared error
 
-    # The fit passes through the only row of a category, so that one is judged by its target.
-    is_alone = leverage > 1 - 1e-9
-    share = weights * ((y - scale.mean[-1]) / scale.sd[-1]) ** 2 / (count - 1)  # of the variation
+    # The fit passes through the only row of a category, so that one is judged by its target:
+    # whether it holds half of the variation, and is FAR out by the other rows' spread.
+    is_alone = leverage > FULL_LEVERAGE
+    share = weights * ((y - scale.mean[-1]) / scale.sd[-1]) ** 2 / (count - 1)
     is_absurd = (share > 0.5) & (share * count > FAR**2 * (1 - share))
     cook[is_alone] = np.where(is_absurd[is_alone], np.inf, 0)
 
     decisive = (cook > 1) | is_wild
-    order = np.argsort(-cook[decisive])[:MOST_NAMED]
-    return sorted(set(rows.index[decisive][order].tolist()))
+    worst = np.argsort(-cook[decisive])[:MOST_NAMED]
+    return sorted(set(rows.index[decisive][worst].tolist()))

@@ -51,17 +51,20 @@ def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
     """None for ordinary errors."""
     scoring = Scoring(model, problem.scale)
     if model.spec.groups:
-        return _clustered(scoring, model.spec.groups, problem.rows, blocks)
-    return _robust(scoring, problem.rows, blocks) if model.spec.robust else None
+        return _clustered_meat(scoring, model.spec.groups, problem.rows, blocks)
+    if model.spec.robust:
+        return _robust_meat(scoring, problem.rows, blocks)
+    return None
 
 
-def _robust(scoring: Scoring, rows: int, blocks: Blocks) -> Meat:
+def _robust_meat(scoring: Scoring, rows: int, blocks: Blocks) -> Meat:
     """Σ w²e²·xxᵀ is the terms' summary again, with (w·e)² for each row's weight."""
     summary = merge_all(blocks(partial(_summarise_by_residual, scoring=scoring)))
     mean = scoring.scale.mean[:-1]
     sd = scoring.scale.sd[:-1]
     if not summary.rows:  # a perfect fit
         return Meat(np.zeros((len(sd) + 1, len(sd) + 1)))
+    # The summary is about its own mean. Move it to the mean that the z-scores are about.
     offsets = np.append(scoring.scale.intercept, (summary.mean - mean) / sd)
     meat = summary.weight * np.outer(offsets, offsets)
     meat[1:, 1:] += summary.cross / np.outer(sd, sd)
@@ -73,16 +76,16 @@ def _summarise_by_residual(frame: pd.DataFrame, scoring: Scoring) -> Summary:
     return summarise(X, residuals**2)
 
 
-def _clustered(scoring: Scoring, column: str, rows: int, blocks: Blocks) -> Meat:
+def _clustered_meat(scoring: Scoring, column: str, rows: int, blocks: Blocks) -> Meat:
     width = len(scoring.scale.sd)
     numbers: dict[Any, int] = {}  # of the groups, in the order that they are met
     scores = np.zeros((0, width))
-    for groups, own in blocks(partial(_group_scores, scoring=scoring, column=column)):
+    for groups, block_scores in blocks(partial(_group_scores, scoring=scoring, column=column)):
         places = [numbers.setdefault(group, len(numbers)) for group in groups]
         _check_groups(len(numbers), width, column)
         if len(numbers) > len(scores):
             scores.resize((len(numbers), width), refcheck=False)  # the new rows are zeros
-        scores[places] += own
+        scores[places] += block_scores
     count = len(numbers)
     if count < 2:
         raise LinregError(
@@ -100,13 +103,17 @@ def _group_scores(frame: pd.DataFrame, scoring: Scoring, column: str) -> tuple[l
     scale = scoring.scale
     _check_groups(count, len(scale.sd), column)
 
-    totals = np.bincount(codes, residuals, count)
+    totals = np.bincount(codes, residuals, count)  # Σ w·e, for each group
+    # Σ w·e·(x - mean), for each group and term. Start as if x were 0, as a category mostly is.
     sums = np.outer(totals, np.append(-scale.mean[:-1], 0))  # the last takes codes with no theta
     for place, x in zip(X.dense, X.numbers, strict=True):
         sums[:, place] = np.bincount(codes, residuals * (x - scale.mean[place]), count)
     for slot in X.slots:
         np.add.at(sums, (codes, slot.columns), residuals * slot.filled)
-    return groups, np.column_stack([totals * scale.intercept, sums[:, :-1] / scale.sd[:-1]])
+
+    of_intercept = totals * scale.intercept
+    of_terms = sums[:, :-1] / scale.sd[:-1]
+    return groups, np.column_stack([of_intercept, of_terms])
 
 
 def _check_groups(count: int, width: int, column: str) -> None:

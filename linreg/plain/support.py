@@ -26,7 +26,7 @@ from linreg.model.terms.product import Product
 from linreg.model.trained import Model
 
 ENOUGH = 5  # rows or groups in a cell
-BASELINE = -1
+BASELINE = -1  # its code. The other levels count from 0, as their thetas do
 Cell = frozenset[tuple[str, int]]  # some columns, each with the code of a level
 
 
@@ -35,25 +35,19 @@ def thinly_supported(
 ) -> tuple[bool, set[str]]:
     """Whether the intercept is, and the thetas that are. `units` counts all the rows, or groups."""
     factors = {c.name: c for c in model.features if c.is_text or c.name in two_valued}
-    crossings = {tuple(sorted(factors.keys() & set(term.columns()))) for term in model.terms}
-    crossings.discard(())
-    members: dict[Cell, set[Any]] = defaultdict(set)
-    work = partial(_members, factors=factors, crossings=crossings, groups=model.spec.groups)
-    for found in blocks(work) if crossings else ():
-        for cell, own in found.items():
-            if len(members[cell]) < ENOUGH:
-                members[cell] |= own
-    # Where there are hardly any groups, a cell that has most of them is as good as can be.
-    thin = {cell for cell, own in members.items() if len(own) < min(ENOUGH, units / 2 + 0.5)}
+    thin = _thin_cells(model, factors, units, blocks)
     if not thin:
         return False, set()
 
     def is_thin(columns: list[str], levels: dict[str, int]) -> bool:
+        """Whether the theta for these levels compares a thin cell, of any term with its columns."""
         wider = [term for term in model.terms if set(columns) <= set(term.columns())]
         for term in wider:
             crossed = [name for name in term.columns() if name in factors]
+            # Each column is at its baseline, or at the theta's level if that names one.
             sides = [{(name, BASELINE), (name, levels.get(name, BASELINE))} for name in crossed]
-            if not thin.isdisjoint(map(frozenset, product(*sides))):
+            compared = map(frozenset, product(*sides))
+            if not thin.isdisjoint(compared):
                 return True
         return False
 
@@ -62,7 +56,28 @@ def thinly_supported(
         for name, levels in zip(term.names(), _levels_of(term), strict=True):
             if is_thin(term.columns(), levels):
                 thetas.add(name)
-    return is_thin([], {}), thetas
+    return is_thin(columns=[], levels={}), thetas
+
+
+def _thin_cells(model: Model, factors: dict[str, Column], units: int, blocks: Blocks) -> set[Cell]:
+    """The cells that have some rows, or groups, but too few."""
+    crossings = set()  # of factors, as the terms have them
+    for term in model.terms:
+        crossed = factors.keys() & term.columns()
+        if crossed:
+            crossings.add(tuple(sorted(crossed)))
+    if not crossings:
+        return set()  # and the table need not be read
+
+    members: dict[Cell, set[Any]] = defaultdict(set)
+    work = partial(_members, factors=factors, crossings=crossings, groups=model.spec.groups)
+    for in_block in blocks(work):
+        for cell, found in in_block.items():
+            if len(members[cell]) < ENOUGH:
+                members[cell] |= found
+    # Where there are hardly any groups, a cell that has most of them is as good as can be.
+    enough = min(ENOUGH, units // 2 + 1)
+    return {cell for cell, found in members.items() if len(found) < enough}
 
 
 def _levels_of(term: Term) -> Iterator[dict[str, int]]:
@@ -84,23 +99,31 @@ def _members(
     """Up to ENOUGH of the rows, or of the groups, in each cell of a block."""
     rows = FrameRows(frame)
     levels = {name: _codes(rows, column) for name, column in factors.items()}
-    units, names = groups_in(frame, groups) if groups else (np.arange(len(frame)), frame.index)
+    # A unit is a group or, without --groups, a row. Its name is the same in every block.
+    units, unit_names = groups_in(frame, groups) if groups else (np.arange(len(frame)), frame.index)
     members: dict[Cell, set[Any]] = defaultdict(set)
     for crossing in crossings:
+        # Give each cell one number, to group by. A two-valued column has no `categories`.
         shape = [max(2, len(factors[name].categories)) for name in crossing]
         cells = np.ravel_multi_index([levels[name] - BASELINE for name in crossing], shape)
         pairs = pd.DataFrame({"cell": cells, "unit": units})
-        few = (pairs.drop_duplicates() if groups else pairs).groupby("cell").head(ENOUGH)
-        codes = np.transpose(np.unravel_index(few["cell"].to_numpy(), shape)) + BASELINE
-        for own, unit in zip(codes.tolist(), few["unit"].tolist(), strict=True):
-            members[frozenset(zip(crossing, own, strict=True))].add(names[unit])
+        if groups:
+            pairs = pairs.drop_duplicates()
+        few = pairs.groupby("cell").head(ENOUGH)
+
+        by_column = np.unravel_index(few["cell"].to_numpy(), shape)
+        by_row = np.transpose(by_column) + BASELINE
+        for codes, unit in zip(by_row.tolist(), few["unit"].tolist(), strict=True):
+            cell = frozenset(zip(crossing, codes, strict=True))
+            members[cell].add(unit_names[unit])
     return members
 
 
 def _codes(rows: FrameRows, column: Column) -> Any:
-    """Numbered as the thetas are."""
+    """Each row's level, numbered as the thetas are."""
     if column.is_numeric:
         return np.where(rows.number(column.name) > column.low, 0, BASELINE)
-    category = Category(column.name, column.categories[1:], column.categories[0])
+    baseline, *others = column.categories
+    category = Category(column.name, others, baseline)
     [(codes, _)] = category.pairs(rows)
     return np.where(codes < len(category.levels), codes, BASELINE)
