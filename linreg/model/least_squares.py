@@ -2,10 +2,11 @@
 
 import math
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 
-from linreg.cells.arrays import Exact, Floats
+from linreg.cells.arrays import Exact, Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.estimable import relations
 from linreg.model.plain_model import PlainModel
@@ -21,12 +22,14 @@ def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainMo
     """The model with these denormalised thetas, and no range yet."""
     theta0, *thetas = as_reported(beta, problem, draft).tolist()
     kept = set(problem.names)
+    dependent = [name for name in names_of(draft.terms) if name not in kept]
+    centred = beta.astype(float).tolist() if centred_powers(draft.terms) else None
     equation = Equation(
         theta0,
         thetas=dict(zip(problem.names, thetas, strict=True)),
         logged=draft.spec.log_target,
-        centred=beta.astype(float).tolist() if centred_powers(draft.terms) else None,
-        dependent=[name for name in names_of(draft.terms) if name not in kept],
+        centred=centred,
+        dependent=dependent,
         ridge=problem.ridge,
         rows_used=problem.rows,
     )
@@ -50,9 +53,8 @@ def refit(draft: Draft, summary: Summary, ridge: float = 0.0) -> PlainModel:
     if ridge:
         problem = without_ridge(problem, summary)
         theta = solve(problem)
-    return with_spread(
-        model, problem, theta, problem.mean_square(theta), summary.weight / summary.rows
-    )
+    mean_weight = summary.weight / summary.rows
+    return with_spread(model, problem, theta, problem.mean_square(theta), mean_weight)
 
 
 def without_ridge(problem: Problem, summary: Summary) -> Problem:
@@ -77,31 +79,40 @@ def with_spread(
     scale = unshrunk.scale
     means = np.zeros(len(place))
     means[places] = scale.mean[:-1]
-    middle = np.zeros(len(place) + 1)
-    middle[[0, *places + 1]] = unshrunk.denormalised(theta)
+    least_squares = np.zeros(len(place) + 1)
+    least_squares[[0, *places + 1]] = unshrunk.denormalised(theta)
 
-    factor = []
-    line = np.zeros(len(place))
-    lengths = scale.sd[:-1] * math.sqrt(unshrunk.rows)
-    for row, last in zip(unshrunk.factor[1:, 1:], places, strict=True):
-        line[places] = row / lengths
-        factor.append(array("d", line[: last + 1].tobytes()))
-
-    variance = mean_square * unshrunk.rows / unshrunk.freedom
+    # The model's own thetas are the middle of the range, unless they are only near the optimum.
     by_rows = model.run.solver in ("minibatch", "sgd")
     only_near = model.equation.ridge or by_rows or not model.run.converged
+    variance = mean_square * unshrunk.rows / unshrunk.freedom
     spread = Spread(
         freedom=unshrunk.freedom,
         residual_sd=float(scale.sd[-1]) * math.sqrt(variance),
-        least_squares=middle.tolist() if only_near else None,
+        least_squares=least_squares.tolist() if only_near else None,
         means=means.tolist(),
-        factor=list(factor),
+        factor=_factor_rows(unshrunk, places, len(place)),
         mean_weight=mean_weight,
     )
     return model.replace(spread=spread)
 
 
+def _factor_rows(problem: Problem, places: Ints, count: int) -> list[Sequence[float]]:
+    """The problem's factor in the terms' own units, at these places among `count` thetas.
+
+    It is triangular, so each row stops at its own term.
+    """
+    rows: list[Sequence[float]] = []
+    padded = np.zeros(count)
+    lengths = problem.scale.sd[:-1] * math.sqrt(problem.rows)  # of the centred columns
+    for row, last in zip(problem.factor[1:, 1:], places, strict=True):
+        padded[places] = row / lengths
+        rows.append(array("d", padded[: last + 1].tobytes()))
+    return rows
+
+
 def factor_of(spread: Spread) -> Floats:
+    """The factor as a matrix, with the zeros that its rows leave off."""
     factor = np.zeros((len(spread.factor), len(spread.means)))
     for padded, row in zip(factor, spread.factor, strict=True):
         padded[: len(row)] = row
@@ -138,14 +149,16 @@ def summary_of(model: PlainModel) -> Summary | None:
         cross = unpacked(model.sums.products, len(names))
     elif model.spread and _spread_has_every_theta(model):
         names = [*model.thetas, model.goal.label]
-        mean, cross = _worked_back(model, model.spread)
+        mean, cross = _sums_from_spread(model, model.spread)
         if not np.isfinite(cross).all():
             raise LinregError("the thetas file is damaged (spread): train again")
     else:
         return None
     reach = np.sqrt(abs(np.diag(cross)))  # no row can be further from the mean
     rows = model.equation.rows_used
-    return Summary(tuple(names), rows, rows, mean, cross, mean - reach, mean + reach)
+    return Summary(
+        tuple(names), rows, weight=rows, mean=mean, cross=cross, low=mean - reach, high=mean + reach
+    )
 
 
 def _spread_has_every_theta(model: PlainModel) -> bool:
@@ -153,12 +166,13 @@ def _spread_has_every_theta(model: PlainModel) -> bool:
 
 
 @np.errstate(all="ignore")
-def _worked_back(model: PlainModel, spread: Spread) -> tuple[Floats, Floats]:
+def _sums_from_spread(model: PlainModel, spread: Spread) -> tuple[Floats, Floats]:
     """The means and cross-products of the terms and the target."""
     intercept, *thetas = spread.least_squares or model.multipliers
-    root = np.linalg.inv(factor_of(spread))  # of the terms' cross-products
-    root = np.vstack([root, thetas @ root])  # and of the estimates'
+    root = np.linalg.inv(factor_of(spread))  # root @ rootᵀ is the terms' cross-products
+    root = np.vstack([root, thetas @ root])  # with a last row for the estimates
     cross = root @ root.T
+    # The target's sum of squares is that of the estimates, plus that of the residuals.
     cross[-1, -1] += np.square(spread.residual_sd) * spread.freedom
     mean = np.append(spread.means, intercept + np.dot(thetas, spread.means))
     return mean, cross

@@ -15,6 +15,8 @@ from linreg.normalise import Scale
 
 DEPENDENT = 1e-13  # of a term's variance, the share that earlier terms must leave unexplained
 PANEL = 96  # rows eliminated between two matrix products
+STRIP = 3 * PANEL  # columns of the factor in one product, so that most of its zeros are passed over
+ROUNDING = 16 * EPSILON  # in one moment, with room to spare
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Problem:
     target: str
     rows: int
     scale: Scale
-    moments: Floats  # (p + 2, p + 2)
+    moments: Floats  # (p + 2, p + 2), as `scale_and_moments` gives them
     ridge: float
     factor: Floats  # (p + 1, p + 1) lower triangular, with factorᵀ @ factor = hessian⁻¹
 
@@ -55,10 +57,12 @@ class Problem:
 
     def denormalised(self, theta: Floats | Exact) -> Any:
         """In floats or in fractions, as theta is."""
-        return denormalise(theta, self.exact_scale if theta.dtype == object else self.scale)
+        scale = self.exact_scale if theta.dtype == object else self.scale
+        return denormalise(theta, scale)
 
     def gradient(self, theta: Floats) -> Floats:
-        return np.asarray(self.moments[:-1] @ np.append(theta, -1) + self.penalty * theta)
+        weights = np.append(theta, -1)  # [X y] @ weights is Xθ - y
+        return np.asarray(self.moments[:-1] @ weights + self.penalty * theta)
 
     def mean_square(self, theta: Floats) -> float:
         """|Xθ - y|² / m. Rounding can take that of a perfect line below zero."""
@@ -71,10 +75,11 @@ def pose(summary: Summary, intercept: bool, ridge: float) -> Problem:
     target = summary.names[-1]
     names = [name for name in summary.varying(intercept) if name != target]
     scale, moments = scale_and_moments(summary.of([*names, target]), intercept)
+    # Without ridge, a row settles one theta. The ones are in the hessian even with no intercept.
     most = len(moments) if ridge else summary.rows + 1 - intercept
     kept, factor = independent(_hessian(moments, ridge / summary.rows), most)
-    if len(kept) <= len(names):
-        names = [names[i - 1] for i in kept[1:]]
+    if len(kept) < 1 + len(names):
+        names = [names[i - 1] for i in kept[1:]]  # place 0 is the column of ones
         scale, moments = scale_and_moments(summary.of([*names, target]), intercept)
     return Problem(tuple(names), target, summary.rows, scale, moments, ridge, factor)
 
@@ -92,36 +97,60 @@ def independent(hessian: Floats, most: int) -> tuple[list[int], Floats]:
 
     This is Cholesky's elimination on [hessian | I], passing over the rows with no pivot. Row j
     ends as the weights that take the earlier terms out of term j; its pivot is what is left.
+    It is blocked: rows go a panel at a time, so that most of the work is in matrix products.
     """
     n = len(hessian)
-    upper, factor = np.zeros((n, n)), np.zeros((n, n))
+    upper = np.zeros((n, n))  # what the hessian turns into, a row for each term kept
+    factor = np.zeros((n, n))  # what I turns into
     kept: list[int] = []
     for start in range(0, n, PANEL):
-        end, k = min(n, start + PANEL), len(kept)
-        size, above = end - start, upper[:k, start:end].T
-        left = hessian[start:end, start:] - above @ upper[:k, start:]
-        panel = np.hstack([left[:, :size], np.eye(size)])
+        end = min(n, start + PANEL)
+        size = end - start
+        k = len(kept)
+
+        # Take the k terms kept so far out of the panel's rows, in both halves of [hessian | I].
+        multipliers = upper[:k, start:end].T
+        remainder = hessian[start:end, start:] - multipliers @ upper[:k, start:]
         weights = np.eye(size, end, start)
-        for first in range(0, start, 3 * PANEL):  # in strips, to pass over the triangle's zeros
-            strip, top = slice(first, min(start, first + 3 * PANEL)), bisect_left(kept, first)
-            weights[:, strip] = -above[:, top:] @ factor[top:k, strip]
-        overlaps, done = weights @ weights.T, list[int]()
-        for j, row in enumerate(panel):
-            # Rounding in the moments grows with the weights, and can pass for a small pivot.
-            rounding = 16 * EPSILON * (row[size:] @ overlaps @ row[size:])
-            if row[j] > max(DEPENDENT, rounding) and k + len(done) < most:
-                row /= np.sqrt(row[j])
-                panel[j + 1 :] -= np.outer(row[j + 1 : size], row)
-                done.append(j)
-        kept += [start + j for j in done]
-        rows = np.linalg.solve(np.triu(panel[done][:, done]).T, np.hstack([weights, left])[done])
-        factor[k : len(kept), :end], upper[k : len(kept), start:] = np.hsplit(rows, [end])
-    return kept, factor if len(kept) == n else factor[: len(kept), kept]
+        for first in range(0, start, STRIP):
+            strip = slice(first, min(start, first + STRIP))
+            top = bisect_left(kept, first)  # above this row, the strip is all zeros
+            weights[:, strip] = -multipliers[:, top:] @ factor[top:k, strip]
+
+        # Take the panel's terms out of each other: in its square first, then along its whole rows.
+        pivots, triangle = _eliminate(remainder[:, :size], weights, most - k)
+        rows = np.linalg.solve(triangle.T, np.hstack([weights, remainder])[pivots])
+        kept += [start + j for j in pivots]
+        added = slice(k, len(kept))
+        factor[added, :end] = rows[:, :end]
+        upper[added, start:] = rows[:, end:]
+    if len(kept) < n:
+        factor = factor[: len(kept), kept]
+    return kept, factor
+
+
+def _eliminate(square: Floats, weights: Floats, most: int) -> tuple[list[int], Floats]:
+    """The rows of a panel's square that have a pivot, and Cholesky's upper triangle for them."""
+    size = len(square)
+    panel = np.hstack([square, np.eye(size)])
+    overlaps = weights @ weights.T
+    pivots: list[int] = []
+    for j, row in enumerate(panel):
+        # Rounding in the moments grows with the weights, and can pass for a small pivot.
+        mixture = row[size:]  # how much of each row of `weights` this row now holds
+        rounding = ROUNDING * (mixture @ overlaps @ mixture)
+        if row[j] > max(DEPENDENT, rounding) and len(pivots) < most:
+            row /= np.sqrt(row[j])
+            panel[j + 1 :] -= np.outer(row[j + 1 : size], row)
+            pivots.append(j)
+    return pivots, np.triu(panel[pivots][:, pivots])
 
 
 def _hessian(moments: Floats, strength: float) -> Floats:
-    squares = moments[:-1, :-1]
-    return squares + np.diag(_penalty(len(squares), strength)) if strength else squares
+    gram = moments[:-1, :-1]
+    if not strength:
+        return gram
+    return gram + np.diag(_penalty(len(gram), strength))
 
 
 def _penalty(size: int, strength: float) -> Floats:
@@ -135,7 +164,8 @@ def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]
     moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
     """
     check_sizes(summary.names, summary.sizes)
-    mean, moments = summary.mean, np.eye(len(summary.names) + 1)
+    mean = summary.mean
+    moments = np.eye(len(summary.names) + 1)
     products = moments[1:, 1:]  # z-scores sum to zero, so the ones are unrelated to the rest
     np.divide(summary.cross, summary.weight, out=products)
     if not intercept:  # centring would move the origin, so only scale

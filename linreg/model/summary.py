@@ -14,8 +14,12 @@ from linreg.errors import LinregError
 from linreg.model.design import Design, Slot
 from linreg.model.terms import check_count
 
-SMALLEST, LARGEST = 1e-130, 1e130  # sizes whose squares neither vanish nor overflow
+# The squares of sizes between these neither vanish nor overflow.
+SMALLEST = 1e-130
+LARGEST = 1e130
 PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
+TOO_FEW_ROWS = 4  # so few can fall on a line by chance
+FEW_TERMS = 4  # with fewer, a matrix product is slower than its dot products
 Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
@@ -39,22 +43,27 @@ class Summary:
             return self
         place = {name: i for i, name in enumerate(self.names)}
         at = [place[name] for name in names]
-        parts = self.mean[at], self.cross[at][:, at], self.low[at], self.high[at]
-        return Summary(tuple(names), self.rows, self.weight, *parts)
+        cross = self.cross[at][:, at]
+        return Summary(
+            tuple(names), self.rows, self.weight, self.mean[at], cross, self.low[at], self.high[at]
+        )
 
     def widened(self, names: Sequence[str]) -> "Summary":
         """With zero columns for those of these categories that its rows never met."""
         every = tuple(dict.fromkeys([*self.names, *names]))
-        if not (more := len(every) - len(self.names)):
+        more = len(every) - len(self.names)
+        if not more:
             return self
         check_count(len(every) - 2)  # the target and its log are not terms of the model
-        parts = (np.pad(part, (0, more)) for part in (self.mean, self.cross, self.low, self.high))
-        return Summary(every, self.rows, self.weight, *parts)
+        arrays = (self.mean, self.cross, self.low, self.high)
+        padded = [np.pad(array, (0, more)) for array in arrays]
+        return Summary(every, self.rows, self.weight, *padded)
 
     def varying(self, intercept: bool) -> list[str]:
         """The terms that are not constant or, with no intercept, not all zero."""
-        # Not sd == 0: the sd of a constant 0.1 is 1e-17.
-        flat = (self.low == self.high) & (intercept | (self.high == 0))
+        flat = self.low == self.high  # not sd == 0: the sd of a constant 0.1 is 1e-17
+        if not intercept:
+            flat &= self.high == 0
         return [name for name, is_flat in zip(self.names, flat, strict=True) if not is_flat]
 
 
@@ -62,58 +71,72 @@ EMPTY = Summary((), 0, 0.0, np.zeros(0), np.zeros((0, 0)), np.zeros(0), np.zeros
 
 
 @np.errstate(all="ignore")  # `check_sizes` refuses what overflows
-def summarise(block: Design, weights: Floats | None = None) -> Summary:
-    m, p, dense, numbers = block.rows, len(block.names), block.dense, block.numbers
-    weight = m if weights is None else float(weights.sum())
+def summarise(X: Design, weights: Floats | None = None) -> Summary:
+    weight = X.rows if weights is None else float(weights.sum())
     if not weight:
         return EMPTY
+    p = len(X.names)
     mean, low, high = np.zeros((3, p + 1))  # one spare place takes the codes that have no theta
     cross = np.zeros((p + 1, p + 1))
-    mean[dense] = _times(numbers, weights).sum(axis=1) / weight
-    low[dense], high[dense] = numbers.min(axis=1), numbers.max(axis=1)
-    centred = numbers - mean[dense, None]
+
+    # The terms that have a value in every row.
+    dense = X.dense
+    mean[dense] = _times(X.numbers, weights).sum(axis=1) / weight
+    low[dense] = X.numbers.min(axis=1)
+    high[dense] = X.numbers.max(axis=1)
+    centred = X.numbers - mean[dense, None]
     weighted = _times(centred, weights)
-    few = len(dense) < 4  # then a matrix product is slower than its dot products
-    products = np.vecdot(weighted[:, None], centred) if few else np.dot(weighted, centred.T)
+    if len(dense) < FEW_TERMS:
+        products = np.vecdot(weighted[:, None], centred)
+    else:
+        products = np.dot(weighted, centred.T)
     cross[np.ix_(dense, dense)] = products
 
-    # A category's products with other terms are only counts and group sums.
-    means = []
-    for part in block.slots:
-        places, codes, values = part
-        amounts, size = _times(values, weights), len(places)
+    # Each slot, with itself and with those. A category's products are only counts and group sums.
+    slot_means = []
+    for slot in X.slots:
+        places, codes, values = slot
+        size = len(places)
+        amounts = _times(values, weights)
         sums = np.bincount(codes, amounts, size)
-        means.append(sums / weight)
-        mean[places] += means[-1]
-        low[places], high[places] = _bounds(part, sums)
+        slot_mean = sums / weight
+        slot_means.append(slot_mean)
+        mean[places] += slot_mean
+        low[places], high[places] = _bounds(slot, sums)
         squares = sums if values is None else np.bincount(codes, amounts * values, size)
-        cross[np.ix_(places, places)] += np.diag(squares) - np.outer(sums, means[-1])
+        cross[np.ix_(places, places)] += np.diag(squares) - np.outer(sums, slot_mean)
         for term, x in zip(dense, weighted, strict=True):
-            both = np.bincount(codes, _times(x, values), size) - means[-1] * x.sum()
-            cross[term, places] += both
-            cross[places, term] += both
-    for (a, a_mean), (b, b_mean) in combinations(zip(block.slots, means, strict=True), 2):
-        amounts, shape = _times(_times(a.values, b.values), weights), (len(a_mean), len(b_mean))
-        pairs = np.bincount(a.codes * shape[1] + b.codes, amounts, shape[0] * shape[1])
-        both = pairs.reshape(shape) - weight * np.outer(a_mean, b_mean)
-        cross[np.ix_(a.places, b.places)] += both
-        cross[np.ix_(b.places, a.places)] += both.T
-    return Summary(block.names, m, weight, mean[:p], cross[:p, :p], low[:p], high[:p])
+            group_sums = np.bincount(codes, _times(x, values), size)
+            products = group_sums - slot_mean * x.sum()
+            cross[term, places] += products
+            cross[places, term] += products
+
+    # Each slot with each other one.
+    for (a, a_mean), (b, b_mean) in combinations(zip(X.slots, slot_means, strict=True), 2):
+        products = _cross_tabulate(a, b, weights) - weight * np.outer(a_mean, b_mean)
+        cross[np.ix_(a.places, b.places)] += products
+        cross[np.ix_(b.places, a.places)] += products.T
+    return Summary(X.names, X.rows, weight, mean[:p], cross[:p, :p], low[:p], high[:p])
 
 
 @np.errstate(all="ignore")
 def merge(a: Summary, b: Summary) -> Summary:
-    if not (a.rows and b.rows):
-        return a if a.rows else b
+    """The summary of the rows of both, by Chan's pairwise update of means and cross-products."""
+    if not a.rows:
+        return b
+    if not b.rows:
+        return a
     if a.names != b.names:
         a = a.widened(b.names)
         b = b.widened(a.names).of(a.names)
-    weight, shift = a.weight + b.weight, b.mean - a.mean
+    weight = a.weight + b.weight
+    shift = b.mean - a.mean
     cross = np.outer(shift, shift * (a.weight * b.weight / weight))
     cross += a.cross
     cross += b.cross
     mean = a.mean + shift * (b.weight / weight)
-    low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
+    low = np.minimum(a.low, b.low)
+    high = np.maximum(a.high, b.high)
     return Summary(a.names, a.rows + b.rows, weight, mean, cross, low, high)
 
 
@@ -123,35 +146,53 @@ def merge_all(summaries: Iterable[Summary]) -> Summary:
 
 def _times(a: Any, b: Any) -> Any:
     """Their product, where None stands for ones."""
-    return a if b is None else b if a is None else a * b
+    if a is None:
+        return b
+    return a if b is None else a * b
 
 
-def _bounds(part: Slot, sums: Any) -> tuple[Floats, Floats]:
+def _cross_tabulate(a: Slot, b: Slot, weights: Floats | None) -> Any:
+    """The weighted sum of the two slots' products, for each code of `a` and each code of `b`."""
+    height = len(a.places)
+    width = len(b.places)
+    amounts = _times(_times(a.values, b.values), weights)
+    sums = np.bincount(a.codes * width + b.codes, amounts, height * width)
+    return sums.reshape(height, width)
+
+
+def _bounds(slot: Slot, sums: Any) -> tuple[Floats, Floats]:
     """The least and greatest value of each code's column, counting the zeros of other rows."""
-    low, high = np.zeros((2, len(part.places)))
-    if part.values is None:
+    low, high = np.zeros((2, len(slot.places)))
+    if slot.values is None:
         high[sums > 0] = 1
     else:
-        np.minimum.at(low, part.codes, part.values)
-        np.maximum.at(high, part.codes, part.values)
-    if (part.codes == (only := part.codes[0])).all():
-        low[only], high[only] = part.filled.min(), part.filled.max()
+        np.minimum.at(low, slot.codes, slot.values)
+        np.maximum.at(high, slot.codes, slot.values)
+    first = slot.codes[0]
+    if (slot.codes == first).all():  # then there are no other rows
+        low[first] = slot.filled.min()
+        high[first] = slot.filled.max()
     return low, high
 
 
 def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
     for name, size in zip(names, sizes, strict=True):
         if size and not SMALLEST < size < LARGEST:
+            fault = "small" if size < 1 else "large"
             raise LinregError(
-                f"{name} has values too {'small' if size < 1 else 'large'} to square "
-                f"({size:.3g}): give it in other units"
+                f"{name} has values too {fault} to square ({size:.3g}): give it in other units"
             )
 
 
 @np.errstate(all="ignore")
 def perfect_features(summary: Summary, target: str) -> list[str]:
+    """The terms that each give the target by themselves."""
     i = summary.names.index(target)
-    r2 = summary.cross[i] / summary.cross[i, i] * summary.cross[i] / np.diag(summary.cross)
+    if summary.rows <= TOO_FEW_ROWS:
+        return []
+    with_target = summary.cross[i]
+    squares = np.diag(summary.cross)
+    r2 = with_target / squares[i] * with_target / squares  # in this order, so as not to overflow
     varying = set(summary.varying(intercept=True)) - {target}
-    names = [name for name, share in zip(summary.names, r2, strict=True) if share > PERFECT]
-    return [name for name in names if name in varying and summary.rows > 4]
+    shares = zip(summary.names, r2, strict=True)
+    return [name for name, share in shares if share > PERFECT and name in varying]
