@@ -98,12 +98,13 @@ def fields_in(record: Any, version: int = FORMAT) -> list[str]:
 
 
 def to_file(model: Model) -> ThetasFile:
-    fields: dict[str, Any] = {"std_errors": None}
+    fields: dict[str, Any] = {"std_errors": None}  # a --best model has none
     for name, part in vars(model).items():
         if name in ThetasFile._fields:
             fields[name] = part
         else:  # the file lays the records that all models share out flat
             fields |= part._asdict()
+    # The file's log_target says whether the log was taken, and the spec's whether it was asked for.
     fields["log_asked"] = model.spec.log_target
     fields["log_target"] = fields.pop("logged")
     return ThetasFile(**fields)
@@ -111,10 +112,12 @@ def to_file(model: Model) -> ThetasFile:
 
 def to_model(file: ThetasFile) -> Model:
     def record(kind: Any, **renamed: Any) -> Any:
+        """Gather one of the records that the file lays out flat."""
         fields = file._asdict() | renamed
         return kind(*(fields[name] for name in kind._fields))
 
-    draft = Draft(record(Specification, log_target=file.log_asked), record(Schema))
+    spec = record(Specification, log_target=file.log_asked)
+    draft = Draft(spec, record(Schema))
     equation = record(Equation, logged=file.log_target)
     model: Model
     if file.best:
@@ -155,7 +158,8 @@ def _best_of_format_2(file: ThetasFile, best: Best) -> Best:
     """It gave medians, took no cell for unknown, and stopped a range only at 0."""
     floor = None
     if not file.log_target and (file.target_low or 0) >= 0:
-        floor = math.log(best.shift) if best.shift and best.shift > 0 else 0.0
+        shift = best.shift or 0
+        floor = math.log(shift) if shift > 0 else 0.0  # a target of 0, on the scale of the fit
     names = [column.name for column in file.features]
     return best._replace(
         misses=best.misses._replace(floor=floor),
@@ -176,12 +180,13 @@ def _kind_of(column: Column, file: ThetasFile) -> Kind:
 def _from_format_1(file: ThetasFile) -> ThetasFile:
     """It had no list of terms, and read a workbook's 12% as 0.12."""
     from_workbook = any(source.name.lower().endswith(_WORKBOOKS) for source in file.files)
-    largest_fraction = 5 if from_workbook else 1
+    largest_fraction = 5 if from_workbook else 1  # a workbook's percentages may run to 500%
     features = []
     formulas = []
     for column in file.features:
         small = column.is_numeric and column.size <= largest_fraction
         features.append(column._replace(fractions=small and not column.unit))
+        # The degree has not been checked yet, and a damaged one could be huge.
         degree = min(column.degree, MAX_DEGREE) if column.is_numeric else 1
         for power in range(1, degree + 1):
             formulas.append((Factor(column.name, power),))

@@ -24,7 +24,8 @@ from linreg.model.terms import Term
 from linreg.model.trained import Model
 from linreg.options import Path
 
-PACKED_FROM = 300  # numbers in a row of the factor
+PACKED_FROM = 300  # numbers in a row of the factor, from which it is written in base 64, for speed
+LARGEST_FLOAT = 1e308  # a whole number in JSON can be larger
 _WORDS = {
     float: "a finite number", int: "a whole number", str: "text", bool: "true or false",
     list: "a list", dict: "an object",
@@ -32,20 +33,23 @@ _WORDS = {
 
 
 def dumps(model: Model) -> str:
-    return _indented({"format": FORMAT, **_fields(to_file(model))}, "\n")
+    fields = _fields(to_file(model))
+    return _indented({"format": FORMAT, **fields}, "\n")
 
 
 def load(path: Path = "thetas.json") -> Model:
     """Read a thetas file of this or any earlier format."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            fields = json.load(file)
-        version = _as_type(int, _as_type(dict, fields, "its content").get("format"), "format")
+            fields = _as_type(dict, json.load(file), "its content")
+        version = _as_type(int, fields.get("format"), "format")
         if version > FORMAT:
             raise LinregError(f"{path} has format {version}, from a newer linreg: upgrade linreg")
         if version < 1:
             raise ValueError("format is out of range")
-        saved = upgraded(_as_type(ThetasFile, reshaped(fields, version), "", version), version)
+        fields = reshaped(fields, version)
+        saved = _as_type(ThetasFile, fields, "", version)
+        saved = upgraded(saved, version)
         for name, sound in conditions(saved):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
@@ -57,63 +61,96 @@ def load(path: Path = "thetas.json") -> Model:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    kind = [name for name, kind in KINDS.items() if type(record) is kind]
-    saved = fields_in(type(record))
-    return dict(zip(["kind"], kind, strict=False)) | {name: getattr(record, name) for name in saved}
+    """A record as a JSON object. A term's starts with its kind."""
+    fields = {name: getattr(record, name) for name in fields_in(type(record))}
+    for name, kind in KINDS.items():
+        if type(record) is kind:
+            return {"kind": name, **fields}
+    return fields
 
 
 def _indented(value: Any, margin: str) -> str:
-    """Like json.dumps(indent=2), but a list of plain values keeps to one line."""
-    inner = margin + "  "
+    """Like json.dumps(indent=2), but a list of plain values keeps to one line.
+
+    The margin is a line break, and the spaces that start the value's line.
+    """
     if isinstance(value, array):
         if len(value) >= PACKED_FROM:
-            return f'"{b2a_base64(value, newline=False).decode()}"'
+            packed = b2a_base64(value, newline=False).decode()
+            return f'"{packed}"'
         value = value.tolist()
-    value = _fields(value) if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        value = _fields(value)
+    inner = margin + "  "
+    comma = "," + inner
     if isinstance(value, dict) and value:
-        items = (f"{_indented(key, '')}: {_indented(item, inner)}" for key, item in value.items())
-        return "{" + inner + f",{inner}".join(items) + margin + "}"
+        items = (f"{_one_line(key)}: {_indented(item, inner)}" for key, item in value.items())
+        return "{" + inner + comma.join(items) + margin + "}"
     if isinstance(value, list) and value and isinstance(value[0], list | tuple | array):
-        return "[" + inner + f",{inner}".join(_indented(v, inner) for v in value) + margin + "]"
+        items = (_indented(item, inner) for item in value)
+        return "[" + inner + comma.join(items) + margin + "]"
+    return _one_line(value)
+
+
+def _one_line(value: Any) -> str:
+    """Letters of any script stay as they are, unless the value holds something unprintable."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False)
     return text if text.isprintable() else json.dumps(value)
 
 
 def _as_type(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
-    """`value` as the type that the annotations give it."""
-    inner, origin = get_args(kind), get_origin(kind)
-    if origin is UnionType:
-        return None if value is None else _as_type(inner[0], value, name, version)
+    """`value` as the type that the annotations give it. `name` is its place in the file."""
+    origin = get_origin(kind)  # list, for list[float]
+    arguments = get_args(kind)  # (float,)
+    if origin is UnionType:  # always with None
+        return None if value is None else _as_type(arguments[0], value, name, version)
     if origin is Literal:
-        if value not in inner:
-            raise ValueError(f"{name} must be one of {', '.join(inner)}")
+        if value not in arguments:
+            raise ValueError(f"{name} must be one of {', '.join(arguments)}")
         return value
-    if origin is Sequence:
-        row = array("d", a2b_base64(value) if isinstance(value, str) else [])
-        return row or array("d", _as_type(list[float], value, name))
+    if origin is Sequence:  # a row of the factor: base 64, or a list
+        packed = a2b_base64(value) if isinstance(value, str) else None
+        return array("d", packed or _as_type(list[float], value, name))
     if origin is list:
+        [item_kind] = arguments
         items = _as_type(list, value, name)
-        if inner == (float,) and set(map(type, items)) == {float} and math.isfinite(sum(items)):
-            return items  # a wide model has a great many of these
-        return [_as_type(inner[0], item, f"{name}[{i}]", version) for i, item in enumerate(items)]
+        if item_kind is float and _are_finite_floats(items):
+            return items  # checked all at once, as a wide model has a great many of these
+        return [_as_type(item_kind, item, f"{name}[{i}]", version) for i, item in enumerate(items)]
     if origin is dict:
+        _, item_kind = arguments
         pairs = _as_type(dict, value, name).items()
-        return {key: _as_type(inner[1], item, f"{name}.{key}") for key, item in pairs}
+        return {key: _as_type(item_kind, item, f"{name}.{key}") for key, item in pairs}
     if kind is Term:
-        kind = KINDS.get(_as_type(str, _as_type(dict, value, name).get("kind"), f"{name}.kind"))
-        if kind is None:
-            raise ValueError(f"{name}.kind is no kind of term that this version knows")
-    if hasattr(kind, "_fields"):
-        return _record(kind, _as_type(dict, value, name), name and name + ".", version)
-    if kind is float and type(value) is int and abs(value) < 1e308:
+        kind = _kind_of_term(value, name)
+    if hasattr(kind, "_fields"):  # a NamedTuple
+        return _as_record(kind, value, name, version)
+    if kind is float and type(value) is int and abs(value) < LARGEST_FLOAT:
         return float(value)
     if type(value) is not kind or (kind is float and not math.isfinite(value)):
         raise ValueError(f"{name} must be {_WORDS[kind]}")
     return value
 
 
-def _record(kind: Any, fields: dict[str, Any], prefix: str, version: int) -> Any:
-    saved, types = fields_in(kind, version), kind.__annotations__
-    if missing := [name for name in saved if name not in fields]:
-        raise ValueError(f"{prefix}{missing[0]} is missing")
-    return kind(**{key: _as_type(types[key], fields[key], prefix + key, version) for key in saved})
+def _are_finite_floats(items: list[Any]) -> bool:
+    return set(map(type, items)) == {float} and math.isfinite(sum(items))
+
+
+def _kind_of_term(value: Any, name: str) -> Any:
+    fields = _as_type(dict, value, name)
+    kind = _as_type(str, fields.get("kind"), f"{name}.kind")
+    if kind not in KINDS:
+        raise ValueError(f"{name}.kind is no kind of term that this version knows")
+    return KINDS[kind]
+
+
+def _as_record(kind: Any, value: Any, name: str, version: int) -> Any:
+    fields = _as_type(dict, value, name)
+    prefix = f"{name}." if name else ""
+    expected = fields_in(kind, version)
+    for key in expected:
+        if key not in fields:
+            raise ValueError(f"{prefix}{key} is missing")
+    types = kind.__annotations__
+    typed = {key: _as_type(types[key], fields[key], prefix + key, version) for key in expected}
+    return kind(**typed)
