@@ -15,7 +15,8 @@ from linreg.model.terms.log import Log
 from linreg.model.terms.power import Power
 from linreg.model.terms.product import Product
 
-MOST_FACTORS = 5
+MOST_FACTORS = 5  # each subset of a product's factors is a term too, so these make 31
+MOST_LISTED = 30  # columns, in a message
 
 
 class Factor(NamedTuple):
@@ -33,42 +34,57 @@ def parse_formulas(texts: Iterable[str], header: Mapping[str, str]) -> list[Form
     for text in texts:
         factors = _factors(text, header)
         if not factors:
+            columns = listing(list(header.values()), MOST_LISTED)
             raise LinregError(
-                f"there is no column {quoted(text)}; there are {listing([*header.values()], 30)}. "
+                f"there is no column {quoted(text)}; there are {columns}. "
                 f"A term is NAME, NAME^2 (up to ^{MAX_DEGREE}), log(NAME), or a product of up to "
                 f"{MOST_FACTORS} of those, like a*b"
             )
-        for size in range(1, len(factors) + 1):
-            for formula in combinations(factors, size):
-                formulas.setdefault(frozenset(formula), formula)
         if len(set(factors)) < len(factors):
             raise LinregError(f"{quoted(text)} repeats a factor: write a square as NAME^2")
+        for size in range(1, len(factors) + 1):
+            for formula in combinations(factors, size):
+                formulas.setdefault(frozenset(formula), formula)  # a*b is b*a
     return list(formulas.values())
 
 
 def terms_of(formulas: Iterable[Formula], columns: Iterable[Column]) -> list[Term]:
     """The terms, from what has been learnt of the columns."""
     named = {column.name: column for column in columns}
+    terms = []
+    for formula in formulas:
+        alone = len(formula) == 1
+        factors = [_term(factor, named[factor.column], alone) for factor in formula]
+        terms.append(reduce(Product, factors))
+    return terms
 
-    def term(factor: Factor, alone: bool) -> Term:
-        column = named[factor.column]
-        if column.is_numeric:
-            centring = (column.centre, column.scale) if alone else ()
-            return Log(column.name) if factor.log else Power(column.name, factor.power, *centring)
+
+def _term(factor: Factor, column: Column, alone: bool) -> Term:
+    if not column.is_numeric:
         if factor != Factor(column.name):
             raise LinregError(f"{column.name} holds categories, which have no power or log")
-        return Category(column.name, column.categories[1:], next(iter(column.categories), None))
-
-    return [reduce(Product, [term(f, len(formula) == 1) for f in formula]) for formula in formulas]
+        baseline = next(iter(column.categories), None)
+        return Category(column.name, column.categories[1:], baseline)
+    if factor.log:
+        return Log(column.name)
+    if alone:  # `raw_powers` cannot undo centring inside a product
+        return Power(column.name, factor.power, column.centre, column.scale)
+    return Power(column.name, factor.power)
 
 
 def _factors(text: str, header: Mapping[str, str], most: int = MOST_FACTORS) -> list[Factor]:
     """Empty if it is no term. A name may hold a * of its own, so each one is tried as the cut."""
-    if factor := _factor(text, header):
-        return [factor]
-    for star in re.finditer(r"\*", text) if most > 1 else ():
+    whole = _factor(text, header)
+    if whole:
+        return [whole]
+    if most == 1:
+        return []
+    for star in re.finditer(r"\*", text):
         first = _factor(text[: star.start()], header)
-        if first and (rest := _factors(text[star.end() :], header, most - 1)):
+        if not first:
+            continue
+        rest = _factors(text[star.end() :], header, most - 1)
+        if rest:
             return [first, *rest]
     return []
 
@@ -77,9 +93,10 @@ def _factor(text: str, header: Mapping[str, str]) -> Factor | None:
     key = fold(text)
     if key in header:
         return Factor(header[key])
-    if (log := re.fullmatch(r"(?:log|ln) ?\( ?(.*?) ?\)", key)) and log[1] in header:
-        return Factor(header[log[1]], log=True)
-    power = re.fullmatch(r"(.*?) ?\^ ?([1-9][0-9]?)", key)
-    if power and power[1] in header and int(power[2]) <= MAX_DEGREE:
-        return Factor(header[power[1]], int(power[2]))
+    log = re.fullmatch(r"(?:log|ln) ?\( ?(?P<name>.*?) ?\)", key)
+    if log and log["name"] in header:
+        return Factor(header[log["name"]], log=True)
+    power = re.fullmatch(r"(?P<name>.*?) ?\^ ?(?P<degree>[1-9][0-9]?)", key)
+    if power and power["name"] in header and int(power["degree"]) <= MAX_DEGREE:
+        return Factor(header[power["name"]], int(power["degree"]))
     return None

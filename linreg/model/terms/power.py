@@ -19,6 +19,10 @@ class Power(NamedTuple):
     def label(self) -> str:
         return self.column if self.power == 1 else f"{self.column}^{self.power}"
 
+    @property
+    def is_centred(self) -> bool:
+        return self.centre != 0 or self.scale != 1
+
     def columns(self) -> list[str]:
         return [self.column]
 
@@ -27,7 +31,7 @@ class Power(NamedTuple):
 
     def pairs(self, rows: Rows) -> list[Pair]:
         z = rows.number(self.column)
-        if (self.centre, self.scale) != (0, 1):
+        if self.is_centred:
             z = (z - self.centre) / self.scale
         value = z
         for _ in range(self.power - 1):  # several times faster than ** on arrays
@@ -36,8 +40,7 @@ class Power(NamedTuple):
 
 
 def centred_powers(terms: Iterable[Term]) -> list[Power]:
-    powers = (term for term in terms if isinstance(term, Power))
-    return sorted(term for term in powers if (term.centre, term.scale) != (0, 1))
+    return sorted(term for term in terms if isinstance(term, Power) and term.is_centred)
 
 
 def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
@@ -46,10 +49,16 @@ def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
     place = {name: i for i, name in enumerate(names, start=1)}
     raw = beta.copy()
     for term in centred_powers(terms):  # in rising powers, so each is set before it is added to
-        if i := place.get(term.label):
-            k, centre = term.power, number(term.centre)
-            raw[i] = leading = beta[i] / number(term.scale) ** k
-            for j in range(k if centre else 0):
-                lower = place[term._replace(power=j).label] if j else 0
-                raw[lower] += leading * comb(k, j) * (-centre) ** (k - j)
+        if term.label not in place:
+            continue
+        i = place[term.label]
+        k = term.power
+        leading = beta[i] / number(term.scale) ** k  # the theta of (x - centre)^k
+        raw[i] = leading
+        centre = number(term.centre)
+        if not centre:
+            continue  # the lower powers gain nothing, and may not be in the model
+        for j in range(k):
+            lower = place[term._replace(power=j).label] if j else 0  # x^0 is the intercept
+            raw[lower] += leading * comb(k, j) * (-centre) ** (k - j)
     return raw

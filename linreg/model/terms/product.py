@@ -17,15 +17,19 @@ class Product(NamedTuple):
         return list(dict.fromkeys(self.left.columns() + self.right.columns()))
 
     def names(self) -> list[str]:
-        left, right = self.left.names(), self.right.names()
+        left = self.left.names()
+        right = self.right.names()
         check_count(len(left) * len(right))
         return [f"{a}*{b}" for a in left for b in right]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        m, n = len(self.left.names()), len(self.right.names())
+        m = len(self.left.names())
+        n = len(self.right.names())
         right = rows.pairs(self.right)
-        return [
-            (rows.math.where((i == m) | (j == n), m * n, i * n + j), x * y)
-            for i, x in rows.pairs(self.left)
-            for j, y in right
-        ]
+        pairs = []
+        for i, x in rows.pairs(self.left):
+            for j, y in right:
+                no_theta = (i == m) | (j == n)  # the code one past the last means none
+                code = rows.math.where(no_theta, m * n, i * n + j)
+                pairs.append((code, x * y))
+        return pairs

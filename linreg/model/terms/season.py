@@ -11,13 +11,17 @@ MONTH = YEAR / 12
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 HOURS = [f"{hour:02}" for hour in range(24)]
 _LEAP_YEAR = 10_957  # 2000-01-01, in days
+_WEEK_HOURS = [f"{day} {hour}" for day in WEEKDAYS for hour in HOURS]
+_MONTH_DAYS = [str(day) for day in range(1, 32)]
+_WEEKS = [str(week) for week in range(1, 54)]
+_YEAR_DAYS = [as_date(_LEAP_YEAR + day).isoformat()[5:] for day in range(366)]  # 01-01 to 12-31
 
 
 class Period(NamedTuple):
     cycle: float  # in days
     coarsest_step: float  # between dates, in days, at which its parts can still be told apart
     parts: list[str]
-    part_of: Callable[[float], int]
+    part_of: Callable[[float], int]  # a date's place among the parts
 
     def fits_in(self, span: float) -> bool:
         """Whether dates this far apart go round it. A year may be only 365 days."""
@@ -25,11 +29,23 @@ class Period(NamedTuple):
 
 
 def _hour(days: float) -> int:
-    return int(days % 1 * 24 + 1e-6) % 24
+    return int(days % 1 * 24 + 1e-6) % 24  # rounding can leave a time just short of its hour
 
 
 def _weekday(days: float) -> int:
     return as_date(days).weekday()
+
+
+def _hour_of_week(days: float) -> int:
+    return 24 * _weekday(days) + _hour(days)
+
+
+def _day_of_month(days: float) -> int:
+    return as_date(days).day - 1
+
+
+def _month(days: float) -> int:
+    return as_date(days).month - 1
 
 
 def _week(days: float) -> int:
@@ -42,22 +58,13 @@ def _day_of_year(days: float) -> int:
 
 
 PERIODS = {
-    "hour": Period(1, 0.9, HOURS, _hour),
-    "weekday": Period(7, 6, WEEKDAYS, _weekday),
-    "weekhour": Period(
-        7,
-        0.9,
-        [f"{day} {hour}" for day in WEEKDAYS for hour in HOURS],
-        lambda days: 24 * _weekday(days) + _hour(days),
-    ),
-    "monthday": Period(
-        MONTH, 3, [str(day) for day in range(1, 32)], lambda days: as_date(days).day - 1
-    ),
-    "month": Period(YEAR, 200, MONTHS.split(), lambda days: as_date(days).month - 1),
-    "week": Period(YEAR, 20, [str(week) for week in range(1, 54)], _week),
-    "yearday": Period(
-        YEAR, 3, [as_date(_LEAP_YEAR + day).isoformat()[5:] for day in range(366)], _day_of_year
-    ),
+    "hour": Period(cycle=1, coarsest_step=0.9, parts=HOURS, part_of=_hour),
+    "weekday": Period(cycle=7, coarsest_step=6, parts=WEEKDAYS, part_of=_weekday),
+    "weekhour": Period(cycle=7, coarsest_step=0.9, parts=_WEEK_HOURS, part_of=_hour_of_week),
+    "monthday": Period(cycle=MONTH, coarsest_step=3, parts=_MONTH_DAYS, part_of=_day_of_month),
+    "month": Period(cycle=YEAR, coarsest_step=200, parts=MONTHS.split(), part_of=_month),
+    "week": Period(cycle=YEAR, coarsest_step=20, parts=_WEEKS, part_of=_week),
+    "yearday": Period(cycle=YEAR, coarsest_step=3, parts=_YEAR_DAYS, part_of=_day_of_year),
 }
 
 
@@ -80,5 +87,5 @@ class Season(NamedTuple):
 
     def code(self, days: float) -> int:
         period = PERIODS[self.period]
-        is_blank = days != days
+        is_blank = days != days  # as only NaN is
         return len(period.parts) if is_blank else period.part_of(days)
