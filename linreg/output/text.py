@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 from linreg.cells.arrays import Floats, buffers
 
 _STARTS_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+# Harmless, though they start so: a lone -, and the likes of -5, +1.2e3, -$1,200 and -3 kg.
 _SIGNED_NUMBER = r"^\s*(-|[+-]\s*\p{Sc}?\s*\.?\d[\d.,' ]*([eE][+-]?\d+)?\s*[\pL\p{Sc}%]*)\s*$"
 # A spreadsheet set to another separator starts a cell here, whatever the quotes say.
 _HIDDEN_FORMULA = r"([;,\t\r\n])([=@]|[+-][\pL(])"
 _PLAIN_NUMBER = b"0123456789."
-EXACT_INTEGERS = 2.0**53
+_FORMULA_BYTES = b"=+-@\t\r\xef"  # 0xEF starts the full-width signs
+EXACT_INTEGERS = 2.0**53  # a float holds every whole number up to this
 
 
 def csv_lines(
@@ -21,49 +23,71 @@ def csv_lines(
 ) -> bytearray:
     """The cells as they were, then the numbers, empty where they are not finite."""
     columns = [_safe(column, sep) for column in cells]
-    columns += [_written(values, mark, decimals) for values in numbers]
+    columns += [_numbers_as_text(values, mark, decimals) for values in numbers]
     # Each line ends in a separator, which then turns into the line end.
-    starts, data = buffers(pc.binary_join_element_wise(*columns, "", sep, null_handling="replace"))
+    joined = pc.binary_join_element_wise(*columns, "", sep, null_handling="replace")
+    starts, data = buffers(joined)
     lines = bytearray(data)
-    np.frombuffer(lines, np.uint8)[starts[1:] - 1] = ord("\n")
+    ends = starts[1:] - 1
+    np.frombuffer(lines, np.uint8)[ends] = ord("\n")
     return lines
 
 
 def _safe(cells: pa.Array, sep: str) -> pa.Array:
     """Quoted as needed, with an apostrophe before text that would run. -5 is no such text."""
-    others = buffers(cells)[1].tobytes().translate(None, _PLAIN_NUMBER)
-    signed = any(sign in others for sign in b"=+-@\t\r\xef")  # 0xEF starts the full-width signs
-    if signed and not _all_numbers(cells, others):
-        starts = pc.match_substring_regex(cells, _STARTS_FORMULA)
-        runs = pc.and_not(starts, pc.match_substring_regex(cells, _SIGNED_NUMBER))
-        cells = pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)
-        cells = pc.replace_substring_regex(cells, _HIDDEN_FORMULA, r"\1'\2")
-    if not any(special.encode() in others for special in (sep, '"', "\r", "\n")):
-        return cells
-    needs = pc.match_substring_regex(cells, rf'["\r\n\x{ord(sep):02x}]')
-    inside = pc.replace_substring(cells, '"', '""')
-    return pc.if_else(needs, pc.binary_join_element_wise('"', inside, '"', ""), cells)
+    # Most columns need neither, which one look at their bytes shows sooner than any pattern.
+    _, data = buffers(cells)
+    non_digits = data.tobytes().translate(None, delete=_PLAIN_NUMBER)
+    has_signs = any(sign in non_digits for sign in _FORMULA_BYTES)
+    if has_signs and not _all_numbers(cells, non_digits):
+        cells = _disarm_formulas(cells)
+    if any(special.encode() in non_digits for special in (sep, '"', "\r", "\n")):
+        cells = _quote(cells, sep)
+    return cells
 
 
-def _all_numbers(cells: pa.Array, others: bytes) -> bool:
+def _all_numbers(cells: pa.Array, non_digits: bytes) -> bool:
+    if non_digits.strip(b"-"):
+        return False
     try:
-        return not others.strip(b"-") and bool(cells.cast(pa.float64()))
+        cells.cast(pa.float64())  # 1-2 has only a number's characters, but is a formula
     except pa.ArrowInvalid:
         return False
+    return True
 
 
-def _written(values: Floats, mark: str, decimals: int | None) -> pa.Array:
+def _disarm_formulas(cells: pa.Array) -> pa.Array:
+    starts_formula = pc.match_substring_regex(cells, _STARTS_FORMULA)
+    is_number = pc.match_substring_regex(cells, _SIGNED_NUMBER)
+    would_run = pc.and_not(starts_formula, is_number)
+    cells = pc.if_else(would_run, pc.binary_join_element_wise("'", cells, ""), cells)
+    return pc.replace_substring_regex(cells, _HIDDEN_FORMULA, r"\1'\2")
+
+
+def _quote(cells: pa.Array, sep: str) -> pa.Array:
+    needs_quotes = pc.match_substring_regex(cells, rf'["\r\n\x{ord(sep):02x}]')
+    inside = pc.replace_substring(cells, '"', '""')
+    quoted = pc.binary_join_element_wise('"', inside, '"', "")
+    return pc.if_else(needs_quotes, quoted, cells)
+
+
+def _numbers_as_text(values: Floats, mark: str, decimals: int | None) -> pa.Array:
     missing = ~np.isfinite(values)
     with np.errstate(all="ignore"):
-        scaled = np.rint(np.where(missing, 0, values) * 10.0 ** (decimals or 0))
+        shift = 10.0 ** (decimals or 0)
+        scaled = np.rint(np.where(missing, 0, values) * shift)
     if decimals is None or abs(scaled).max(initial=0) > EXACT_INTEGERS:
-        return pc.replace_substring(pa.array(values, mask=missing).cast(pa.string()), ".", mark)
+        text = pa.array(values, mask=missing).cast(pa.string())
+        return pc.replace_substring(text, ".", mark)
+
     # Whole numbers turn into text several times faster than floats do.
+    # With two decimals, 0.05 is written as 5, padded to 005, and then given its mark.
     text = pa.array(abs(scaled).astype(np.int64), mask=missing).cast(pa.string())
-    if (abs(scaled) < 10.0**decimals).any():
+    if (abs(scaled) < shift).any():
         text = pc.ascii_lpad(text, decimals + 1, "0")
     text = pc.binary_replace_slice(text, -decimals, -decimals, mark)
-    if (negative := scaled < 0).any():
+    negative = scaled < 0
+    if negative.any():
         signs = pa.array(["", "-"]).take(negative.view(np.int8))
         text = pc.binary_join_element_wise(signs, text, "")
     return text
