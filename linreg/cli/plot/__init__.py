@@ -1,5 +1,6 @@
 """Pictures: in a window, or in a file that appears whole."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable
@@ -24,7 +25,10 @@ from matplotlib.text import Text  # noqa: E402
 from matplotlib.ticker import MaxNLocator  # noqa: E402
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
-DATA, ACCENT = "#4878a8", "#d1495b"
+DATA = "#4878a8"  # blue
+ACCENT = "#d1495b"  # red
+MANY_DOTS = 200  # so many overlap, and are drawn small and faint
+MOST_LACKING = 10  # characters named in the warning about fonts
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a column's name is a dollar
     "text.usetex": False,
@@ -48,11 +52,13 @@ class Canvas:
             if self.path is None:
                 from matplotlib import pyplot
 
-                draw(figure := pyplot.figure("linreg", layout="constrained"), *what)
+                figure = pyplot.figure("linreg", layout="constrained")
+                draw(figure, *what)
                 _find_fonts(figure)
                 pyplot.show()
                 return
-            draw(figure := Figure(layout="constrained"), *what)
+            figure = Figure(layout="constrained")
+            draw(figure, *what)
             _find_fonts(figure)
             with replacing(self.path) as file:
                 figure.savefig(file, format=_format(self.path), dpi=110)
@@ -65,7 +71,7 @@ def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
         if _can_open_a_window():
             return Canvas(None)
         note(f"There is no display, so the plot goes to {fallback}.")
-    path = path or fallback
+        path = fallback
     check_output(path, inputs)
     if _format(path) not in FORMATS:
         raise LinregError(f"-p takes a picture's path, like plot.png or plot.svg, not {path}")
@@ -86,15 +92,18 @@ def _can_open_a_window() -> bool:
 
 
 def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:
-    across, down = min(count, across), -(-count // across)
-    figure.set_size_inches(max(6.5, 4.6 * across), 4.3 * down if down == 1 else 3.4 * down)
+    down = math.ceil(count / across)
+    across = min(count, across)
+    width = max(6.5, 4.6 * across)
+    height = 4.3 if down == 1 else 3.4 * down
+    figure.set_size_inches(width, height)
     return [figure.add_subplot(down, across, i + 1) for i in range(count)]
 
 
 def titled(axes: Axes, title: str, x: str, y: str) -> None:
-    axes.set(title=label(title, 60), xlabel=label(x), ylabel=label(y))
+    axes.set(title=label(title, most=60), xlabel=label(x), ylabel=label(y))
     if isinstance(axes.xaxis.get_major_locator(), MaxNLocator):
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=5)  # or long numbers would run into each other
 
 
 def label(text: str, most: int = 45) -> str:
@@ -102,13 +111,16 @@ def label(text: str, most: int = 45) -> str:
 
 
 def dots(axes: Axes, x: Any, y: Any) -> None:
-    few = len(x) < 200
-    axes.scatter(x, y, s=22 if few else 7, alpha=0.9 if few else 0.4, color=DATA, linewidths=0)
+    few = len(x) < MANY_DOTS
+    size = 22 if few else 7
+    alpha = 0.9 if few else 0.4
+    axes.scatter(x, y, s=size, alpha=alpha, color=DATA, linewidths=0)
 
 
 def against_actual(axes: Axes, actual: Any, estimated: Any, target: str) -> None:
     dots(axes, estimated, actual)
-    axes.axline((actual.mean(), actual.mean()), slope=1, color=ACCENT, linewidth=1)
+    middle = actual.mean()
+    axes.axline((middle, middle), slope=1, color=ACCENT, linewidth=1)
     titled(axes, "Actual against estimated", f"estimated {target}", target)
 
 
@@ -121,19 +133,23 @@ def dated(axes: Axes, column: Column) -> None:
 def _find_fonts(figure: Figure) -> None:
     """Add installed fonts for the characters that the usual one lacks, and name any left over."""
     texts = figure.findobj(Text)
-    lacking = {c for text in texts for c in text.get_text() if not c.isascii() and c.isprintable()}
+    characters = "".join(text.get_text() for text in texts)
+    lacking = {c for c in characters if not c.isascii() and c.isprintable()}
     usual = font_manager.FontEntry(font_manager.findfont("sans"), name="sans-serif")
-    families: list[str] = []
+    families = []
     for entry in [usual, *font_manager.fontManager.ttflist]:
         if lacking and "Last Resort" not in entry.name:  # which has only boxes
-            with suppress(OSError, RuntimeError):
-                font = font_manager.get_font(entry.fname)
-                if found := {c for c in lacking if ord(c) in font.get_charmap()}:
-                    lacking, families = lacking - found, [*families, entry.name]
-    for text in texts if families else ():
-        text.set_fontfamily(["sans-serif", *families])
+            with suppress(OSError, RuntimeError):  # a font that cannot be read
+                charmap = font_manager.get_font(entry.fname).get_charmap()
+                found = {c for c in lacking if ord(c) in charmap}
+                if found:
+                    lacking -= found
+                    families.append(entry.name)
+    if families:
+        for text in texts:
+            text.set_fontfamily(["sans-serif", *families])
     if lacking:
-        shown = "".join(sorted(lacking)[:10])
+        shown = "".join(sorted(lacking)[:MOST_LACKING])
         note(f"warning: no installed font has {shown}, so the plot shows boxes for them.")
 
 

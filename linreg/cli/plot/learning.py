@@ -16,27 +16,36 @@ from linreg.model.predict import predictor
 from linreg.plain.descent import stand_in
 from linreg.plain.outcome import PlainTraining
 
+LARGEST_THETA = 1e100  # the cost of a much larger one would overflow
+EARLY_LINES = 5  # drawn for a descent that is short, or diverges
+WAY_LEFT = (1, 0.8, 0.6, 0.4, 0.2, 0.07)  # for any other, a line at each share of the way
+DIVERGING_STEPS = 7  # drawn over the contours: later ones would dwarf them
+NAMED_THETAS = 8  # in the legend
+MOST_THETAS = 60  # drawn at all
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")  # log axes would otherwise use math text
 
 
 def draw(figure: Figure, training: PlainTraining) -> None:
-    run, model, sample = training.descent, training.model, training.sample
+    run = training.descent
+    model = training.model
+    sample = training.sample
     assert sample is not None
-    path = [step for step in run.path if abs(step[1]).max() < 1e100]
-    epochs, thetas = np.array([e for e, _ in path]), np.array([theta for _, theta in path])
+    path = [(epoch, theta) for epoch, theta in run.path if abs(theta).max() < LARGEST_THETA]
+    epochs = np.array([epoch for epoch, _ in path])
+    thetas = np.array([theta for _, theta in path])
     final = training.optimum.theta.astype(float) if run.solver == "normal" else thetas[-1]
     axes = panels(figure, 3 if path else 1)
     if len(model.features) == 1 and model.features[0].is_numeric:
-        _lines(axes[0], training, sample, epochs, thetas, final)
+        _draw_lines(axes[0], training, sample, epochs, thetas, final)
     else:
-        actual = sample[model.target]
-        against_actual(axes[0], actual, _estimates(training, sample, final), model.target)
+        estimated = _estimates(training, sample, final)
+        against_actual(axes[0], sample[model.target], estimated, model.target)
     if path:
-        _costs(axes[1], training, epochs, thetas)
+        _draw_costs(axes[1], training, epochs, thetas)
         if len(final) == 2:
-            _contours(axes[2], training, thetas)
+            _draw_contours(axes[2], training, thetas)
         else:
-            _paths(axes[2], training, epochs, thetas)
+            _draw_paths(axes[2], training, epochs, thetas)
     if run.diverged:
         figure.suptitle(f"Diverging: a rate of {run.rate:g}, and a limit of {run.limit:.3g}")
     elif path and run.solver == "normal":
@@ -50,7 +59,7 @@ def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> F
     return estimates
 
 
-def _lines(
+def _draw_lines(
     axes: Axes,
     training: PlainTraining,
     sample: pd.DataFrame,
@@ -58,72 +67,85 @@ def _lines(
     thetas: Floats,
     final: Floats,
 ) -> None:
-    feature, target = training.model.features[0], training.model.target
+    run = training.descent
+    feature = training.model.features[0]
+    target = training.model.target
     x = np.linspace(feature.low, feature.high, 200)
     grid = pd.DataFrame({feature.name: x})
     dots(axes, sample[feature.name], sample[target])
     dated(axes, feature)
-    shown = list(range(min(5, len(thetas) - 1)))
-    if (
-        len(thetas) > 6 and not training.descent.diverged
-    ):  # spread them over the way, not over the time
-        left = np.linalg.norm(thetas - thetas[-1], axis=1)
-        shares = (1, 0.8, 0.6, 0.4, 0.2, 0.07)
-        shown = sorted({int(np.argmax(left <= share * left[0])) for share in shares})
-    for i, colour in zip(
-        shown, colormaps["viridis_r"](np.linspace(0.1, 0.8, len(shown))), strict=True
-    ):
+    shown = _steps_to_show(thetas, run.diverged)
+    colours = colormaps["viridis_r"](np.linspace(0.1, 0.8, len(shown)))
+    for i, colour in zip(shown, colours, strict=True):
         line = _estimates(training, grid, thetas[i])
-        axes.plot(x, line, color=colour, lw=1, label=_epoch(epochs[i]))
-    if not training.descent.diverged:
-        last = "normal equation" if training.descent.solver == "normal" else _epoch(epochs[-1])
+        axes.plot(x, line, color=colour, lw=1, label=_epoch_label(epochs[i]))
+    if not run.diverged:
+        last = "normal equation" if run.solver == "normal" else _epoch_label(epochs[-1])
         axes.plot(x, _estimates(training, grid, final), color=ACCENT, lw=2, label=last)
     axes.legend()
     titled(axes, "The line, epoch by epoch" if shown else "The line", feature.name, target)
 
 
-def _costs(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
+def _steps_to_show(thetas: Floats, diverged: bool) -> list[int]:
+    """Spread over the way, not over the time: most epochs are spent next to the optimum."""
+    before_last = len(thetas) - 1
+    if diverged or before_last <= EARLY_LINES:
+        return list(range(min(EARLY_LINES, before_last)))
+    distances = np.linalg.norm(thetas - thetas[-1], axis=1)
+    first_within = {int(np.argmax(distances <= share * distances[0])) for share in WAY_LEFT}
+    return sorted(first_within)
+
+
+def _draw_costs(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
     problem = training.study.problem
     X, y = stand_in(problem.moments)
     costs = [cost(X, y, theta, problem.penalty) for theta in thetas]
-    axes.plot(epochs, costs, color=ACCENT, marker="." if len(costs) < 60 else None)
+    marker = "." if len(costs) < 60 else None  # more would run together
+    axes.plot(epochs, costs, color=ACCENT, marker=marker)
     least = cost(X, y, training.optimum.theta.astype(float), problem.penalty)
     axes.axhline(least, color="grey", lw=1, linestyle=":", label="the least possible")
-    if max(costs) > 100 * costs[0]:
+    if max(costs) > 100 * costs[0]:  # it is diverging
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(_PLAIN)
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.legend(loc="upper center")
-    _by_epoch(axes, epochs, "The cost", "cost J, on z-scores")
+    _label_by_epoch(axes, epochs, "The cost", "cost J, on z-scores")
 
 
-def _contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
-    problem, best = training.study.problem, training.optimum.theta.astype(float)
-    thetas = thetas[:7] if training.descent.diverged else thetas
-    reach = 1.2 * max(abs(thetas - best).max(), 0.1)
-    offsets = np.stack(np.meshgrid(*[np.linspace(-reach, reach, 80)] * 2), axis=-1)
+def _draw_contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
+    problem = training.study.problem
+    optimum = training.optimum.theta.astype(float)
+    if training.descent.diverged:
+        thetas = thetas[:DIVERGING_STEPS]
+    reach = 1.2 * max(abs(thetas - optimum).max(), 0.1)  # the whole path, and a margin
+    side = np.linspace(-reach, reach, 80)
+    offsets = np.stack(np.meshgrid(side, side), axis=-1)  # (80, 80, 2)
+    # At an offset d, the cost is dᵀHd / 2 above the least. Its root spaces the contours evenly.
     above_least = np.einsum("...i,ij,...j", offsets, problem.hessian, offsets)
-    grid = np.moveaxis(best + offsets, -1, 0)
-    axes.contour(*grid, np.sqrt(above_least), 9, colors="silver", linewidths=0.8)
+    theta0, theta1 = np.moveaxis(optimum + offsets, -1, 0)
+    axes.contour(theta0, theta1, np.sqrt(above_least), levels=9, colors="silver", linewidths=0.8)
     axes.plot(*thetas.T, ".-", color=ACCENT, lw=1, label="descent, from (0, 0)")
-    axes.plot(*best, "k+", markersize=12, label="the optimum")
+    axes.plot(*optimum, "k+", markersize=12, label="the optimum")
     axes.legend()
     name = problem.names[0]
     titled(axes, "The path over the cost's contours", "θ0, on z-scores", f"θ1 ({name})")
 
 
-def _paths(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
+def _draw_paths(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
     names = training.study.problem.names
-    largest = np.argsort(-abs(thetas[-1, 1:]))
-    if len(largest) > 8:
-        axes.plot(epochs, thetas[:, 1 + largest[8:60]], color="silver", lw=0.6)
-    lines = axes.plot(epochs, thetas[:, 1 + largest[:8]])
-    labels = [" " + label(names[i], 28) for i in largest[:8]]  # a leading _ would hide one
+    slopes = thetas[:, 1:]
+    largest_first = np.argsort(-abs(slopes[-1]))
+    named = largest_first[:NAMED_THETAS]
+    others = largest_first[NAMED_THETAS:MOST_THETAS]
+    if len(others):
+        axes.plot(epochs, slopes[:, others], color="silver", lw=0.6)
+    lines = axes.plot(epochs, slopes[:, named])
+    labels = [" " + label(names[i], most=28) for i in named]  # a leading _ would hide one
     axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    _by_epoch(axes, epochs, "The thetas", "θ, on z-scores")
+    _label_by_epoch(axes, epochs, "The thetas", "θ, on z-scores")
 
 
-def _by_epoch(axes: Axes, epochs: Floats, title: str, y: str) -> None:
+def _label_by_epoch(axes: Axes, epochs: Floats, title: str, y: str) -> None:
     if epochs[-1] > 100:  # nearly everything happens early
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         axes.set_xlim(0, epochs[-1])
@@ -131,5 +153,5 @@ def _by_epoch(axes: Axes, epochs: Floats, title: str, y: str) -> None:
     titled(axes, title, "epoch", y)
 
 
-def _epoch(epoch: float) -> str:
+def _epoch_label(epoch: float) -> str:
     return f"epoch {epoch:,.0f}" if epoch == int(epoch) else f"epoch {epoch:.2g}"

@@ -12,15 +12,20 @@ from linreg.model.trained import Model
 def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
     estimated = predictor(model)(sample)[0]
     finite = np.isfinite(estimated)
-    actual, estimated = sample[model.target].to_numpy()[finite], estimated[finite]
-    residuals, residual = actual - estimated, f"actual - estimated {model.target}"
+    estimated = estimated[finite]
+    actual = sample[model.target].to_numpy()[finite]
+    residuals = actual - estimated
+    residual_label = f"actual - estimated {model.target}"
     fit, scatter, histogram = panels(figure, 3)
     against_actual(fit, actual, estimated, model.target)
+
     dots(scatter, estimated, residuals)
     scatter.axhline(0, color=ACCENT, linewidth=1)
-    titled(scatter, "A good fit leaves no pattern", f"estimated {model.target}", residual)
+    titled(scatter, "A good fit leaves no pattern", f"estimated {model.target}", residual_label)
+
     reach = abs(residuals).max(initial=0) or 1
-    bins = 2 * int(np.clip(np.sqrt(len(residuals)), 2, 25)) + 1
+    bins_a_side = int(np.clip(np.sqrt(len(residuals)), 2, 25))
+    bins = 2 * bins_a_side + 1  # and one centred on 0
     histogram.hist(residuals, bins, range=(-reach, reach), color=DATA)
     title = "Residuals: the range assumes a bell" if model.spread else "Residuals"
-    titled(histogram, title, residual, "rows drawn")
+    titled(histogram, title, residual_label, "rows drawn")
