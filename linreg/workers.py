@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from linreg.errors import LinregError
@@ -104,10 +104,17 @@ def all_cores(size: int) -> AbstractContextManager[Any]:
 
 
 def _blas_threads(count: int) -> AbstractContextManager[Any]:
-    from threadpoolctl import threadpool_limits
-
-    limits: AbstractContextManager[Any] = threadpool_limits(count, "blas")
+    libraries = _blas_libraries(with_scipy="scipy.linalg" in sys.modules)
+    limits: AbstractContextManager[Any] = libraries.limit(limits=count, user_api="blas")
     return limits
+
+
+@cache
+def _blas_libraries(with_scipy: bool) -> Any:
+    """Finding them is slow, and need only be done again once scipy has loaded its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 PATIENCE = 20  # seconds without a worker, or without an answer from the scheduler

@@ -14,6 +14,7 @@ from linreg.best.solving import Solved
 from linreg.best.trial import Trial
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.model.best_model import Misses, smearing
+from linreg.model.design import FrameRows
 
 LEFT_OUT_ROWS = 3_000  # enough to size the ranges on
 SMEARED = 0.95  # the quantile of the usual misses past which a row is smeared no further
@@ -32,18 +33,19 @@ def calibrate(
     target: str,
     chosen: Chosen,
     solved: Solved,
-    frame: pd.DataFrame,
+    sample: FrameRows,
     copies: "pd.Series[int]",
     trial: Trial | None,
     for_new_groups: Floats | None,
 ) -> Calibration:
-    """`frame` has distinct rows, and `copies` says how often the fit met each.
+    """The `sample` has distinct rows, and `copies` says how often the fit met each.
 
     Rows in groups come with their held-out estimates. The others' are by leave-one-out.
     """
     scale = chosen.scale
     parts = solved.solver.parts
-    X = design_of(frame, chosen.terms)
+    frame = sample.frame
+    X = design_of(sample, chosen.terms)
     actual = frame[target].to_numpy()
     y = scale.of(actual)
     fitted = X.times(solved.theta)

@@ -54,40 +54,47 @@ def fit_best(
 ) -> Fitted:
     """`blocks` has every row. The `plain` model is tried on the same held-out rows."""
     groups = draft.unseen_groups
-    drawn = len(sample)
-    if groups:
-        sample = some_groups(sample, groups, draft.spec.seed)
-    copies = pd.Series(copies_of(sample), sample.index)
-    distinct = sample[copies > 0]  # a copy would vouch for its twin when that is left out
-    parts = candidates(distinct, draft.features)
-    if groups and parts:
-        parts.insert(0, random_intercept(distinct, groups))
-    scales = _scales(draft, distinct)
-    chosen = choose(draft, distinct, parts, scales) if len(distinct) < PLENTY else None
-    trial = run_trial(draft, distinct.drop(chosen.suspects if chosen else []), parts, scales, plain)
-    chosen = chosen or (trial.first if trial else choose(draft, distinct, parts, scales))
-    has_more_groups = len(sample) < drawn
+    drawn = some_groups(sample, groups, draft.spec.seed) if groups else sample
+    has_more_groups = len(drawn) < len(sample)
+    copies = pd.Series(copies_of(drawn), drawn.index)
+    distinct = drawn[copies > 0]  # a copy would vouch for its twin when that is left out
+
+    chosen, trial = _choose_and_try(draft, distinct, plain)
     if has_more_groups:
         chosen = for_many_groups(chosen)
     solved = solve_on_every_row(draft.target, chosen, blocks, keeps_lambdas=bool(groups))
-
     trial = trial and trial.without(solved.slips)
-    distinct = distinct.drop(solved.slips, errors="ignore")
+    rows = FrameRows(distinct.drop(solved.slips, errors="ignore"))
+
+    held_out = None
     if groups:
-        y = chosen.scale.of(distinct[draft.target].to_numpy())
-        held_out = for_new_groups(distinct, y, groups, solved.solver.parts)
+        y = chosen.scale.of(rows.number(draft.target))
+        held_out = for_new_groups(rows.frame, y, groups, solved.solver.parts)
         if not has_more_groups:
             chosen, solved = without_intercepts(chosen, solved)
-    else:
-        held_out = None
-    calibration = calibrate(draft.target, chosen, solved, distinct, copies, trial, held_out)
+    calibration = calibrate(draft.target, chosen, solved, rows, copies, trial, held_out)
+
     model = _model(draft, chosen, solved, calibration)
-    model = _with_learnt_gaps(model, FrameRows(distinct), draft.features)
+    model = _with_learnt_gaps(model, rows, draft.features)
     model = model.replace(sums=stand_in_sums(model, chosen.parts, solved.sums.gram))
-    ahead = list(forecasts(model, chosen.scale, distinct))
-    model = model.replace(best=model.best._replace(forecasts=[forecast for forecast, _ in ahead]))
+    ahead = list(forecasts(model, chosen.scale, rows))
+    model = model.with_best(forecasts=[forecast for forecast, _ in ahead])
     forward = [measured for _, measured in ahead if measured]
     return Fitted(model, chosen.scale, trial, solved.slips, forward)
+
+
+def _choose_and_try(
+    draft: Draft, frame: pd.DataFrame, plain: Draft | None
+) -> tuple[Chosen, Trial | None]:
+    parts = candidates(frame, draft.features)
+    if draft.unseen_groups and parts:
+        parts.insert(0, random_intercept(frame, draft.unseen_groups))
+    scales = _scales(draft, frame)
+    if len(frame) < PLENTY:
+        chosen = choose(draft, frame, parts, scales)
+        return chosen, run_trial(draft, frame.drop(chosen.suspects), parts, scales, plain)
+    trial = run_trial(draft, frame, parts, scales, plain)
+    return trial.first if trial else choose(draft, frame, parts, scales), trial
 
 
 def _scales(draft: Draft, frame: pd.DataFrame) -> list[TargetScale]:
@@ -172,4 +179,4 @@ def _with_learnt_gaps(model: BestModel, rows: FrameRows, as_read: list[Column]) 
             blanks.append(column.name)
         if column.is_text and is_common(model.is_stranger(column.name, rows) & ~is_blank):
             strangers.append(column.name)
-    return model.replace(best=model.best._replace(learnt_blanks=blanks, learnt_strangers=strangers))
+    return model.with_best(learnt_blanks=blanks, learnt_strangers=strangers)

@@ -18,8 +18,9 @@ from linreg.best.scales import TargetScale
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
 from linreg.model.best_model import BestModel
-from linreg.model.design import design
+from linreg.model.design import Design, FrameRows, design
 from linreg.model.forecast import Forecast
+from linreg.model.summary import LARGEST
 from linreg.model.terms import Term, owners_of
 from linreg.model.terms.effects import Effect
 from linreg.model.terms.season import YEAR, Season
@@ -54,21 +55,34 @@ class Backtest(NamedTuple):
 
 
 class Dated(NamedTuple):
-    """The rows that have a date."""
+    """The rows that have a date, and the series of their partial residuals."""
 
+    series: Series
+    places: Ints  # of each row, in the series
     actual: Floats
     others: Floats  # what all but the date adds
     own: Floats  # what the date adds
-    places: Ints  # in the series
+    spread: float = 0.0  # the standard deviation of the partial residuals
 
 
 def forecasts(
-    model: BestModel, scale: TargetScale, frame: pd.DataFrame
+    model: BestModel, scale: TargetScale, rows: FrameRows
 ) -> Iterator[tuple[Forecast, Forward | None]]:
     """One for each column of dates, with its miss if there was history enough to measure that."""
     for column in model.features:
-        if column.is_date and frame[column.name].nunique() > 1:
-            yield _forecast(model, scale, frame[frame[column.name].notna()], column)
+        if not column.is_date or rows.frame[column.name].nunique() < 2:
+            continue
+        has_date = np.flatnonzero(~rows.is_blank(column.name))
+        frame = rows.frame.iloc[has_date]
+        X = design(rows, model.terms, list(model.thetas)).take(has_date)
+        replaced = _own_thetas(model, column)
+        dated = _dated(model, scale, frame, column, X, replaced)
+        backtests = list(_backtests(dated.series))
+        forecast = _forecast(model, frame, column, dated, backtests, replaced)
+        forward = _forward(column.name, dated, backtests, scale)
+        if forward and scale.is_log:
+            forward = _at_the_latest_level(forward, dated, backtests)
+        yield forecast, forward
 
 
 def scale_for_series(
@@ -82,65 +96,71 @@ def scale_for_series(
     misses = {}
     for scale in scales:
         series, places = _series(column, frame[column].to_numpy(), scale.of(actual))
-        rows = Dated(actual, np.zeros(len(actual)), scale.of(actual), places)
-        forward = _forward(column, series, rows, list(_backtests(series)), scale)
+        rows = Dated(series, places, actual, others=np.zeros(len(actual)), own=scale.of(actual))
+        forward = _forward(column, rows, list(_backtests(series)), scale)
         if not forward:
             return scales
         misses[scale] = forward.miss
     return [min(misses, key=misses.__getitem__)]
 
 
-def _forecast(
-    model: BestModel, scale: TargetScale, frame: pd.DataFrame, column: Column
-) -> tuple[Forecast, Forward | None]:
+def _own_thetas(model: BestModel, column: Column) -> Floats:
+    """The model's thetas, with 0 for those that are not of this column alone."""
     is_own = [set(owners) == {column.name} for owners in owners_of(model.terms)]
-    thetas = np.array(model.multipliers[1:])
-    replaced = np.where(is_own, thetas, 0.0)
-    X = design(frame, model.terms, list(model.thetas))
-    actual = frame[model.target].to_numpy()
-    own = X.times(replaced)
-    others = X.times(thetas - replaced) + model.equation.theta0
-    others += np.mean(scale.of(actual) - others - own)  # the intercept was raised to give means
-    partial_residuals = scale.of(actual) - others
+    return np.where(is_own, model.multipliers[1:], 0.0)
 
-    series, places = _series(column.name, frame[column.name].to_numpy(), partial_residuals)
-    rows = Dated(actual, others, own, places)
-    backtests = list(_backtests(series))
-    distances, doubts = _doubts(series, rows, backtests)
+
+def _dated(
+    model: BestModel,
+    scale: TargetScale,
+    frame: pd.DataFrame,
+    column: Column,
+    X: Design,
+    own_thetas: Floats,
+) -> Dated:
+    actual = frame[model.target].to_numpy()
+    y = scale.of(actual)
+    own = X.times(own_thetas)
+    others = X.times(np.array(model.multipliers[1:]) - own_thetas)
+    others += np.mean(y - others - own)  # the intercept, before it was raised to give means
+    series, places = _series(column.name, frame[column.name].to_numpy(), y - others)
+    return Dated(series, places, actual, others, own, spread=float(np.std(y - others)))
+
+
+def _forecast(
+    model: BestModel,
+    frame: pd.DataFrame,
+    column: Column,
+    rows: Dated,
+    backtests: list[Backtest],
+    replaced: Floats,
+) -> Forecast:
+    series = rows.series
     ahead = outlook(series)
-    wandering = _wandering(model, frame, column, distances[-1])
-    shares = np.array(distances) / (distances[-1] or 1)
-    trend_doubts = TREND_DOUBT * ahead.slope * np.array(distances)
-    doubts = np.sqrt(np.square(doubts) + trend_doubts**2 + wandering * shares).tolist()
-    seasons = {name: thetas for name, thetas in ahead.seasons.items() if thetas.any()}
+    seasons = {period: thetas for period, thetas in ahead.seasons.items() if thetas.any()}
     terms: list[Term] = [Season(column.name, period) for period in seasons]
     level = ahead.level + ahead.slope * (column.high - ahead.last)  # the sample may end earlier
 
+    distances, variances = _excess_variances(rows, backtests)
+    furthest = float(distances[-1])
+    variances += (TREND_DOUBT * ahead.slope * distances) ** 2
+    variances += _wandering(model, frame, column, furthest) * distances / (furthest or 1)
+    doubts = np.sqrt(variances)
     # Past what was measured, anything that the series has done may happen again, and more.
-    reach = distances[-1] or float(np.ptp(series.days))
-    growth = (doubts[-1] + partial_residuals.std()) / reach
-    forecast = Forecast(
+    growth = (doubts[-1] + rows.spread) / (furthest or np.ptp(series.days))
+    return Forecast(
         column.name,
         last=column.high,
         step=series.step,
         replaced=[0.0, *replaced.tolist()],
         seasons=Effect(terms, [thetas.tolist() for thetas in seasons.values()], level),
         slope=ahead.slope,
-        distances=distances,
-        doubts=doubts,
+        distances=distances.tolist(),
+        doubts=doubts.tolist(),
         growth=float(growth),
-        most_doubt=MOST_DOUBT_OF_A_LOG if scale.is_log else np.finfo(float).max.item(),
-        history=_history(series, rows) if model.is_series else [],
+        most_doubt=MOST_DOUBT_OF_A_LOG if model.on_a_log else LARGEST,
+        history=_history(rows) if model.is_series else [],
     )
-    forward = _forward(column.name, series, rows, backtests, scale)
-    if forward and scale.is_log:  # misses grow with the level, so give them at the latest
-        latest = series.days[places] > series.days[-1] - forward.days
-        tried = places >= backtests[0].first
-        risen = float(actual[latest].mean() / (actual[tried].mean() or 1))
-        forward = forward._replace(
-            miss=risen * forward.miss, in_sample_miss=risen * forward.in_sample_miss
-        )
-    return forecast, forward
 
 
 def _series(name: str, days: Floats, values: Floats) -> tuple[Series, Ints]:
@@ -167,34 +187,34 @@ def _backtests(series: Series) -> Iterator[Backtest]:
             yield Backtest(first, later.days - earlier.last, earlier.at(later))
 
 
-def _doubts(
-    series: Series, rows: Dated, backtests: list[Backtest]
-) -> tuple[list[float], list[float]]:
-    """At distances that double, the standard deviation that forecasting adds to the miss."""
+def _excess_variances(rows: Dated, backtests: list[Backtest]) -> tuple[Floats, Floats]:
+    """Distances from 0 that about double, and the variance that forecasting so far adds."""
     if not backtests:
-        return [0.0], [0.0]
+        return np.zeros(1), np.zeros(1)
+    series = rows.series
     in_sample = series.values - np.bincount(rows.places, rows.own) / series.counts
     places = np.concatenate([np.arange(test.first, len(series.days)) for test in backtests])
     distances = np.concatenate([test.distances for test in backtests])
-    misses = series.values[places] - np.concatenate([test.estimates for test in backtests])
-    excess = misses**2 - in_sample[places] ** 2
+    estimates = np.concatenate([test.estimates for test in backtests])
+    excess = (series.values[places] - estimates) ** 2 - in_sample[places] ** 2
+    counts = series.counts[places]
 
     furthest = distances.max()
     nearest = max(series.step, furthest / (2 * ORIGINS))  # a nearer band would have few dates
     bands = np.log2(distances / nearest).round().clip(min=0)
-    tests = pd.DataFrame({"distance": distances, "excess": excess})
-    tests["rows"] = series.counts[places]
-    ends = []
+    middles = []
     variances = []
-    for _, band in tests.groupby(bands):
-        distance = np.average(band.distance, weights=band.rows)
-        # Tests that overlap share their luck, so far ahead there are few of them, in effect.
-        independent = furthest / distance
-        ends.append(float(distance))
-        variances.append(np.average(band.excess, weights=band.rows) * (1 + 1 / independent))
-    rising = np.maximum.accumulate([0.0, *variances])[1:]
-    doubts = (WIDENING * np.sqrt(rising)).tolist()
-    return [0.0, min(series.step, ends[0]) / 2, *ends], [0.0, doubts[0], *doubts]
+    for band in np.unique(bands):
+        weights = counts * (bands == band)
+        middle = np.average(distances, weights=weights)
+        independent_tests = furthest / middle  # those that overlap share their luck
+        middles.append(middle)
+        variances.append(np.average(excess, weights=weights) * (1 + 1 / independent_tests))
+
+    # The nearest band's variance holds from the first step on, and it never falls.
+    first_step = min(series.step, middles[0]) / 2
+    rising = np.maximum.accumulate([0.0, variances[0], *variances])
+    return np.array([0.0, first_step, *middles]), WIDENING**2 * rising
 
 
 def _wandering(model: BestModel, frame: pd.DataFrame, column: Column, days: float) -> float:
@@ -216,12 +236,12 @@ def _wandering(model: BestModel, frame: pd.DataFrame, column: Column, days: floa
 
 
 def _forward(
-    name: str, series: Series, rows: Dated, backtests: list[Backtest], scale: TargetScale
+    name: str, rows: Dated, backtests: list[Backtest], scale: TargetScale
 ) -> Forward | None:
     if not backtests:
         return None
     nearest = min(test.distances[0] for test in backtests)
-    days = max(min(REPORTED_SHARE * np.ptp(series.days), YEAR + 1), nearest)
+    days = max(min(REPORTED_SHARE * np.ptp(rows.series.days), YEAR + 1), nearest)
     in_sample = abs(rows.actual - scale.in_units(rows.others + rows.own))
     misses = []
     in_sample_misses = []
@@ -236,7 +256,19 @@ def _forward(
     return Forward(name, float(days), float(miss), float(in_sample_miss))
 
 
-def _history(series: Series, rows: Dated) -> list[list[float]]:
+def _at_the_latest_level(forward: Forward, rows: Dated, backtests: list[Backtest]) -> Forward:
+    """On a log, misses grow with the level."""
+    days = rows.series.days
+    latest = rows.actual[days[rows.places] > days[-1] - forward.days]
+    tried = rows.actual[rows.places >= backtests[0].first]
+    risen = float(latest.mean() / (tried.mean() or 1))
+    return forward._replace(
+        miss=risen * forward.miss, in_sample_miss=risen * forward.in_sample_miss
+    )
+
+
+def _history(rows: Dated) -> list[list[float]]:
+    series = rows.series
     dates_in_a_point = max(ROWS_IN_A_POINT, math.ceil(len(series.days) / HISTORY_POINTS))
     if series.step <= 1:  # whole weeks or days, lest the points seem to have a season of their own
         cycle = 7 if series.step == 1 else round(1 / series.step)

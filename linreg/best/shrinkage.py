@@ -6,7 +6,7 @@ curve's steps or bends. X leads with a column of ones, which has no penalty.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,13 @@ from scipy.linalg import lapack
 from linreg.cells.arrays import Floats
 from linreg.model.design import Design, FrameRows, design
 from linreg.model.terms import Term, names_of
-from linreg.workers import all_cores
+from linreg.workers import all_cores, cores, threads
 
 LEAST_LAMBDA, MOST_LAMBDA = 1e-4, 1e7  # further apart, they would cost the solution its digits
 JITTER = 1e-12  # of the diagonal, so that rounding cannot leave Cholesky without a pivot
 STUDENT_FREEDOM = 4  # of the thetas' prior: heavy tails let one dear category stand out
+MANY_THETAS = 1000  # past which single precision saves time worth having
+ROWS_AT_ONCE = 500  # whose leverage is found together
 TINY = 1e-300
 
 
@@ -113,12 +115,15 @@ class Solver:
             part.penalise(A[at, at])
         A[np.diag_indices_from(A)] *= 1 + JITTER
         with all_cores(len(A)):
-            cholesky, _ = lapack.dpotrf(A.T, lower=True, overwrite_a=True)  # .T spares a copy
-            self.root: Floats = lapack.dtrtri(cholesky, lower=True, overwrite_c=True)[0]
+            self.cholesky, _ = lapack.dpotrf(A.T, lower=True, overwrite_a=True)  # .T spares a copy
+            # rootᵀroot is A⁻¹. It only judges λs and misses, so a large one needs fewer digits.
+            invert = lapack.strtri if len(A) > MANY_THETAS else lapack.dtrtri
+            self.root: Floats = invert(self.cholesky, lower=True)[0]
 
     def solve(self, moment: Floats) -> Floats:
         """θ, from Xᵀy."""
-        return self.root.T @ (self.root @ moment)
+        theta: Floats = lapack.dpotrs(self.cholesky, moment, lower=True)[0]
+        return theta
 
     def fit(self, X: Design, y: Floats) -> Floats:
         """θ for these rows. A target far from 0 is centred first, to keep its digits."""
@@ -129,18 +134,19 @@ class Solver:
 
     def leverage(self, X: Design) -> Floats:
         """xᵀA⁻¹x for each row: the share of its estimate that is its own target."""
-        whitened = self._whitened(X)
-        leverage: Floats = np.einsum("ij,ij->i", whitened, whitened)
-        return leverage
+
+        def of_rows(start: int) -> Floats:
+            whitened = X.take(slice(start, start + ROWS_AT_ONCE)).product(self.root.T)
+            return np.asarray(np.vecdot(whitened, whitened), float)
+
+        tasks = (partial(of_rows, start) for start in range(0, X.rows, ROWS_AT_ONCE))
+        with threads(cores()) as pool:
+            return np.concatenate(list(pool.run(tasks)))
 
     def hat(self, X: Design) -> Floats:
         """XA⁻¹Xᵀ, for a few rows. Its diagonal is their leverage."""
-        whitened = self._whitened(X)
-        return whitened @ whitened.T
-
-    def _whitened(self, X: Design) -> Floats:
-        with all_cores(len(self.root)):
-            return X.product(self.root.T)
+        whitened = X.product(self.root.T).astype(float)
+        return np.asarray(whitened @ whitened.T)
 
     def learn(self, theta: Floats, squares: float, rows: int) -> tuple[list[Shrunk], float]:
         """Better λs, and how many thetas this fit is worth. `squares` is the residuals' sum.

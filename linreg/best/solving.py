@@ -16,7 +16,7 @@ from linreg.extract import join_frames, take_rows
 from linreg.model.summary import Blocks
 from linreg.model.terms import Term
 
-ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 20_000
 MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are learnt again
 
 
@@ -87,7 +87,7 @@ def _solve(
     job = Job(target, chosen.terms, chosen.scale, chosen.theta, summed, slips)
     sums = reduce(add, blocks(partial(_sum_block, job=job)))
     if reuses_gram:
-        sums = replace(sums, gram=sums.gram + chosen.gram)
+        sums = replace(sums, gram=np.add(sums.gram, chosen.gram, out=sums.gram))
 
     # What the choice did not see may hold a rare, dear group: let the λs find it.
     is_longer = sums.rows > MUCH_LONGER * len(chosen.rows) and not keeps_lambdas

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from linreg.cells.dates import EITHER, POSIX_CENTURY, order_of, read_date
@@ -70,19 +71,18 @@ class Column(NamedTuple):
         return 1.0 if unit_fits(unit, self.unit, self.name) else None
 
     def key_finder(self) -> Callable[[str], str | None]:
-        """From any spelling, typed or in a file, to its folded level.
+        """From any folded spelling, typed or in a file, to its folded level.
 
         Text that is no level keeps a key of its own. A category that is no level has none.
         """
-        levels = self.categories
+        levels = tuple(self.categories)
         keys = {spelling: fold(levels[code]) for spelling, code in codes_of(levels).items()}
         if "" in levels:
             keys = dict.fromkeys(_UNTICKED, "") | keys
         takes_any = self.kind == "text"
 
-        def key_of(text: str) -> str | None:
-            key = fold(text)
-            if key not in keys and key[:1].isdigit():
+        def key_of(key: str) -> str | None:
+            if key[:1].isdigit() and key not in keys:
                 key = level_key(key)
             return keys.get(key, key if takes_any else None)
 
@@ -126,7 +126,7 @@ class Column(NamedTuple):
         return None if order in (None, EITHER) else read_date(text, str(order), self.century)
 
     def _read_text(self, text: str) -> str:
-        key = self.key_finder()(text)
+        key = self.key_finder()(fold(text))
         spelt = {fold(level): level for level in self.categories}
         if key is not None:
             return spelt.get(key, text if key == fold(text) else key)
@@ -138,7 +138,8 @@ class Column(NamedTuple):
         raise LinregError(f"{self.name} was never {quoted(text)} in training.{hint} Known: {known}")
 
 
-def codes_of(levels: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=256)
+def codes_of(levels: tuple[str, ...]) -> Mapping[str, int]:
     """Each level's place, under its folded spelling and its looser key. The exact one wins."""
     loose = {level_key(level): code for code, level in enumerate(levels)}
     exact = {fold(level): code for code, level in enumerate(levels)}

@@ -57,6 +57,9 @@ class BestModel(Model):
         super().__init__(draft, equation)
         self.best = best
 
+    def with_best(self, **fields: Any) -> "BestModel":
+        return self.replace(best=self.best._replace(**fields))
+
     # What unknown features add to a row's variance. Only `without` sets it, so it is not saved.
     unknown_variance = 0.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ class FrameRows(Rows):
         numeric = frame if len(names) == frame.shape[1] else frame[names]
         self.matrix = numeric.to_numpy(float).T
         self.numbers = dict(zip(names, self.matrix, strict=True))
+        self._distinct: dict[str, tuple[Any, list[Any]]] = {}
 
     def number(self, column: str) -> Any:
         return self.numbers[column]
@@ -42,21 +43,24 @@ class FrameRows(Rows):
         return np.asarray(self.frame[column].array == "")
 
     def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
-        """Where the function gives several numbers, the result has a row for each."""
-        codes, cells = self._distinct(column)
-        blank = np.nan if column in self.numbers else ""  # gives a block of no rows its shape
-        results = np.array([function(cell) for cell in cells.tolist() or [blank]])
-        return results.T.take(codes, axis=-1)
+        """Where the function gives several whole numbers, the result has a row for each."""
+        if column not in self._distinct:
+            self._distinct[column] = self._factorise(column)
+        codes, cells = self._distinct[column]
+        results = list(map(function, cells))
+        if not isinstance(results[0], list):
+            return np.array(results)[codes]
+        table = np.fromiter(chain.from_iterable(results), np.intp).reshape(len(cells), -1)
+        return table.T.take(codes, axis=-1)
 
-    def _distinct(self, column: str) -> tuple[Any, Any]:
-        """Each row's code, and the cells that the codes stand for."""
+    def _factorise(self, column: str) -> tuple[Any, list[Any]]:
+        """Each row's code, and the cells that the codes stand for. With no rows, one blank."""
         if column in self.numbers:
-            return pd.factorize(self.numbers[column], use_na_sentinel=False)
+            codes, numbers = pd.factorize(self.numbers[column], use_na_sentinel=False)
+            return codes, numbers.tolist() or [np.nan]
         text: Any = self.frame[column].array
-        if len(text.categories) <= len(text):
-            return text.codes, text.categories
-        codes, present = pd.factorize(text.codes)  # a few rows out of a larger block
-        return codes, text.categories[present]
+        codes, present = pd.factorize(text.codes)  # a few rows may keep a whole block's categories
+        return codes, text.categories[present].tolist() or [""]
 
 
 class Slot(NamedTuple):
@@ -77,9 +81,21 @@ class Slot(NamedTuple):
     def filled(self) -> Floats:
         return np.ones(len(self.codes)) if self.values is None else self.values
 
+    @property
+    def is_wide(self) -> bool:
+        return len(self.places) > WIDE_TERM + 1
+
     def take(self, rows: Ints | slice) -> "Slot":
         values = None if self.values is None else self.values[rows]
         return Slot(self.places, self.codes[rows], values)
+
+
+class Halves(NamedTuple):
+    """X, cut in two for multiplying."""
+
+    narrow: Ints  # the places of the thetas of narrow terms
+    dense: Floats  # their columns
+    sparse: Any  # a scipy matrix of X's shape with only the other columns filled, or None
 
 
 @dataclass(frozen=True)
@@ -152,50 +168,45 @@ class Design:
         return np.asarray(total + rest @ pull).clip(min=0)
 
     def product(self, matrix: Floats) -> Floats:
-        """X @ matrix"""
-        narrow, dense, wide, sparse = self._by_width
-        product: Floats = dense @ matrix[narrow]
-        if sparse is not None:
-            product += sparse @ matrix[wide]
+        """X @ matrix, to the matrix's precision."""
+        halves = self._halves
+        product: Floats = halves.dense.astype(matrix.dtype) @ matrix[halves.narrow]
+        if halves.sparse is not None:
+            product += halves.sparse.astype(matrix.dtype) @ matrix
         return product
 
     def gram(self) -> Floats:
         """XᵀX, for a model with many slots. `summarise` is quicker with few."""
-        narrow, dense, wide, sparse = self._by_width
-        gram = np.zeros((len(self.names), len(self.names)))
+        narrow, dense, sparse = self._halves
+        if sparse is None:
+            return dense.T @ dense
+        by_column = sparse.T.tocsr()
+        gram: Floats = (by_column @ sparse).toarray()
+        mixed = by_column @ dense
+        gram[:, narrow] = mixed
+        gram[narrow] = mixed.T
         gram[np.ix_(narrow, narrow)] = dense.T @ dense
-        if sparse is not None:
-            mixed = sparse.T @ dense
-            gram[np.ix_(wide, narrow)] = mixed
-            gram[np.ix_(narrow, wide)] = mixed.T
-            gram[np.ix_(wide, wide)] = (sparse.T @ sparse).toarray()
         return gram
 
     @cached_property
-    def _by_width(self) -> tuple[Ints, Floats, Ints, Any]:
-        """The narrow terms' places and columns; then the wide terms', as a scipy matrix."""
+    def _halves(self) -> Halves:
         p = len(self.names)
-        wide_slots = [slot for slot in self.slots if len(slot.places) > WIDE_TERM + 1]
-        is_wide = np.zeros(p + 1, bool)
+        wide_slots = [slot for slot in self.slots if slot.is_wide]
+        is_narrow = np.ones(p + 1, bool)
         for slot in wide_slots:
-            is_wide[slot.places] = True
-        narrow, wide = np.flatnonzero(~is_wide[:p]), np.flatnonzero(is_wide[:p])
-        narrow_slots = [slot for slot in self.slots if len(slot.places) <= WIDE_TERM + 1]
-        dense = self._only(narrow, narrow_slots).matrix()
+            is_narrow[slot.places] = False
+        narrow = np.flatnonzero(is_narrow[:p])
+        dense = self._only(narrow, [slot for slot in self.slots if not slot.is_wide]).matrix()
         if not wide_slots:
-            return narrow, dense, wide, None
+            return Halves(narrow, dense, None)
         from scipy.sparse import csr_array
 
-        slots = self._only(wide, wide_slots).slots
-        columns = np.column_stack([slot.columns for slot in slots])
-        values = np.column_stack([slot.filled for slot in slots])
-        kept = (columns < len(wide)) & (values != 0)
-        starts = np.append(0, kept.sum(axis=1).cumsum())
-        return (
-            narrow,
-            dense,
-            wide,
-            csr_array((values[kept], columns[kept], starts), (self.rows, len(wide))),
+        columns = np.array([slot.columns for slot in wide_slots], np.int32).T
+        values = np.array([slot.filled for slot in wide_slots]).T
+        kept = (columns < p) & (values != 0)
+        starts = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)
+        return Halves(
+            narrow, dense, csr_array((values[kept], columns[kept], starts), (self.rows, p))
         )
 
     def _only(self, places: Ints, slots: list[Slot]) -> "Design":

@@ -19,7 +19,7 @@ from linreg.options import SOLVERS
 
 LARGEST_SD = 1e140  # past anything that training takes, and short of overflowing when squared
 TOO_MANY_ROWS = 2**63  # for numpy's integers
-NOT_IN_A_PATH = "[\0\ud800-\udc7f]"  # NUL, and surrogates that stand for no byte
+NOT_IN_A_PATH = "[\0\ud800-\udc7f\udd00-\udfff]"  # NUL, and surrogates that stand for no byte
 Conditions = Iterator[tuple[str, bool]]  # a field's name, and whether it is sound
 
 

@@ -50,6 +50,7 @@ def _all_numbers(cells: pa.Array, non_digits: bytes) -> bool:
     if non_digits.strip(b"-"):
         return False
     try:
+        cells[:1].cast(pa.float64())  # first, since a cast is slow to fail on a column of dates
         cells.cast(pa.float64())  # 1-2 has only a number's characters, but is a formula
     except pa.ArrowInvalid:
         return False

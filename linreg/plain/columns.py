@@ -115,7 +115,7 @@ def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
             "Numbers need --categorical too"
         )
     level = readings[fold(chosen.name)]
-    key = chosen.key_finder()(level)
+    key = chosen.key_finder()(fold(level))
     if key is None:
         known = listing(chosen.categories)
         raise LinregError(f"{chosen.name} is never {quoted(level)}; it is {known}")

@@ -156,7 +156,9 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
     elif not request.formulas:
         in_the_way = idle
     if in_the_way:
-        return request.without({name: idle[name] for name in in_the_way}, target.name)
+        return request.without(
+            {name: idle[name] for name in idle if name in in_the_way}, target.name
+        )
     table.account.require(rows=2, remedy=_KEEP_THEM)
 
     skipped = table.choice.skipped | request.idle | idle

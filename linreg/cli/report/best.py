@@ -1,6 +1,6 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
-from linreg.best.explaining import Profile, profile, season_profiles, usual_miss, weights_of
+from linreg.best.explaining import Profile, importances, profile, season_profiles, usual_miss
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, amount, duration, shortened, value_of, wrapped
@@ -56,7 +56,7 @@ def _pairs(model: BestModel) -> list[str]:
     """Those that add enough to be worth a word."""
     noise = usual_miss(model)
     products = [term for term in model.terms if isinstance(term, Product)]
-    strong = [term for term in products if weights_of(model, term).sum() > (CLEAR * noise) ** 2]
+    strong = [term for term in products if importances(model, term).sum() > (CLEAR * noise) ** 2]
     return list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,16 +37,20 @@ class Decoded:
     numbers: Floats | None  # NaN where unreadable; None for categories
 
     @cached_property
+    def folded(self) -> list[str]:
+        return list(map(fold, self.examples))
+
+    @cached_property
     def keys(self) -> list[str | None]:
         """The category of each example, or None if the model has no such one."""
-        return list(map(self.column.key_finder(), self.examples))
+        return list(map(self.column.key_finder(), self.folded))
 
     def where(self, test: Callable[[str], object]) -> Mask | None:
         """The rows whose text passes the test, or None if there are none."""
         return self._rows([bool(test(example)) for example in self.examples])
 
     def empty_rows(self) -> Mask | None:
-        return self.where(lambda cell: not fold(cell))
+        return self._rows_with("", self.folded)
 
     def text(self, row: int) -> str:
         value = self.array[int(row)].as_py()
@@ -58,7 +62,7 @@ class Decoded:
         if self.numbers is None:
             takes_blank = column.kind == "category" and "" in column.categories
             empty = None if takes_blank else self.empty_rows()
-            unseen = self._rows([key is None for key in self.keys])
+            unseen = self._rows_with(None, self.keys)
             return [(IS_EMPTY, empty), (UNSEEN, unseen)]
         faults = [(IS_EMPTY, self.empty_rows())]
         unreadable = ~np.isfinite(self.numbers)
@@ -72,11 +76,10 @@ class Decoded:
         """These rows, with all the spellings of a category under one code."""
         codes = self.codes[rows]
         present = np.flatnonzero(np.bincount(codes))
-        keys = [self.keys[i] or "" for i in present.tolist()]
-        levels = {key: i for i, key in enumerate(dict.fromkeys(keys))}
+        keys = np.array(self.keys, object)[present]
         recode = np.zeros(len(self.examples), np.int32)
-        recode[present] = [levels[key] for key in keys]
-        names = pd.Index(list(levels), dtype=object)
+        recode[present], levels = pd.factorize(keys)  # a key of None was a fault, so is not here
+        names = pd.Index(levels, dtype=object)
         return pd.Categorical.from_codes(recode[codes], names, validate=False)
 
     def tally(self, rows: Mask | slice, lines: range | Ints) -> Tally:
@@ -105,6 +108,9 @@ class Decoded:
     def _rows(self, passed: list[bool]) -> Mask | None:
         """From an answer for each example to one for each row."""
         return np.array(passed)[self.codes] if any(passed) else None
+
+    def _rows_with(self, wanted: str | None, answers: Sequence[str | None]) -> Mask | None:
+        return self._rows([answer == wanted for answer in answers]) if wanted in answers else None
 
 
 def decode(array: pa.Array, column: Column) -> Decoded:

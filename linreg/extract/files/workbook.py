@@ -139,6 +139,8 @@ def _load_sheet(
 
 
 def _text(value: Any, mark: str) -> str:
+    if type(value) is str and value.isprintable():
+        return value
     if type(value) is float:
         return repr(value).removesuffix(".0").replace(".", mark)
     if type(value) is Percent:

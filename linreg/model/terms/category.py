@@ -23,7 +23,8 @@ class Category(NamedTuple):
 
     def pairs(self, rows: Rows) -> list[Pair]:
         none = len(self.levels)
-        codes = codes_of(self.levels if self.baseline is None else [*self.levels, self.baseline])
+        baseline = () if self.baseline is None else (self.baseline,)
+        codes = codes_of((*self.levels, *baseline))
         return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]
 
     def is_new(self, rows: Rows) -> Any:

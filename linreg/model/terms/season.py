@@ -1,6 +1,7 @@
 """A theta for each part of a cycle: each month of the year, say, or each hour of the week."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from linreg.cells.dates import MONTHS, as_date
@@ -85,6 +86,7 @@ class Season(NamedTuple):
     def pairs(self, rows: Rows) -> list[Pair]:
         return [(rows.mapped(self.column, self.code), 1.0)]
 
+    @lru_cache(maxsize=1 << 15)  # noqa: B019 (a tuple) Every block has much the same days
     def code(self, days: float) -> int:
         period = PERIODS[self.period]
         is_blank = days != days  # as only NaN is

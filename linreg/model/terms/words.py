@@ -1,7 +1,6 @@
 """A theta for each of a text's commoner words: its term is 1 where the text has that word."""
 
 import re
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from linreg.model.terms import Pair, Rows
@@ -39,20 +38,21 @@ class Words(NamedTuple):
         """Whether the first word is new, whether most are, and then the known words' codes."""
         codes = {word: code for code, word in enumerate(self.words)}
         padding = [len(self.words)] * self.most
+        width = 2 + self.most
 
         def read(text: str) -> list[int]:
             words = words_in(text)
             known = [codes[word] for word in words if word in codes]
-            alone = words[1:] or words  # without the pair that leads
-            pair_is_known = len(words) > 1 and words[0] in codes
-            first_is_new = not (pair_is_known or (alone and alone[0] in codes))
-            mostly_new = 2 * (len(known) - pair_is_known) < len(alone)
-            return [first_is_new, mostly_new, *(known + padding)[: self.most]]
+            if len(words) < 2:
+                return [not known, len(known) < len(words), *known, *padding][:width]
+            pair_is_known = words[0] in codes
+            first_is_new = not pair_is_known and words[1] not in codes
+            mostly_new = 2 * (len(known) - pair_is_known) < len(words) - 1
+            return [first_is_new, mostly_new, *known, *padding][:width]
 
         return rows.remembered(self, "read", lambda: rows.mapped(self.column, read))
 
 
-@lru_cache(maxsize=1 << 14)
 def words_in(text: str) -> list[str]:
     """Each once. The first two also count as one: they are often a make and its model."""
     words = _WORD.findall(text, 0, LONGEST_TEXT)
