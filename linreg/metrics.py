@@ -52,6 +52,13 @@ class Scores:
     mape: float | None
     undefined: dict[str, str]
 
+    @property
+    def brief(self) -> str:
+        shown = {"r2": self.r2, "mae": self.mae, "rmse": self.rmse}
+        return ", ".join(
+            f"{name} {value:.4g}" for name, value in shown.items() if value is not None
+        )
+
 
 @np.errstate(all="ignore")
 def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals:

@@ -108,13 +108,19 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
         yield smoothed(curve._replace(of_text=column.is_text))
     if column.is_date:
         seasons = seasons_of(column.name, filled)
-        yield from (shrunk(season, SEASON) for season in seasons if _repeats(season, filled))
+        coarse = [season for season in seasons if not is_fine(season)]
+        yield from (shrunk(season, SEASON) for season in coarse if repeats(season, filled))
 
 
-def _repeats(season: Season, days: Floats) -> bool:
+def is_fine(season: Season) -> bool:
+    """Whether it has too many parts to be given a term before it is known to matter."""
+    return len(PERIODS[season.period].parts) > FEW_VALUES
+
+
+def repeats(season: Season, days: Floats) -> bool:
     """Whether its parts are met again, so that it is more than a name for each date."""
     period = PERIODS[season.period]
-    if len(period.parts) <= FEW_VALUES:
+    if not is_fine(season):
         return bool(np.ptp(days) >= period.cycle // 1)
     return bool(min(np.ptp(days) / period.cycle, len(days) / len(period.parts)) > FEWEST_ROUNDS)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.best.scales import TargetScale, errors_by_scale
-from linreg.best.screening import interactions, screen, weighty_codes
+from linreg.best.screening import fine_seasons, interactions, screen, weighty_codes
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
-from linreg.cells.arrays import Floats, Ints
+from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
 from linreg.model.design import FrameRows
 from linreg.model.terms import Term
@@ -42,14 +42,18 @@ class Chosen:
 class Fit:
     """A fit in progress. Each round solves, and then learns better λs."""
 
-    def __init__(self, rows: FrameRows, parts: list[Shrunk]) -> None:
+    def __init__(self, rows: FrameRows, parts: list[Shrunk], y: Floats, rounds: int) -> None:
         self.rows = rows
         self.parts = parts
         self.X = design_of(rows, [part.term for part in parts])
         self.gram = self.X.gram()
+        self.run(y, rounds)
 
-    def rounds(self, y: Floats, count: int) -> None:
-        for _ in range(count * (3 if len(self.gram) < CHEAP_THETAS else 1)):
+    def run(self, y: Floats, rounds: int) -> None:
+        self.y = y
+        if len(self.gram) < CHEAP_THETAS:
+            rounds *= 3
+        for _ in range(rounds):
             self.solver = Solver(self.gram, self.parts)
             self.theta = self.solver.fit(self.X, y)
             self.residuals = y - self.X.times(self.theta)
@@ -62,32 +66,34 @@ def choose(
     draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
 ) -> Chosen:
     """Nothing is learnt of the target but from `frame`."""
-    actual = frame[draft.target].to_numpy()
-    if len(frame) < 3 or not np.ptp(actual) or not candidates:
+    if len(frame) < 3 or frame[draft.target].nunique() < 2 or not candidates:
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
-    fit = Fit(FrameRows(frame), candidates)
-    fit.rounds(scales[0].of(actual), 2)
+    scale = scales[0]
+
+    def fit_afresh(rows: FrameRows, parts: list[Shrunk]) -> Fit:
+        return Fit(rows, parts, scale.of(rows.number(draft.target)), rounds=2)
+
+    def add_seasons(fit: Fit) -> Fit:
+        seasons = fine_seasons(fit.rows, draft.features, fit.residuals, fit.parts)
+        return fit_afresh(fit.rows, fit.parts + seasons) if seasons else fit
+
+    # Seasons come first, or a few Christmases would be taken for slips.
+    fit = add_seasons(fit_afresh(FrameRows(frame), candidates))
 
     # One absurd price would decide every choice, so start again without it.
-    lone = _suspects(fit, scales[0].of(actual), scales[0])
-    suspects = frame.index[lone].tolist() if np.ptp(np.delete(actual, lone)) else []
+    suspects = _suspects(fit, scale)
     if suspects:
-        frame = frame.drop(suspects)
-        actual = frame[draft.target].to_numpy()
-        fit = Fit(FrameRows(frame), candidates)
-        fit.rounds(scales[0].of(actual), 2)
+        fit = add_seasons(fit_afresh(FrameRows(frame.drop(suspects)), candidates))
 
     # So would a shop's level, as long as its number is taken for an amount.
     codes = weighty_codes(fit.rows, draft.features, fit.residuals, fit.parts)
     if codes:
-        fit = Fit(fit.rows, fit.parts + codes)
-        fit.rounds(scales[0].of(actual), 2)
+        fit = fit_afresh(fit.rows, fit.parts + codes)
 
-    errors = _scale_errors(fit, actual, scales)
-    scale = min(errors, key=errors.__getitem__)
-    y = scale.of(actual)
+    actual = fit.rows.number(draft.target)
+    scale = _best_scale(fit, actual, scales)
     if scale != scales[0]:
-        fit.rounds(y, 1)
+        fit.run(scale.of(actual), rounds=1)
 
     sizes, effects = _effects(fit, draft.unseen_groups)
     clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise}
@@ -95,23 +101,30 @@ def choose(
     parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
     parts += screen(fit.rows, draft.features, effects, fit.residuals, parts)
     if len(parts) > len(fit.parts):
-        fit = Fit(fit.rows, parts)
-        fit.rounds(y, 1)
-    return Chosen(fit.parts, scale, fit.theta, fit.noise, frame.index, fit.gram, suspects, shares)
+        rows, y = fit.rows, fit.y
+        del fit  # its matrices are large
+        fit = Fit(rows, parts, y, rounds=1)
+    return Chosen(
+        fit.parts, scale, fit.theta, fit.noise, fit.rows.frame.index, fit.gram, suspects, shares
+    )
 
 
-def _suspects(fit: Fit, y: Floats, scale: TargetScale) -> Ints:
+def _suspects(fit: Fit, scale: TargetScale) -> list[int]:
+    """The positions of the rows that look like slips, unless the others would all be equal."""
+    y = fit.y
     furthest = np.argsort(-abs(fit.residuals), kind="stable")[:WATCHED_ROWS]
     X = fit.X.take(furthest)
     watched = Watched(X, y[furthest] - y.mean(), fit.residuals[furthest], fit.solver.hat(X))
-    lone = lone_rows(watched, fit.gram.diagonal(), len(y), scale.is_log, ROUNDING * y.std())
-    return furthest[lone]
+    counts = fit.gram.diagonal()
+    lone = furthest[lone_rows(watched, counts, len(y), scale.is_log, ROUNDING * y.std())]
+    others_vary = np.ptp(np.delete(y, lone)) > 0
+    return list(fit.rows.frame.index[lone].tolist()) if others_vary else []
 
 
-def _scale_errors(fit: Fit, actual: Floats, scales: list[TargetScale]) -> dict[TargetScale, float]:
-    """Of each scale's leave-one-out estimates. One factorisation serves them all."""
+def _best_scale(fit: Fit, actual: Floats, scales: list[TargetScale]) -> TargetScale:
+    """By each one's leave-one-out estimates. One factorisation serves them all."""
     if len(scales) == 1:
-        return {scales[0]: 0.0}
+        return scales[0]
     some = slice(None, None, 1 + len(actual) // SCALE_ROWS)
     X = fit.X.take(some)
     leverage = fit.solver.leverage(X)
@@ -120,7 +133,8 @@ def _scale_errors(fit: Fit, actual: Floats, scales: list[TargetScale]) -> dict[T
         y = scale.of(actual)
         residuals = y[some] - X.times(fit.solver.fit(fit.X, y))
         means[scale] = scale.as_means(y[some] - left_out(residuals, leverage), actual[some])
-    return errors_by_scale(means, actual[some])
+    errors = errors_by_scale(means, actual[some])
+    return min(errors, key=errors.__getitem__)
 
 
 def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effect]]:

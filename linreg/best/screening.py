@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.best.candidates import COMMON_SHARE, knots_of
+from linreg.best.candidates import COMMON_SHARE, is_fine, knots_of, repeats, seasons_of
 from linreg.best.shrinkage import Shrunk, shrunk
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
@@ -62,6 +62,21 @@ def weighty_codes(
     codes = _codes(rows, columns, residuals / (residuals.std() or 1))
     weighty = [code for code in codes if code.gain > WEIGHTY * len(residuals)]
     return _that_fit(weighty, parts)
+
+
+def fine_seasons(
+    rows: FrameRows, columns: list[Column], residuals: Floats, parts: list[Shrunk]
+) -> list[Shrunk]:
+    """Those that explain something, like the hour of the week or the day of the year."""
+    scores = residuals / (residuals.std() or 1)
+    present = [part.term for part in parts]
+    found = []
+    for name in [column.name for column in columns if column.is_date]:
+        days = rows.number(name)[~rows.is_blank(name)]
+        for season in seasons_of(name, days):
+            if is_fine(season) and repeats(season, days) and season not in present:
+                found.append(_measured(season, _axis(rows, season).cells, scores))
+    return _that_fit(found, parts)
 
 
 def screen(

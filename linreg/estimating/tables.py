@@ -184,7 +184,7 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     return style_for(path, Style(format, sep, mark, from_excel, decimals, shown_units))
 
 
-def rendered(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
+def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
     """A block's rows, with these numbers for the ones that were used."""
     numbers = found
     if not used.all():
@@ -205,4 +205,4 @@ def _estimated(
         odd["unmeasured", column.name] = is_unmeasured(model, column, rows)
     odd["negative", ""] = found[0] < 0
     remarks = Remarks({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
-    return rendered(found, cells, used, style), remarks
+    return render_rows(found, cells, used, style), remarks

@@ -9,27 +9,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.best import SAMPLE_ROWS
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
+from linreg.evaluating.first_pass import Findings
 from linreg.evaluating.performance import Performance, performance
 from linreg.extract import Table
 from linreg.model.best_model import BestModel
 from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.model.least_squares import refit
 from linreg.model.predict import predictor
-from linreg.model.summary import Summary
+from linreg.model.summary import EMPTY, Summary
 from linreg.model.terms import names_of
 from linreg.model.trained import Draft, Model
-from linreg.workers import all_cores, cores, threads
+from linreg.workers import all_cores
 
 LEVEL = 0.95  # of the range whose coverage is measured
-CELLS_AT_ONCE = 12_000_000  # in the folds' summaries
+CELLS_AT_ONCE = 12_000_000  # in the folds' summaries: about 100 MB
+THETAS_FOR_A_FEATURE = 4  # under which a fold's summary is smaller than a block of its rows
 Estimator = Callable[[pd.DataFrame], Floats]
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Sends each row to the fit that lacks its fold."""
+    """Sends each row to the fit that lacks its fold. A fold past the last fit gets NaN."""
 
     split: Split
     fits: list[Estimator]
@@ -46,58 +49,102 @@ class HeldOut:
 class Refitting(NamedTuple):
     """How one sort of model is fitted again in each fold."""
 
-    held_out: Callable[[Table, Any, Split, int], HeldOut | None]  # None if a fold cannot be fitted
+    # For so many folds. None if one cannot be fitted.
+    held_out: Callable[[Table, Any, Findings, Split, int], HeldOut | None]
     usual_folds: int
     most_folds: float = math.inf
     most_rows: float = math.inf  # past which folds must be asked for
+    sample_rows: int = 0  # that it is fitted on. With none, it is fitted on summaries
 
 
 def refitting(model: Model) -> Refitting:
     if isinstance(model, BestModel):
-        return Refitting(_best_held_out, usual_folds=5, most_folds=10)
+        return Refitting(_best_held_out, usual_folds=5, most_folds=10, sample_rows=SAMPLE_ROWS)
     return Refitting(_plain_held_out, usual_folds=10, most_rows=1_000_000)
 
 
-def _plain_held_out(table: Table, model: Model, split: Split, count: int) -> HeldOut | None:
-    fits = []
-    for fold, own in enumerate(_plain_folds(table, model, split, count)):
-        if not own:
+def score_held_out(table: Table, target: str, estimators: list[HeldOut]) -> list[Performance]:
+    """Of each, on the rows that it holds out, in one pass."""
+    totals = [Performance()] * len(estimators)
+    for scores in table.map(partial(_score_block, target=target, estimators=estimators)):
+        totals = [total + score for total, score in zip(totals, scores, strict=True)]
+    return totals
+
+
+def summaries_fit_in_memory(model: Model, count: int) -> bool:
+    """Many categories make large summaries of short rows."""
+    size = len(names_of(model.terms))
+    return count * size**2 < CELLS_AT_ONCE or size < THETAS_FOR_A_FEATURE * len(model.features)
+
+
+def _score_block(frame: pd.DataFrame, target: str, estimators: list[HeldOut]) -> list[Performance]:
+    scores = []
+    for estimator in estimators:
+        found = estimator(frame)
+        held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
+        scores.append(performance(frame[target][held], found[:, held]))
+    return scores
+
+
+def _plain_held_out(
+    table: Table, model: Model, first: Findings, split: Split, count: int
+) -> HeldOut | None:
+    size = len(names_of(model.terms))
+    check_size(count, size)
+    fits: list[Estimator] = []
+    for train in _training_sets(table, model, first, split, count):
+        if train.rows < _rows_needed(model, train):
             return None
-        fit: Estimator = predictor(own, LEVEL)
-        if table.rows is not None and len(model.thetas) ** 2 > len(table.rows):
-            rows = table.rows[split(table.rows) == fold]  # its answers are smaller than it is
-            fit = partial(_looked_up, index=rows.index, found=fit(rows))
+        with all_cores(size):
+            fit: Estimator = predictor(refit(model, train, model.equation.ridge), LEVEL)
+        del train  # it can be large, and the next is made before this name is used again
+        if table.rows is not None and size**2 > len(table.rows):  # its answers are smaller than it
+            rows = table.rows[split(table.rows) == len(fits)]
+            fit = partial(_look_up, index=rows.index, found=fit(rows))
         fits.append(fit)
-        del own
     return HeldOut(split, fits)
 
 
-def score_held_out(table: Table, target: str, estimator: HeldOut) -> Performance:
-    return sum(table.map(partial(_test, target=target, estimator=estimator)), Performance())
+def _training_sets(
+    table: Table, model: Model, first: Findings, split: Split, count: int
+) -> Iterator[Summary]:
+    """For each fold, the summary of the rows outside it."""
+    if first.split is split:
+        return training_sets([first.summaries.get(fold, EMPTY) for fold in range(count)])
+    if count > 1 and summaries_fit_in_memory(model, count):
+        return training_sets(fold_summaries(table.map, model, split, count))
+    splits = (partial(_is_in, split=split, fold=fold) for fold in range(count))
+    return (fold_summaries(table.map, model, outside, count=1)[0] for outside in splits)
 
 
-def _best_held_out(table: Table, model: BestModel, split: Split, count: int) -> HeldOut | None:
-    """Every choice is made again, on a sample of the rows outside each fold."""
-    from linreg.best import SAMPLE_ROWS
+def _rows_needed(model: Model, train: Summary) -> int:
+    if model.equation.ridge:
+        return 2
+    thetas = model.thetas.keys() & train.varying(model.spec.intercept)
+    return max(2, len(thetas) + model.spec.intercept)
+
+
+def _best_held_out(
+    table: Table, model: BestModel, first: Findings, split: Split, count: int
+) -> HeldOut | None:
+    """Every choice is made again, on the sample's rows outside each fold."""
     from linreg.best.fitting import fit_best
 
-    sample = table.sample(SAMPLE_ROWS, model.spec.seed)
-    folds = split(sample)
-
-    def fit(fold: int) -> Estimator:
-        rows = sample[folds != fold]
-        fitted = fit_best(_narrowed(model, rows), rows, lambda work: iter([work(rows)]))
-        return predictor(fitted.model, LEVEL)
-
-    try:
-        with threads(min(2, cores())) as pool:
-            return HeldOut(split, list(pool.run(partial(fit, i) for i in range(count))))
-    except LinregError:
-        return None
+    folds = split(first.sample)
+    fits: list[Estimator] = []
+    for fold in range(count):
+        rows = first.sample[folds != fold]
+        try:
+            fitted = fit_best(_with_ranges_of(model, rows), rows, partial(_on_one_block, rows))
+        except LinregError:
+            return None
+        fits.append(predictor(fitted.model, LEVEL))
+        del fitted
+    return HeldOut(split, fits)
 
 
-def _narrowed(model: Model, rows: pd.DataFrame) -> Draft:
-    """The model's columns, with the ranges of these rows alone."""
+def _with_ranges_of(model: BestModel, rows: pd.DataFrame) -> Draft:
+    """The model's columns, as they would be had it seen these rows alone."""
     low = rows.min(numeric_only=True).fillna(0)
     high = rows.max(numeric_only=True).fillna(0)
     features = []
@@ -109,35 +156,14 @@ def _narrowed(model: Model, rows: pd.DataFrame) -> Draft:
     return Draft(model.spec, schema)
 
 
-def _plain_folds(table: Table, model: Model, split: Split, count: int) -> Iterator[Model | None]:
-    terms = [*model.terms, model.goal]
-    size = len(names_of(model.terms))
-    check_size(count, size)
-    summaries = partial(fold_summaries, table.map, terms, model.spec.weights)
-    trains: Iterator[Summary]
-    if count > 1 and (count * size**2 < CELLS_AT_ONCE or size < 4 * len(model.features)):
-        trains = training_sets(summaries(split, count))
-    else:  # many categories make large summaries of short rows, so take a pass for each fold
-        trains = (summaries(partial(_is_in, split=split, fold=i), 1)[0] for i in range(count))
-    for train in trains:
-        thetas = len(set(train.varying(model.spec.intercept)).intersection(model.thetas))
-        if train.rows < max(2, 0 if model.equation.ridge else thetas + model.spec.intercept):
-            yield None
-        with all_cores(size):
-            own = refit(model, train, model.equation.ridge)
-        del train
-        yield own
+def _on_one_block(rows: pd.DataFrame, work: Callable[[pd.DataFrame], Any]) -> Iterator[Any]:
+    yield work(rows)
 
 
-def _test(frame: pd.DataFrame, target: str, estimator: HeldOut) -> Performance:
-    found = estimator(frame)
-    held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
-    return performance(frame[target][held], found[:, held])
-
-
-def _looked_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floats:
+def _look_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floats:
     return found[:, index.get_indexer(frame.index)]
 
 
 def _is_in(frame: pd.DataFrame, split: Split, fold: int) -> Ints:
+    """A split in two, whose fold 0 is every row outside this fold."""
     return np.asarray(split(frame) == fold, np.intp)

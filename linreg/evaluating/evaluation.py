@@ -1,7 +1,7 @@
 """Score a model: on a table, against guessing the mean, and on rows held out of training."""
 
+import math
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,23 +9,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linreg.cells.arrays import Mask
+from linreg.cells.kept import Kept
 from linreg.errors import LinregError, listing
-from linreg.estimating.tables import ADDED, columns_out, read_for, rendered, style_of
-from linreg.evaluating.cross_validation import LEVEL, Estimator, refitting, score_held_out
-from linreg.evaluating.latest import score_latest
-from linreg.evaluating.performance import Miss, Performance, performance
-from linreg.extract import LINES_IN_SOURCE, Account, Data, Table, fingerprint, locate, open_sources
-from linreg.metrics import Residuals, Scores, bias, residuals_of, scores_of
-from linreg.model.folds import folds_of
-from linreg.model.predict import Predictor, predictor
+from linreg.estimating.tables import ADDED, columns_out, read_for, render_rows, style_of
+from linreg.evaluating import latest
+from linreg.evaluating.cross_validation import (
+    LEVEL,
+    Estimator,
+    refitting,
+    score_held_out,
+    summaries_fit_in_memory,
+)
+from linreg.evaluating.first_pass import Findings, FirstPass
+from linreg.evaluating.performance import Miss, Performance
+from linreg.extract import Account, Data, Table, fingerprint, locate, open_sources
+from linreg.metrics import Scores, bias, scores_of
+from linreg.model.folds import MOST_FOLDS, Folds, folds_of
+from linreg.model.predict import predictor
 from linreg.model.trained import Model
 from linreg.options import Reading, validate
 from linreg.output.files import replacing
 from linreg.output.tables import Style, check_destination, write
 from linreg.workers import workers
 
+KEYWORDS = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     account: Account
     scores: Scores
@@ -43,49 +54,61 @@ class Evaluation:
     latest_repeating: Scores | None = None  # on those rows, by repeating the last season
     latest_coverage: float | None = None
 
+    def __repr__(self) -> str:
+        names = ("scores", "cross_validated", "latest")
+        shown = [f"{name}: {getattr(self, name).brief}" for name in names if getattr(self, name)]
+        return f"<Evaluation on {self.account.used:,} rows. {'. '.join(shown)}>"
+
 
 def evaluate(
     model: Model, data: Data | None = None, cv: int | None = None, seed: int = 0, **keywords: Any
 ) -> Evaluation:
     """Score on `data`, or on the training file. There, or given `cv` folds, cross-validate too."""
-    known = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
-    given = validate({"cv": cv, "seed": seed, **keywords}, known)
-    trained_on, cv, output = training_paths(model), given.get("cv"), given.get("output")
-    if data is None and not (trained_on and all(map(os.path.exists, trained_on))):
-        gone = listing(trained_on, most=3) or "a pipe or a DataFrame"
-        raise LinregError(f"the training table ({gone}) cannot be read again: give one with -f")
-    data = trained_on if data is None else data
-    paths = sorted(map(os.path.realpath, locate(data)))
-    same = bool(paths) and paths == sorted(map(os.path.realpath, trained_on))
+    given = validate({"cv": cv, "seed": seed, **keywords}, KEYWORDS)
+    cv = given.get("cv")
+    seed = given.get("seed", 0)
+    output = given.get("output")
+    data = _training_table(model) if data is None else data
+    on_training_file = _is_training_table(model, data)
     if output:
-        check_destination(output, [*locate(data), *trained_on])
+        check_destination(output, [*locate(data), *training_paths(model)])
     overrides = {key: given[key] for key in Reading._fields if given.get(key)}
-    reading = (model.origin.reading if same else Reading())._replace(**overrides)
-    sources = open_sources(data, reading, [*(c.name for c in model.features), model.target])
+    reading = model.origin.reading if on_training_file else Reading()
+    reading = reading._replace(**overrides)
+    likely_names = [*(column.name for column in model.features), model.target]
+    sources = open_sources(data, reading, likely_names)
+
+    way = refitting(model)
+    wants_folds = on_training_file if cv is None else cv > 0
+    count = int(min(cv or way.usual_folds, way.most_folds))
+    first_pass = FirstPass(predictor(model, level=None if on_training_file else LEVEL))
+    if wants_folds:
+        most_rows = math.inf if cv or output else way.most_rows
+        first_pass = _gathering_for_folds(first_pass, model, count, seed, most_rows)
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
-        score = partial(_score, model=model, level=None if same else LEVEL)
-        refitted = same or bool(cv)
-        table, (own, guesses) = read_for(model, sources, score, reading, pool, True, refitted)
+        refitted = on_training_file or wants_folds
+        table, first = read_for(model, sources, first_pass, reading, pool, True, refitted)
         table.account.require(rows=1)
         result = Evaluation(
             table.account,
-            _scores(own, model),
-            scores_of(guesses, terms=0),
-            _worst(own),
-            same,
-            changed_files(model) if same else [],
-            table.sample() if given.get("plot") else None,
+            scores=_scores(first.model, model),
+            guessing_the_mean=scores_of(first.guessing_the_mean, terms=0),
+            worst=first.model.worst,
+            on_training_file=on_training_file,
+            changed=changed_files(model) if on_training_file else [],
+            sample=table.sample() if given.get("plot") else None,
         )
-        if not same:  # then the model never saw these rows
-            result = replace(result, coverage=own.coverage, bias=bias(own.residuals))
+        if not on_training_file:  # then the model never saw these rows
+            result = _with_held_out(result, first.model)
+
         estimator: Estimator | None = None
-        if model.stopped_short and (cv or (cv is None and same)):
+        if wants_folds and model.stopped_short:
             result = replace(result, why_no_folds="training stopped short of the optimum")
-        elif cv is None and same and table.account.used > refitting(model).most_rows and not output:
+        elif wants_folds and table.account.used > first_pass.most_rows:
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
-        elif cv or (cv is None and same):
-            result, estimator = _cross_validated(result, table, model, cv, given.get("seed", 0))
+        elif wants_folds:
+            result, estimator = _cross_validate(result, table, model, first, count, seed)
         if output:
             _write(table, model, estimator or predictor(model, LEVEL), output)
     return result
@@ -105,77 +128,85 @@ def changed_files(model: Model) -> list[str]:
     return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
 
 
-def _cross_validated(
-    result: Evaluation, table: Table, model: Model, cv: int | None, seed: int
+def _training_table(model: Model) -> list[str]:
+    paths = training_paths(model)
+    if not paths or not all(map(os.path.exists, paths)):
+        gone = listing(paths, most=3) or "a pipe or a DataFrame"
+        raise LinregError(f"the training table ({gone}) cannot be read again: give one with -f")
+    return paths
+
+
+def _is_training_table(model: Model, data: Data) -> bool:
+    paths = set(map(os.path.realpath, locate(data)))
+    return bool(paths) and paths == set(map(os.path.realpath, training_paths(model)))
+
+
+def _gathering_for_folds(
+    first_pass: FirstPass, model: Model, count: int, seed: int, most_rows: float
+) -> FirstPass:
+    sample_rows = refitting(model).sample_rows
+    split = None
+    if not sample_rows and count <= MOST_FOLDS and summaries_fit_in_memory(model, count):
+        split = Folds(count, seed, model.spec.groups)
+    if latest.date_of(model):
+        sample_rows = sample_rows or latest.DATED_ROWS
+    return FirstPass(first_pass.predictor, sample_rows, split, most_rows)
+
+
+def _cross_validate(
+    result: Evaluation, table: Table, model: Model, first: Findings, count: int, seed: int
 ) -> tuple[Evaluation, Estimator | None]:
-    way = refitting(model)
-    count = int(min(cv or way.usual_folds, way.most_folds, table.account.used))
-    split = folds_of(table.first_block(), table.rows is not None, count, seed, model.spec.groups)
-    estimator = way.held_out(table, model, split, split.count) if split.count > 1 else None
+    count = min(count, table.account.used)
+    is_whole = table.rows is not None
+    split = folds_of(table.first_block(), is_whole, count, seed, model.spec.groups)
+    if not is_whole and split == first.split:
+        split = first.split
+    held_out = refitting(model).held_out
+    estimator = held_out(table, model, first, split, split.count) if split.count > 1 else None
     if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
-    own = score_held_out(table, model.target, estimator)
-    result = replace(
-        result,
-        worst=_worst(own),
-        folds=split.count,
-        cross_validated=_scores(own, model),
-        coverage=own.coverage,
-        bias=bias(own.residuals),
-    )
-    latest = score_latest(table, model)
-    if latest:
+
+    forwards = latest.estimators(table, model, first)
+    shuffled, *on_latest = score_held_out(table, model.target, [estimator, *forwards])
+    result = _with_held_out(result, shuffled)
+    result = replace(result, folds=split.count, cross_validated=_scores(shuffled, model))
+    if on_latest:
+        own, repeating = on_latest
         result = replace(
             result,
-            latest=_scores(latest.model, model),
-            latest_repeating=scores_of(latest.repeating.residuals, terms=0),
-            latest_coverage=latest.model.coverage,
+            latest=_scores(own, model),
+            latest_repeating=scores_of(repeating.residuals, terms=0),
+            latest_coverage=own.coverage,
         )
     return result, estimator
 
 
-def _score(
-    table: Table, model: Model, level: float | None
-) -> tuple[tuple[Performance, Residuals], Account]:
-    def combine(blocks: Iterable[Any]) -> tuple[Performance, Residuals]:
-        own, guesses = Performance(), Residuals()
-        for (part, guess), start in blocks:
-            own, guesses = own + part.shifted(start), guesses + guess
-        return own, guesses
-
-    return table.scan(partial(_score_block, predictor=predictor(model, level)), combine)
-
-
-def _score_block(frame: pd.DataFrame, predictor: Predictor) -> tuple[Performance, Residuals]:
-    actual, mean = frame[predictor.model.target], predictor.model.schema.target_mean
-    return performance(actual, predictor(frame)), residuals_of(actual.to_numpy(), mean)
+def _with_held_out(result: Evaluation, found: Performance) -> Evaluation:
+    return replace(result, worst=found.worst, coverage=found.coverage, bias=bias(found.residuals))
 
 
 def _scores(found: Performance, model: Model) -> Scores:
     return scores_of(found.residuals, model.edf)
 
 
-def _worst(found: Performance) -> tuple[Miss, ...]:
-    return tuple(Miss(*divmod(at, LINES_IN_SOURCE), y, guess) for at, y, guess in found.worst)
-
-
 def _write(table: Table, model: Model, estimator: Estimator, path: str) -> None:
     style = style_of(table, model, path)
-    work = partial(_with_miss, estimator=estimator, target=model.target, style=style)
+    names = columns_out(table.sources, [*ADDED, "miss", "miss_percent"])
+    work = partial(_with_misses, estimator=estimator, target=model.target, style=style)
     with replacing(path) as out:
-        write(
-            out,
-            columns_out(table.sources, [*ADDED, "miss", "miss_percent"]),
-            table.map(work, True),
-            style,
-        )
+        write(out, names, table.map(work, with_cells=True), style)
 
 
-def _with_miss(
-    frame: pd.DataFrame, cells: Any, used: Any, estimator: Estimator, target: str, style: Style
+@np.errstate(all="ignore")  # an estimate of 0 has no percentage
+def _with_misses(
+    frame: pd.DataFrame,
+    cells: list[Kept],
+    used: Mask,
+    estimator: Estimator,
+    target: str,
+    style: Style,
 ) -> Any:
-    found = estimator(frame)
-    miss = frame[target].to_numpy() - found[0]
-    with np.errstate(all="ignore"):
-        percent = 100 * miss / abs(found[0])
-    return rendered(np.vstack([found, miss, percent]), cells, used, style)
+    estimate, lower, upper = estimator(frame)
+    miss = frame[target].to_numpy() - estimate
+    added = np.array([estimate, lower, upper, miss, 100 * miss / abs(estimate)])
+    return render_rows(added, cells, used, style)

@@ -2,26 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints
-from linreg.evaluating.cross_validation import HeldOut, refitting, score_held_out
-from linreg.evaluating.performance import Performance
+from linreg.evaluating.cross_validation import HeldOut, refitting
+from linreg.evaluating.first_pass import Findings
 from linreg.extract import Table
 from linreg.model.terms.season import YEAR
 from linreg.model.trained import Model
 
 LATEST = 0.2  # the share of the rows that are scored
-SAMPLE_ROWS = 100_000
+DATED_ROWS = 100_000  # enough to find where the latest start, and to repeat
 WHOLE_WEEKS = 364  # the days in a year of them, so that a Monday repeats a Monday
-
-
-class Latest(NamedTuple):
-    model: Performance
-    repeating: Performance
 
 
 @dataclass(frozen=True)
@@ -56,24 +50,25 @@ class Repeating:
         return np.asarray(self.means[None, places.round().astype(int)])
 
 
-def score_latest(table: Table, model: Model) -> Latest | None:
-    """By the date that matters most. None if there is none, or too few earlier rows."""
-    dates = [column.name for column in model.asking_order if column.is_date]
-    if not dates:
-        return None
-    column = dates[0]
-    sample = table.sample(SAMPLE_ROWS)
+def date_of(model: Model) -> str | None:
+    """The column of dates that matters most."""
+    return next((column.name for column in model.asking_order if column.is_date), None)
+
+
+def estimators(table: Table, model: Model, first: Findings) -> list[HeldOut]:
+    """For the latest rows: the model, and repeating. Or none, with too few earlier rows."""
+    column = date_of(model)
+    if not column:
+        return []
+    sample = first.sample
     cut = sample[column].dropna().quantile(1 - LATEST, interpolation="higher")
     means = sample[sample[column] < cut].groupby(column)[model.target].mean()
     split = partial(_is_earlier, column=column, cut=cut)
-    refitted = refitting(model).held_out(table, model, split, 1) if len(means) else None
+    refitted = refitting(model).held_out(table, model, first, split, 1) if len(means) else None
     if not refitted:
-        return None
+        return []
     repeating = Repeating(column, means.index.to_numpy(), means.to_numpy())
-    return Latest(
-        score_held_out(table, model.target, refitted),
-        score_held_out(table, model.target, HeldOut(split, [repeating])),
-    )
+    return [refitted, HeldOut(split, [repeating])]
 
 
 def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Ints:

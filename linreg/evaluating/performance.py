@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats
+from linreg.extract import LINES_IN_SOURCE
 from linreg.metrics import Residuals, residuals_of
 
 WORST_ROWS = 3
@@ -18,39 +19,56 @@ class Miss(NamedTuple):
     actual: float
     estimate: float
 
+    @property
+    def size(self) -> float:
+        return abs(self.actual - self.estimate)
+
+    def shifted(self, start: int) -> "Miss":
+        """From its line in a block, to its source and its line there."""
+        source, line = divmod(start + self.line, LINES_IN_SOURCE)
+        return self._replace(source=self.source + source, line=line)
+
 
 @dataclass(frozen=True)
 class Performance:
     """Over one block or many."""
 
     residuals: Residuals = Residuals()  # noqa: RUF009 (frozen)
-    worst: tuple[tuple[int, float, float], ...] = ()  # position, actual, estimate
+    worst: tuple[Miss, ...] = ()
     inside: int = 0  # rows within their range
     ranged: int = 0  # rows that had one
 
     def __add__(self, other: "Performance") -> "Performance":
-        worst = sorted(self.worst + other.worst, key=lambda row: -abs(row[1] - row[2]))
-        counts = self.inside + other.inside, self.ranged + other.ranged
-        return Performance(self.residuals + other.residuals, tuple(worst[:WORST_ROWS]), *counts)
+        worst = sorted(self.worst + other.worst, key=lambda miss: -miss.size)
+        return Performance(
+            self.residuals + other.residuals,
+            worst=tuple(worst[:WORST_ROWS]),
+            inside=self.inside + other.inside,
+            ranged=self.ranged + other.ranged,
+        )
 
     @property
     def coverage(self) -> float | None:
         return self.inside / self.ranged if self.ranged else None
 
     def shifted(self, start: int) -> "Performance":
-        return replace(self, worst=tuple((start + at, y, guess) for at, y, guess in self.worst))
+        return replace(self, worst=tuple(miss.shifted(start) for miss in self.worst))
 
 
 def performance(actual: "pd.Series[float]", found: Floats) -> Performance:
     """`found` has the estimates and, if there are ranges, their ends."""
-    values, estimates = np.asarray(actual, np.float64), found[0]
-    misses, worst = abs(values - estimates), []
-    for _ in range(min(WORST_ROWS, len(misses))):
-        row = int(misses.argmax())
-        worst.append((int(actual.index[row]), float(values[row]), float(estimates[row])))
-        misses[row] = -1
-    if len(found) == 1:
-        return Performance(residuals_of(values, estimates), tuple(worst))
-    inside, ranged = (found[1] <= values) & (values <= found[2]), np.isfinite(found[1])
-    counts = int(inside.sum()), int(ranged.sum())
-    return Performance(residuals_of(values, estimates), tuple(worst), *counts)
+    values = actual.to_numpy(float)
+    estimates, *ends = found
+    sizes = abs(values - estimates)
+    worst = []
+    for _ in range(min(WORST_ROWS, len(sizes))):  # quicker than sorting them all
+        row = sizes.argmax()
+        sizes[row] = -1
+        miss = Miss(0, 0, float(values[row]), float(estimates[row]))
+        worst.append(miss.shifted(int(actual.index[row])))
+    result = Performance(residuals_of(values, estimates), tuple(worst))
+    if not ends:
+        return result
+    lower, upper = ends
+    inside = (lower <= values) & (values <= upper)
+    return replace(result, inside=int(inside.sum()), ranged=int(np.isfinite(lower).sum()))

@@ -30,7 +30,7 @@ from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
-from linreg.extract.table.frames import join_frames, take_rows
+from linreg.extract.table.frames import draw_sample, join_frames, take_rows
 from linreg.extract.table.passes import Table
 from linreg.workers import IN_TURN, Workers
 
@@ -43,6 +43,7 @@ __all__ = [
     "Table",
     "Tally",
     "doubting_encodings",
+    "draw_sample",
     "extract",
     "fingerprint",
     "for_model",

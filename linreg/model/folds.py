@@ -1,6 +1,6 @@
 """Cross-validation's folds, as summaries: a fold's training set is the others, merged."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,10 +14,14 @@ from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.design import FrameRows, design
 from linreg.model.summary import EMPTY, Blocks, Summary, merge, merge_all, summarise
-from linreg.model.terms import Term, names_of
+from linreg.model.terms import names_of
+from linreg.model.trained import Draft
 
-MOST_FOLDS, MOST_FOLD_CELLS = 10_000, 10**8
+MOST_FOLDS = 10_000
+MOST_FOLD_CELLS = 10**8
 MOST_COPIES = 10  # of an average row. Past that, rows are alike because their values are few
+ROWS_TO_JUDGE_COPIES = 10_000  # of a long table
+MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)  # SplitMix64's multipliers
 Split = Callable[[pd.DataFrame], Ints]  # each row's fold
 Hashes = NDArray[np.uint64]
 
@@ -28,14 +32,15 @@ class Folds:
 
     count: int
     seed: int
-    by_cells: bool
-    ranked: Hashes | None  # every hash of a short table: dealt out in turn, they make even folds
     groups: str | None = None
+    by_cells: bool = True  # or by place
+    ranked: Hashes | None = None  # all a short table's: dealt out in turn, they make even folds
 
     def __call__(self, frame: pd.DataFrame) -> Ints:
         keys = hashes(frame[[self.groups]] if self.groups else frame, self.seed, self.by_cells)
-        turns = keys >> np.uint64(33) if self.ranked is None else self.ranked.searchsorted(keys)
-        return (turns.astype(np.uint32) % np.uint32(self.count)).astype(np.intp)
+        # A hash's high bits are its best mixed.
+        turns = keys >> 33 if self.ranked is None else self.ranked.searchsorted(keys)
+        return (turns.astype(np.uint32) % self.count).astype(np.intp)
 
 
 def folds_of(
@@ -46,26 +51,25 @@ def folds_of(
         first = first[[groups]]
         by_cells = True
     else:
-        some = first if is_whole else first[:10_000]
-        by_cells = MOST_COPIES * len(pd.unique(hashes(some, seed, True))) >= len(some)
+        some = first if is_whole else first[:ROWS_TO_JUDGE_COPIES]
+        distinct = pd.unique(hashes(some, seed, by_cells=True))
+        by_cells = len(some) <= MOST_COPIES * len(distinct)
     if not is_whole:
-        return Folds(count, seed, by_cells, None, groups)
+        return Folds(count, seed, groups, by_cells)
     ranked = np.unique(hashes(first, seed, by_cells))
-    return Folds(min(count, len(ranked)), seed, by_cells, ranked, groups)
+    return Folds(min(count, len(ranked)), seed, groups, by_cells, ranked)
 
 
 def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
     """Of each row's cells, or else of its place in the table."""
-    rows, keys = FrameRows(frame), np.full(len(frame), seed, np.uint64)
-    for name in sorted(frame.columns) if by_cells else [None]:
-        if name in rows.numbers:
-            keys ^= rows.numbers[name].view(np.uint64)
-        else:
-            cells = rows.mapped(name, lambda text: crc32(text.encode())) if name else frame.index
-            keys ^= np.asarray(cells, np.uint64)
-        keys ^= keys >> np.uint64(32)
-        keys *= np.uint64(0xBF58476D1CE4E5B9)  # SplitMix64's odd multipliers
-    return (keys ^ (keys >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
+    keys = np.full(len(frame), seed, np.uint64)
+    for bits in _cell_bits(frame) if by_cells else [np.asarray(frame.index, np.uint64)]:
+        keys ^= bits
+        keys ^= keys >> 32
+        keys *= MIXERS[0]
+    keys ^= keys >> 29
+    keys *= MIXERS[1]
+    return keys
 
 
 def copies_of(frame: pd.DataFrame) -> Ints:
@@ -73,7 +77,8 @@ def copies_of(frame: pd.DataFrame) -> Ints:
 
     Where rows are alike only because their values are few, each counts as a row of its own.
     """
-    _, first, counts = np.unique(hashes(frame, 0, True), return_index=True, return_counts=True)
+    keys = hashes(frame, seed=0, by_cells=True)
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
     if len(frame) > MOST_COPIES * len(first):
         return np.ones(len(frame), np.intp)
     copies = np.zeros(len(frame), np.intp)
@@ -83,21 +88,39 @@ def copies_of(frame: pd.DataFrame) -> Ints:
 
 def members(folds: Ints) -> Iterator[tuple[int, Ints]]:
     """Each fold that has rows here, and which."""
-    order, counts = np.argsort(folds.astype(np.uint16), kind="stable"), np.bincount(folds)
+    order = np.argsort(folds.astype(np.uint16), kind="stable")  # at 16 bits, a radix sort
+    counts = np.bincount(folds)
     present = np.flatnonzero(counts)
-    return zip(present.tolist(), np.split(order, np.cumsum(counts[present])), strict=False)
+    rows = np.split(order, np.cumsum(counts[present]))
+    return zip(present.tolist(), rows, strict=False)
 
 
-def fold_summaries(
-    blocks: Blocks, terms: Sequence[Term], weights: str | None, split: Split, count: int
-) -> list[Summary]:
-    """Of the folds below `count`."""
-    folds = [EMPTY] * count
-    for parts in blocks(partial(_split, terms=terms, weights=weights, split=split, count=count)):
-        while parts:
-            fold, part = parts.pop()
-            folds[fold] = merge(folds[fold], part)
-    return folds
+def fold_summaries(blocks: Blocks, draft: Draft, split: Split, count: int) -> list[Summary]:
+    """Of the terms and the target, in the folds below `count`."""
+    totals: dict[int, Summary] = {}
+    for own in blocks(partial(summarise_folds, draft=draft, split=split, count=count)):
+        merge_into(totals, own)
+    return [totals.get(fold, EMPTY) for fold in range(count)]
+
+
+def summarise_folds(
+    frame: pd.DataFrame, draft: Draft, split: Split, count: int
+) -> dict[int, Summary]:
+    """The same for one block."""
+    X = design(frame, [*draft.terms, draft.goal], [*names_of(draft.terms), draft.goal.label])
+    weights = weights_in(frame, draft.spec.weights)
+    summaries = {}
+    for fold, rows in members(split(frame)):
+        if fold < count:
+            summaries[fold] = summarise(X.take(rows), None if weights is None else weights[rows])
+    return summaries
+
+
+def merge_into(totals: dict[int, Summary], summaries: dict[int, Summary]) -> None:
+    """It empties `summaries` as it goes, since they can be large."""
+    while summaries:
+        fold, summary = summaries.popitem()
+        totals[fold] = merge(totals.get(fold, EMPTY), summary)
 
 
 def check_size(count: int, thetas: int) -> None:
@@ -110,7 +133,9 @@ def training_sets(folds: list[Summary], outside: Summary = EMPTY) -> Iterator[Su
     if len(folds) == 1:
         yield outside
         return
-    left, right = folds[: len(folds) // 2], folds[len(folds) // 2 :]
+    half = len(folds) // 2
+    left = folds[:half]
+    right = folds[half:]
     yield from training_sets(left, merge_all([outside, *right]))
     yield from training_sets(right, merge_all([outside, *left]))
 
@@ -125,9 +150,11 @@ def groups_in(frame: pd.DataFrame, column: str) -> tuple[Ints, list[Any]]:
     return codes, groups.tolist()
 
 
-def _split(
-    frame: pd.DataFrame, terms: Sequence[Term], weights: str | None, split: Split, count: int
-) -> list[tuple[int, Summary]]:
-    block, w = design(frame, terms, names_of(terms)), weights_in(frame, weights)
-    parts = ((fold, rows) for fold, rows in members(split(frame)) if fold < count)
-    return [(i, summarise(block.take(rows), w if w is None else w[rows])) for i, rows in parts]
+def _cell_bits(frame: pd.DataFrame) -> Iterator[Hashes]:
+    """Each column's, in an order that the file has no say in."""
+    rows = FrameRows(frame)
+    for name in sorted(frame.columns):
+        if rows.has(name):
+            yield rows.number(name).view(np.uint64)
+        else:
+            yield rows.mapped(name, lambda text: crc32(text.encode())).astype(np.uint64)

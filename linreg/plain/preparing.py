@@ -260,8 +260,7 @@ def _pose_problems(
 def _summarise_folds(table: Table, draft: Draft, seed: int) -> list[Summary]:
     is_whole = table.rows is not None
     split = folds_of(table.first_block(), is_whole, RIDGE_FOLDS, seed, draft.spec.groups)
-    terms = [*draft.terms, draft.goal]
-    return fold_summaries(table.map, terms, draft.spec.weights, split, split.count)
+    return fold_summaries(table.map, draft, split, split.count)
 
 
 def _summarise_terms(frame: pd.DataFrame, draft: Draft, names: tuple[str, ...]) -> Summary:

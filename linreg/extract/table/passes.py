@@ -95,15 +95,15 @@ class Table:
         return _join_blocks(blocks), account
 
     def first_block(self) -> pd.DataFrame:
-        return next(frame for frame in self.map(_same) if len(frame))
+        blocks = replace(self, workers=IN_TURN).map(_same)  # which reads least ahead
+        return next(frame for frame in blocks if len(frame))
 
     def runs(self) -> list[str]:
         """The features that repeat together in runs of rows, if no groups were named."""
         names = [column.name for column in self.choice.features]
         if self.choice.groups or len(names) < 2:
             return []
-        first = replace(self, workers=IN_TURN).first_block()  # which reads least ahead
-        return repeating_together(first[names])
+        return repeating_together(self.first_block()[names])
 
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
         """At most so many rows, from all over the table."""
