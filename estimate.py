@@ -40,29 +40,33 @@ def command() -> None:
     validate({"level": args.level, "dates": args.dates})
     if (args.values and args.file) or (args.output and not args.file):
         raise LinregError("give values, or -f with or without -o: see --help")
-    if not (args.values or args.file or os.path.exists(args.model)):
-        model, args.plot = prompt.untrained(args.model), None
-    else:
+    if args.values or args.file or os.path.exists(args.model):
         model = load(args.model)
+    else:
+        model = prompt.untrained(args.model)
+        args.plot = None
     if args.file:
-        return estimate_file(model, args)
+        estimate_file(model, args)
+    else:
+        estimate_typed(model, args)
 
+
+def estimate_typed(model: Model, args: argparse.Namespace) -> None:
     if args.dates:
-        features = [c._replace(dates=c.dates and args.dates) for c in model.features]
+        features = [c._replace(dates=args.dates) if c.is_date else c for c in model.features]
         model = model.with_schema(features=features)
     if args.plot is not None:
         from linreg.cli.plot import canvas_for, on_the_line
 
         canvas = canvas_for(args.plot, "estimate.png", [args.model])
-    for values in (
-        [prompt.named_values(model, args.values)] if args.values else prompt.prompt(model)
-    ):
+    questions = [prompt.named_values(model, args.values)] if args.values else prompt.prompt(model)
+    for values in questions:
         try:
             used, result = answer(model, values, args.level)
         except LinregError as error:
             if args.values or args.json:
                 raise
-            note(wrapped(str(error)))  # at the prompt, ask again
+            note(wrapped(error.message))  # at the prompt, ask again
             continue
         estimates.one(used, result, args.level, args.json)
         if args.plot is not None:

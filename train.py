@@ -95,7 +95,7 @@ def command() -> None:
         try:
             write_thetas(training.coefficients, table_path)
         except LinregError as error:
-            raise LinregError(f"{error}. The model is saved in {model_path}") from None
+            raise LinregError(f"{error.message}. The model is saved in {model_path}") from None
     report(training, model_path, table_path, as_json, all_thetas)
     if canvas:
         canvas.show(effects.draw if keywords["best"] else learning.draw, training)

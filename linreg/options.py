@@ -57,27 +57,35 @@ _PLAIN_ONLY = (
 
 
 def training_options(keywords: Mapping[str, Any]) -> Options:
-    given = validate(keywords, [*Options._fields[:-1], *Reading._fields])
-    reading = Reading(**{key: given.pop(key) for key in Reading._fields if key in given})
-    options = Options(**given, reading=reading)
-    for name in _PLAIN_ONLY.split() if options.best else ():
-        if getattr(options, name) != Options._field_defaults[name]:
+    own = [name for name in Options._fields if name != "reading"]
+    given = validate(keywords, [*own, *Reading._fields])
+    options = Options(**{name: given[name] for name in own if name in given})
+    for name in _PLAIN_ONLY.split():
+        if options.best and getattr(options, name) != Options._field_defaults[name]:
             raise LinregError(f"--best chooses for itself, so cannot take {flag(name)}: drop one")
-    return options
+    return options._replace(reading=reading_in(given))
+
+
+def reading_in(given: Mapping[str, Any]) -> Reading:
+    return Reading(**{name: given[name] for name in Reading._fields if name in given})
 
 
 def validate(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
     """The keywords that are not None, each as its plain Python type."""
-    given: dict[str, Any] = {}
+    given = {}
     for name, value in keywords.items():
         if name not in (known or _RULES):
             raise LinregError(f"there is no option {name}; there are {listing(list(known), 30)}")
-        convert, is_sound, wanted = _RULES[name]
+        if value is None:
+            continue
+        rule = _RULES[name]
         try:
-            if value is not None and not is_sound(given.setdefault(name, convert(value))):
-                raise ValueError
+            given[name] = rule.convert(value)
+            is_sound = rule.is_sound(given[name])
         except (TypeError, ValueError, LookupError, AttributeError):
-            raise LinregError(f"{flag(name)} must be {wanted}, not {value!r}") from None
+            is_sound = False
+        if not is_sound:
+            raise LinregError(f"{flag(name)} must be {rule.wanted}, not {value!r}")
     return given
 
 
@@ -112,39 +120,46 @@ def _separator(value: str) -> str:
     return {"\\t": "\t", "tab": "\t", "space": " "}.get(value, _text(value))
 
 
-def _any(value: object) -> bool:
-    return True
+def _ridge(value: Any) -> float | str:
+    return "auto" if value == "auto" else _number(value)
 
 
-_SWITCH = (_switch, _any, "True or False")
-_NAME = (_text, _any, "a name")
-_NAMES = (_names, _any, "a list of names")
-_RULES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], object], str]] = {
+def _is_a_separator(text: str) -> bool:
+    return len(text) == 1 and text.isascii() and text not in '"\r\n\0'
+
+
+class _Rule(NamedTuple):
+    convert: Callable[[Any], Any]  # it raises an error for a value of the wrong type
+    wanted: str
+    is_sound: Callable[[Any], object] = lambda value: True
+
+
+def _one_of(*choices: str) -> _Rule:
+    wanted = f"{', '.join(choices[:-1])} or {choices[-1]}"
+    return _Rule(_text, wanted, lambda value: value in choices)
+
+
+_SWITCH = _Rule(_switch, "True or False")
+_NAME = _Rule(_text, "a name")
+_NAMES = _Rule(_names, "a list of names")
+_RULES = {
     **dict.fromkeys(["best", "log_target", "robust", "intercept", "plot", "no_header"], _SWITCH),
     **dict.fromkeys(["target", "weights", "groups", "scheduler"], _NAME),
     **dict.fromkeys(["features", "exclude", "categorical", "baseline"], _NAMES),
-    "degree": (_whole, lambda n: 1 <= n <= MAX_DEGREE, f"from 1 to {MAX_DEGREE}"),
-    "ridge": (
-        lambda x: "auto" if x == "auto" else _number(x),
-        lambda x: x == "auto" or 0 <= x < 1e100,
-        "auto, or a number from 0 up",
-    ),
-    "solver": (_text, ("auto", *SOLVERS).__contains__, f"auto, {', '.join(SOLVERS)}"),
-    "learning_rate": (_number, lambda x: 0 < x < math.inf, "a number above 0"),
-    "epochs": (_whole, lambda n: 1 <= n <= 10**12, "from 1 to 10^12"),
-    "batch_size": (_whole, lambda n: n >= 1, "at least 1"),
-    "seed": (_whole, lambda n: 0 <= n < 2**64, "a whole number from 0 up"),
-    "jobs": (_whole, lambda n: 1 <= n <= 1024, "from 1 to 1,024"),
-    "cv": (_whole, lambda n: n == 0 or n >= 2, "2 or more folds, or 0 for none"),
-    "level": (_number, lambda x: 0 < x < 1, "between 0 and 1, like 0.95"),
-    "output": (os.fspath, bool, "a path"),
-    "sep": (
-        _separator,
-        lambda c: len(c) == 1 and c.isascii() and c not in '"\r\n\0',
-        "one ASCII character, or tab",
-    ),
-    "decimal": (_text, (".", ",").__contains__, ". or ,"),
-    "encoding": (_text, "a".encode, "a known encoding, like cp1252"),
-    "sheet": (str, _any, "a name or a number"),
-    "dates": (_text, ("dmy", "mdy").__contains__, "dmy or mdy"),
+    "degree": _Rule(_whole, f"from 1 to {MAX_DEGREE}", lambda n: 1 <= n <= MAX_DEGREE),
+    "ridge": _Rule(_ridge, "auto, or a number from 0 up", lambda x: x == "auto" or 0 <= x < 1e100),
+    "solver": _one_of("auto", *SOLVERS),
+    "learning_rate": _Rule(_number, "a number above 0", lambda x: 0 < x < math.inf),
+    "epochs": _Rule(_whole, "from 1 to 10^12", lambda n: 1 <= n <= 10**12),
+    "batch_size": _Rule(_whole, "at least 1", lambda n: n >= 1),
+    "seed": _Rule(_whole, "a whole number from 0 up", lambda n: 0 <= n < 2**64),
+    "jobs": _Rule(_whole, "from 1 to 1,024", lambda n: 1 <= n <= 1024),
+    "cv": _Rule(_whole, "2 or more folds, or 0 for none", lambda n: n == 0 or n >= 2),
+    "level": _Rule(_number, "between 0 and 1, like 0.95", lambda x: 0 < x < 1),
+    "output": _Rule(os.fspath, "a path", bool),
+    "sep": _Rule(_separator, "one ASCII character, or tab", _is_a_separator),
+    "decimal": _one_of(".", ","),
+    "encoding": _Rule(_text, "a known encoding, like cp1252", "a".encode),
+    "sheet": _Rule(str, "a name or a number"),
+    "dates": _one_of("dmy", "mdy"),
 }

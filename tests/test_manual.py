@@ -48,6 +48,18 @@ def test_the_python_example(capsys):
     assert lower < estimate < upper
 
 
+def test_the_recipe_for_scikit_learn(capsys):
+    from sklearn.linear_model import LinearRegression
+
+    shutil.copytree(ROOT / "data", "data")
+    names = {}
+    exec(blocks(ROOT / "docs/options.md", "python")[1], names)
+    cars, score = names["cars"], names["cross_val_score"]
+    want = score(LinearRegression(), cars[["km"]], cars.price, scoring="neg_mean_absolute_error")
+    assert numbers_in(capsys.readouterr().out) == pytest.approx(list(want))
+    assert score(names["Linreg"](best=True), cars[["km"]], cars.price).min() > 0
+
+
 @pytest.mark.parametrize("script", ["train", "estimate", "evaluate"])
 def test_every_option_is_in_the_manual(script):
     manual = (ROOT / "docs/options.md").read_text("utf-8")

@@ -47,16 +47,21 @@ def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
         knots = own[0].knots
         return Profile(knots, _changes(model, own[0])[: len(knots)])
     if column.is_numeric:
-        numbers = sample[column.name].quantile(QUANTILES, interpolation="nearest").unique().tolist()
-        return Profile(numbers, _partial_dependence(model, sample, column, numbers))
+        quantiles = sample[column.name].quantile(QUANTILES, interpolation="nearest")
+        numbers, counts = np.unique(quantiles, return_counts=True)
+        means = _partial_dependence(model, sample, column, numbers.tolist())
+        return Profile(numbers.tolist(), means - np.average(means, weights=counts))
 
     levels = next((term.levels for term in own if isinstance(term, Category)), [])
     has_few_levels = 0 < len(levels) < SHOWN_TEXTS
     main = max(own, key=lambda term: importances(model, term).sum())
     if isinstance(main, Words) and not has_few_levels and any(map(_is_telling, main.words)):
         return _of_words(model, main)
-    texts = (levels or sample[column.name].value_counts().index.tolist())[:SHOWN_TEXTS]
-    changes = _partial_dependence(model, sample, column, list(map(fold, texts)))
+    rows_with = sample[column.name].value_counts()
+    texts = (levels or rows_with.index.tolist())[:SHOWN_TEXTS]
+    keys = list(map(fold, texts))
+    means = _partial_dependence(model, sample, column, keys)
+    changes = means - np.average(means, weights=[rows_with.get(key) or 1 for key in keys])
     rising = np.argsort(changes)
     return Profile([texts[i] for i in rising], changes[rising])
 
@@ -79,9 +84,8 @@ def _partial_dependence(
 ) -> Floats:
     """Set the column to each value in turn, in some real rows, and average their estimates."""
     rows = sample.iloc[:: 1 + len(sample) // AVERAGED_ROWS]
-    as_they_were = rows[column.name].to_numpy()
-    cells = np.append(as_they_were, np.repeat(values, len(rows)))
-    tiled = rows.iloc[np.tile(np.arange(len(rows)), 1 + len(values))]
+    cells = np.repeat(values, len(rows))
+    tiled = rows.iloc[np.tile(np.arange(len(rows)), len(values))]
     varied = tiled.assign(**{column.name: cells if column.is_numeric else pd.Categorical(cells)})
 
     names = [feature.name for feature in model.features]
@@ -89,8 +93,7 @@ def _partial_dependence(
     [estimates] = predictor(as_fitted)(varied)
     if model.equation.logged:
         estimates = np.log(estimates)
-    means = estimates.reshape(-1, len(rows)).mean(axis=1)
-    return np.asarray(means[1:] - means[0])
+    return np.asarray(estimates.reshape(-1, len(rows)).mean(axis=1))
 
 
 def _of_words(model: BestModel, term: Words) -> Profile:

@@ -22,7 +22,7 @@ from linreg.options import Options
 from linreg.workers import Workers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class BestTraining:
     model: BestModel
     account: Account  # of the rows
@@ -32,6 +32,9 @@ class BestTraining:
     fitted: Fitted
     leak: list[str]  # columns that give the target away
     runs: list[str]  # features that repeat together, as if in groups
+
+    def __repr__(self) -> str:
+        return f"<Training on {self.account.used:,} rows: {self.model}>"
 
     @property
     def coefficients(self) -> list[Coefficient]:
@@ -44,7 +47,8 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
     fitted = fit_best(draft, sample, table.map, _plain_rival(draft, table))
     model = fitted.model
     used = {column.name for column in model.features}
-    idle = {c.name: "constant, or all different" for c in draft.features if c.name not in used}
+    unused = [column.name for column in draft.features if column.name not in used]
+    idle = dict.fromkeys(unused, "constant, or all different")
     sample = sample.drop(fitted.slips, errors="ignore")
     skipped = table.choice.skipped | idle
     leak = find_leak(model, sample)
@@ -66,7 +70,9 @@ def _read(sources: list[Source], options: Options, pool: Workers) -> tuple[Table
 def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
     """With its columns, and no terms yet."""
     choice = table.choice
-    columns = [_described(table, column) for column in (*choice.features, choice.used[-1])]
+    columns = [
+        _with_range_or_levels(table, column) for column in (*choice.features, choice.used[-1])
+    ]
     check_sizes([column.name for column in columns], [column.size for column in columns])
     target = columns.pop()
     if options.log_target:  # rows without a log have been left out
@@ -76,7 +82,7 @@ def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
     return Draft(spec, Schema(columns, [], target.unit, target_low=target.low))
 
 
-def _described(table: Table, column: Column) -> Column:
+def _with_range_or_levels(table: Table, column: Column) -> Column:
     tally = table.pooled[fold(column.name)]
     if column.is_numeric:
         span = tally.span or Extent()

@@ -99,7 +99,7 @@ def run(command: Callable[[], None]) -> None:
             _fail("", CLOSED_PIPE)
         _fail(f"error: {error}", 1)
     except LinregError as error:
-        _fail(f"error: {error}", 1)
+        _fail(f"error: {error.message}", 1)
     gc.freeze()  # spares a last collection on the way out
 
 

@@ -13,6 +13,8 @@ from linreg.model.terms.power import Power
 from linreg.model.trained import Draft, Equation, Model, Schema, Specification
 
 SKIP_THE_REST = "??"
+MOST_LEVELS = 12
+ROOM_TO_TYPE = 15  # characters
 ENDINGS = ("q", "quit", "exit")
 
 
@@ -25,26 +27,35 @@ def untrained(path: str) -> Model:
 
 def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
     """From `km=100000`, or from bare values, which go in order to the features not named."""
-    names = [column.name for column in model.features]
-    values, bare = {}, []
+    values = {}
+    bare = []
     for argument in arguments:
-        # A name, or a category, may have an = of its own.
-        cuts = [i for i, character in enumerate(argument) if character == "="]
-        known = [
-            i for i in cuts if fold(argument[:i]) in map(fold, [*names, model.spec.weights or "="])
-        ]
-        if not cuts or (not known and any(argument in c.categories for c in model.features)):
+        cut = _end_of_name(model, argument)
+        if cut is None:
             bare.append(argument)
             continue
-        cut = (known or cuts)[0]
         name = model.column_for(argument[:cut]).name
         if name in values:
             raise LinregError(f"{name} is given twice")
         values[name] = argument[cut + 1 :]
+    names = [column.name for column in model.features]
     unnamed = [name for name in names if name not in values]
     if len(bare) > len(unnamed):
         raise LinregError(f"too many values: the model takes {listing(names)}. Quote any spaces")
     return values | dict(zip(unnamed, bare, strict=False))
+
+
+def _end_of_name(model: Model, argument: str) -> int | None:
+    """None for a bare value. A name, or a category, may have an = of its own."""
+    keys = {fold(column.name) for column in model.features}
+    if model.spec.weights:
+        keys.add(fold(model.spec.weights))
+    cuts = [i for i, character in enumerate(argument) if character == "="]
+    for cut in cuts:
+        if fold(argument[:cut]) in keys:
+            return cut
+    is_a_category = any(argument in column.categories for column in model.features)
+    return cuts[0] if cuts and not is_a_category else None
 
 
 def prompt(model: Model) -> Iterator[dict[str, str]]:
@@ -55,7 +66,8 @@ def prompt(model: Model) -> Iterator[dict[str, str]]:
     while True:
         values = {}
         for column in model.asking_order:
-            if not (value := _ask(model, column)):
+            value = _ask(model, column)
+            if not value:
                 return
             if value == SKIP_THE_REST:
                 break
@@ -63,18 +75,27 @@ def prompt(model: Model) -> Iterator[dict[str, str]]:
         yield values
 
 
-def _ask(model: Model, column: Column) -> str:
+def _hint(column: Column) -> str:
+    """Its range, or as many of its categories as leave room to type."""
     if column.is_numeric:
-        hint = f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
-    else:
-        levels = [level or "no" for level in column.categories if level or column.kind != "text"]
-        hints = (listing(levels, most) for most in range(12, 0, -1))
-        hint = next((text for text in hints if len(column.name + text) < WIDTH - 15), "")
+        return f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
+    levels = [level or "no" for level in column.categories if level or column.kind != "text"]
+    for most in range(MOST_LEVELS, 0, -1):
+        hint = listing(levels, most)
+        if len(column.name + hint) < WIDTH - ROOM_TO_TYPE:
+            return hint
+    return ""
+
+
+def _ask(model: Model, column: Column) -> str:
+    """Until the answer can be read. Empty to end."""
+    hint = _hint(column)
+    endings = set(ENDINGS).difference(map(fold, column.categories))
     while True:
-        note(f"{column.name}{hint and f' ({hint})'}: ", end="")
+        note(f"{column.name} ({hint}): " if hint else f"{column.name}: ", end="")
         try:
             answer = input().strip()
-            if fold(answer) in ENDINGS and fold(answer) not in map(fold, column.categories):
+            if fold(answer) in endings:
                 return ""
             if answer and answer != SKIP_THE_REST:
                 read_values(model, {column.name: answer})
@@ -83,4 +104,4 @@ def _ask(model: Model, column: Column) -> str:
             note("")
             return ""
         except LinregError as error:
-            note(wrapped(str(error)))
+            note(wrapped(error.message))

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,20 +32,28 @@ from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model
-from linreg.options import Reading, validate
+from linreg.options import Reading, reading_in, validate
 from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
 
 ADDED = ("estimate", "lower", "upper")
-Remarks = Counter[tuple[str, str]]  # rows, by what is odd about them and in which column
+MOST_DECIMALS_OF = 1e-8  # a smaller miss keeps every digit
+
+
+class Remark(NamedTuple):
+    """What is odd about a row."""
+
+    kind: str  # outside, unmeasured, unfamiliar or negative
+    column: str = ""
 
 
 @dataclass(frozen=True)
 class Estimated:
     predictor: Predictor
     unknown: list[str]  # the features that the table lacks
+    unused: list[str]  # the table's columns that the model has no use for
     account: Account
-    remarks: Remarks
+    remarks: Counter[Remark]
     names: list[str]  # of the columns, old and new
     sample: pd.DataFrame | None
     has_weights: bool
@@ -61,9 +69,10 @@ def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any
     validate(reading, [*Reading._fields, "jobs"])
     names = estimate_rows(model, data, keep, "batches", level=level, **reading).names
     frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas().set_axis(names, axis=1)
-    if isinstance(data, pd.DataFrame):
-        return data.assign(**{name: frame[name].to_numpy() for name in names[-3:]})
-    return frame
+    if not isinstance(data, pd.DataFrame):
+        return frame
+    added = {name: frame[name].to_numpy() for name in names[-len(ADDED) :]}
+    return data.assign(**added)
 
 
 def write_estimates(
@@ -77,38 +86,43 @@ def write_estimates(
 def estimate_rows(
     model: Model, data: Data, sink: Callable[..., None], format: str, **keywords: Any
 ) -> Estimated:
+    """`sink` gets the columns' names, the blocks and their style, afresh for each reading."""
     given = validate(keywords)
-    reading = Reading(**{key: given[key] for key in Reading._fields if key in given})
-    sources = open_sources(data, reading, [column.name for column in model.features])
+    reading = reading_in(given)
+    features = [column.name for column in model.features]
+    sources = open_sources(data, reading, features)
     header = header_of(sources)
-    unknown = [column.name for column in model.features if fold(column.name) not in header]
-    if len(unknown) == len(model.features):
+    unknown = [name for name in features if fold(name) not in header]
+    if unknown == features:
         unknown = []  # so that the reader says which columns there are
+    has_a_use = [*features, model.target, model.spec.weights or "", model.spec.groups or ""]
+    keys = set(map(fold, has_a_use))
+    unused = [name for name in header.values() if fold(name) not in keys]
+
     estimator = predictor(model, given.get("level", 0.95), absent=unknown)
-    model = estimator.model
-    known = [column for column in model.features if column.name not in unknown]
+    known = [column for column in estimator.model.features if column.name not in unknown]
+    model = estimator.model.with_schema(features=known)
     names = columns_out(sources, ADDED)
 
-    def read(table: Table) -> tuple[Remarks, Account]:
+    def read(table: Table) -> tuple[Counter[Remark], Account]:
         style = style_of(table, model, given.get("output"), format)
-        work = partial(_estimated, predictor=estimator, style=style)
-        remarks = Remarks()
+        remarks = Counter[Remark]()
 
-        def noted(results: Iterable[tuple[tuple[Any, Remarks], int]]) -> Iterator[Any]:
-            for (block, own), _ in results:
-                remarks.update(own)
+        def blocks(results: Iterable[Any]) -> Iterator[Any]:
+            for (block, own_remarks), _ in results:
+                remarks.update(own_remarks)
                 yield block
 
-        account = table.scan(work, lambda blocks: sink(names, noted(blocks), style), True)[1]
+        work = partial(_estimate_block, predictor=estimator, style=style)
+        _, account = table.scan(work, lambda done: sink(names, blocks(done), style), True)
         return remarks, account
 
     with workers(given.get("jobs")) as pool:
-        table, remarks = read_for(model.with_schema(features=known), sources, read, reading, pool)
+        table, remarks = read_for(model, sources, read, reading, pool)
         table.account.require(rows=1, most=False)
         sample = table.sample() if given.get("plot") else None
-    return Estimated(
-        estimator, unknown, table.account, remarks, names, sample, bool(table.choice.weights)
-    )
+    has_weights = bool(table.choice.weights)
+    return Estimated(estimator, unknown, unused, table.account, remarks, names, sample, has_weights)
 
 
 def read_for(
@@ -158,30 +172,47 @@ def _weights_in(model: Model, sources: list[Source]) -> str | None:
     return weights if weights and all(fold(weights) in source.keys for source in sources) else None
 
 
-def columns_out(sources: list[Source], added: Iterable[str]) -> list[str]:
+def columns_out(sources: list[Source], added: Sequence[str]) -> list[str]:
     """The table's columns, those of any side notes, and the new ones: numbered, if need be."""
-    taken, names, number = header_of(sources), list(added), 1
-    while taken.keys() & names:
+    header = header_of(sources)
+    new = list(added)
+    number = 1
+    while header.keys() & new:
         number += 1
-        names = [f"{name}_{number}" for name in added]
-    return [*taken.values(), *[""] * max(source.notes for source in sources), *names]
+        new = [f"{name}_{number}" for name in added]
+    notes = [""] * max(source.notes for source in sources)
+    return [*header.values(), *notes, *new]
 
 
 def style_of(table: Table, model: Model, path: str | None, format: str = "text") -> Style:
-    """The first file's own dialect, and decimals down to a ten-thousandth of the usual miss."""
+    """In the first file's own dialect."""
     first = table.sources[0]
-    sep = first.layout.sep if first.layout and first.layout.sep in "\t;|" else ","
-    marks = {table.mark(0, fold(c.name)) for c in table.choice.used if c.is_numeric}
-    from_excel = bool(path and path != "-" and (first.sheet or first.encoding != "utf_8"))
-    size = abs((model.equation.logged and model.schema.target_low) or model.schema.target_mean)
-    if model.spread and not model.equation.logged:
-        size = max(model.spread.residual_sd, size / 1e5)
-    decimals = max(2, 4 - math.floor(math.log10(size))) if size > 1e-8 else None
-    mark = "," if "," in marks else "."
-    units = {fold(column.name): column.unit for column in table.choice.used}
-    shown_units = [units.get(key, "") for key in header_of(table.sources)]
-    shown_units += [""] * max(source.notes for source in table.sources)
-    return style_for(path, Style(format, sep, mark, from_excel, decimals, shown_units))
+    used = {fold(column.name): column for column in table.choice.used}
+    marks = {table.mark(0, key) for key, column in used.items() if column.is_numeric}
+    units = [used[key].unit if key in used else "" for key in header_of(table.sources)]
+    units += [""] * max(source.notes for source in table.sources)
+    from_excel = first.sheet or first.encoding != "utf_8"
+    style = Style(
+        format,
+        sep=first.layout.sep if first.layout and first.layout.sep in "\t;|" else ",",
+        mark="," if "," in marks else ".",
+        byte_order_mark=bool(from_excel and path and path != "-"),
+        decimals=_decimals(model),
+        units=units,
+    )
+    return style_for(path, style)
+
+
+def _decimals(model: Model) -> int | None:
+    """Two, or down to a ten-thousandth of the usual miss, or else of a small target."""
+    size = abs(model.schema.target_mean)
+    if model.equation.logged:
+        size = model.schema.target_low or size
+    elif model.spread:
+        size = max(model.spread.residual_sd, size / 1e5)  # a perfect fit has no miss
+    if size <= MOST_DECIMALS_OF:
+        return None
+    return max(2, 4 - math.floor(math.log10(size)))
 
 
 def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
@@ -193,16 +224,17 @@ def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> A
     return render(cells, numbers, style)
 
 
-def _estimated(
+def _estimate_block(
     frame: pd.DataFrame, cells: list[Kept], used: Mask, predictor: Predictor, style: Style
-) -> tuple[Any, Remarks]:
+) -> tuple[Any, Counter[Remark]]:
     model = predictor.model
     rows = predictor.rows_of(frame)
     found = predictor.estimate(rows)
-    odd = {("unfamiliar", name): is_new for name, is_new in model.unfamiliar_in(rows).items()}
+    odd = {Remark("negative"): found[0] < 0}
+    for name, is_new in model.unfamiliar_in(rows).items():
+        odd[Remark("unfamiliar", name)] = is_new
     for column in model.features:
-        odd["outside", column.name] = is_outside(column, rows)
-        odd["unmeasured", column.name] = is_unmeasured(model, column, rows)
-    odd["negative", ""] = found[0] < 0
-    remarks = Remarks({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
+        odd[Remark("outside", column.name)] = is_outside(column, rows)
+        odd[Remark("unmeasured", column.name)] = is_unmeasured(model, column, rows)
+    remarks = Counter({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
     return render_rows(found, cells, used, style), remarks

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.errors import LinregError, listing, quoted
+from linreg.errors import LinregError, counted, listing, quoted
 from linreg.model.terms import Rows, Term
 from linreg.model.terms.goal import Goal
 from linreg.options import AS_FOUND, Reading
@@ -206,6 +206,11 @@ class Model(Draft):
         self.spread: Spread | None = None
         self.sums: Sums | None = None
         self.relations: list[Relation] = []
+
+    def __repr__(self) -> str:
+        features = listing([column.name for column in self.features], most=6)
+        thetas = counted(len(self.thetas), "theta")
+        return f"<{type(self).__name__} of {self.target} from {features}, with {thetas}>"
 
     if not TYPE_CHECKING:  # hidden, so that the package itself must name the record
 

@@ -24,7 +24,7 @@ NEAR_ENOUGH = 0.01  # standard errors
 CHECKED_CELLS = 2 * 10**7  # rows times thetas, up to which every row's influence is measured
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PlainTraining:
     model: PlainModel
     study: Study
@@ -41,6 +41,9 @@ class PlainTraining:
     suspect_rows: list[int] = field(default_factory=list)  # those that decide the fit alone
     goes_below_zero: bool = False  # on rows of a target that never does
 
+    def __repr__(self) -> str:
+        return f"<Training on {self.account.used:,} rows, with r2 {self.r2:.4f}: {self.model}>"
+
     @property
     def account(self) -> Account:
         return self.study.table.account
@@ -53,69 +56,75 @@ class PlainTraining:
     def perfect(self) -> list[str]:
         return self.study.perfect
 
-    @property
-    def freedom(self) -> int:
-        """Of the tests."""
-        return self.groups - 1 if self.groups else self.study.unshrunk.freedom
-
 
 class Diverged(LinregError):
     """It carries the training, so that the plot can show what went wrong."""
 
-    def __init__(self, study: Study, descent: Descent, best: Optimum, options: Options) -> None:
+    def __init__(self, study: Study, descent: Descent, solution: Optimum, options: Options) -> None:
         super().__init__(
             f"a learning rate of {descent.rate:g} cannot converge on this table: the limit is "
             f"{descent.limit:.4g}. Give a lower -l, or none. No model was saved"
         )
-        model = with_thetas(study.draft, study.problem, study.problem.denormalised(best.theta))
+        model = with_thetas(study.draft, study.problem, study.problem.denormalised(solution.theta))
         sample = _sample(study, options)
-        self.training = PlainTraining(model, study, descent, best, options, sample)
+        self.training = PlainTraining(model, study, descent, solution, options, sample)
 
 
 def examine(
-    model: PlainModel, r2: float, study: Study, descent: Descent, best: Optimum, options: Options
+    model: PlainModel,
+    r2: float,
+    study: Study,
+    descent: Descent,
+    solution: Optimum,
+    options: Options,
 ) -> PlainTraining:
     """Add standard errors and ranges, and look for rows that deserve a second look."""
-    table, problem = study.table, study.problem
     model = model.replace(run=descent.run)
-    with all_cores(len(problem.names)):
-        has_arrived = descent.converged or _is_as_good_as_there(model, study, best)
-        found = infer(model, study, best, has_arrived)
-    model = with_sums(found.model, study.summary)
+    with all_cores(len(study.problem.names)):
+        has_arrived = descent.converged or _is_as_good_as_there(model, study, solution)
+        inference = infer(model, study, solution, has_arrived)
+    model = with_sums(inference.model, study.summary)
     model = with_relations(model, study.summary, study.unshrunk)
-    sample = _sample(study, options)
     training = PlainTraining(
         model,
         study,
         descent,
-        best,
+        solution,
         options,
-        sample,
-        found.coefficients,
-        r2,
-        found.f_test,
-        found.thin,
-        found.groups,
-        table.runs(),
+        sample=_sample(study, options),
+        coefficients=inference.coefficients,
+        r2=r2,
+        f_test=inference.f_test,
+        thin=inference.thin,
+        groups=inference.groups,
+        runs=study.table.runs(),
     )
-    short = table.rows is not None and problem.rows * len(problem.names) <= CHECKED_CELLS
-    rows = table.rows if short else join_frames(study.far_rows) if study.far_rows else None
+    rows = _rows_to_check(study)
     if rows is None:
         return training
+    is_positive = (model.schema.target_low or 0) > 0
     return replace(
         training,
-        suspect_rows=decisive_rows(model, rows, problem.scale),
-        goes_below_zero=(model.schema.target_low or 0) > 0 > float(predictor(model)(rows).min()),
+        suspect_rows=decisive_rows(model, rows, study.problem.scale),
+        goes_below_zero=is_positive and bool(predictor(model)(rows).min() < 0),
     )
 
 
-def _is_as_good_as_there(model: PlainModel, study: Study, best: Optimum) -> bool:
+def _rows_to_check(study: Study) -> pd.DataFrame | None:
+    """All of a short table's. Of a long one, those that lie far out."""
+    cells = study.problem.rows * len(study.problem.names)
+    if study.table.rows is not None and cells <= CHECKED_CELLS:
+        return study.table.rows
+    return join_frames(study.far_rows) if study.far_rows else None
+
+
+def _is_as_good_as_there(model: PlainModel, study: Study, solution: Optimum) -> bool:
     """Whether every theta is so near its optimum that no test or range could tell."""
     if study.unshrunk.freedom <= 0:
         return False
-    errors = std_errors(model, study.problem, Scatter(best.mean_square, study.unshrunk.freedom))
+    errors = std_errors(model, study.problem, Scatter(solution.mean_square, study.unshrunk.freedom))
     thetas = [model.equation.theta0, *model.thetas.values()]
-    distances = abs(in_units(best.theta, study.problem, model) - thetas)
+    distances = abs(in_units(solution.theta, study.problem, model) - thetas)
     first = 0 if model.spec.intercept else 1
     return bool((distances / NEAR_ENOUGH <= errors)[first:].all())
 

@@ -44,10 +44,10 @@ def test_times_of_day_and_typed_timestamps():
 
 def test_the_order_is_decided_once_for_a_column():
     text = "d,y\n01/02/2024,1\n01/03/2024,2\n01/05/2024,4\n"
-    with pytest.raises(LinregError, match=r"line 2.*--dates"):
+    with pytest.raises(LinregError, match=r"line 2.*dates='dmy'"):
         fit(text)
     assert fit(text + "01/13/2024,12\n").model.thetas == {"d": pytest.approx(1)}
-    with pytest.raises(LinregError, match="--dates"):
+    with pytest.raises(LinregError, match="dates="):
         fit(text + "01/13/2024,12\n13/01/2024,12\n")
     model = fit(text, dates="mdy").model
     assert linreg.estimate_table(model, write("d\n01/04/2024\n", "b.csv")).estimate[

@@ -40,11 +40,10 @@ def test_the_table_of_thetas(cars, shell, robust):
         [theirs.rsquared, theirs.rsquared_adj, 4, 55, theirs.fvalue], 4
     )
     test = theirs.wald_test_terms(scalar=True).table.loc["make"]
-    assert numbers_in(line_of(text, "Does make")) == near(
-        [3, 55, test.statistic, max(test.pvalue, 0.001)], 2
+    assert numbers_in(line_of(text, "make, against Alder")) == near(
+        [test.statistic, max(test.pvalue, 0.001)], 2
     )
     assert f"{theirs.params.km * 1e4:.0f} per 10,000 km" in text
-    assert f"{theirs.params['make[T.Corvo]']:+,.0f} against Alder" in text
 
 
 def test_the_equation_can_be_worked_out_by_hand(cars, shell):
@@ -59,12 +58,12 @@ def test_effects_of_logs_squares_and_products(cars, shell):
     text = shell("train -x age age^2 log(km) --log-target")
     theirs = smf.ols("np.log(price) ~ age + I(age**2) + np.log(km)", cars).fit().params.to_numpy()
     slope = theirs[1] + 2 * theirs[2] * cars.age.mean()
-    assert f"{100 * np.expm1(slope):.2f}% per age, at age {cars.age.mean():.3g}" in text
+    assert f"{100 * np.expm1(slope):.2f}% per age, where age is {cars.age.mean():.3g}" in text
     assert "on ln(price)" in text
     text = shell("train -x km*age")
     theirs = smf.ols("price ~ km * age", cars).fit().params
     slope = theirs.km + theirs["km:age"] * cars.age.mean()
-    assert f"{1e4 * slope:.0f} per 10,000 km, at age" in text
+    assert f"{1e4 * slope:.0f} per 10,000 km, where age is" in text
 
 
 def test_epochs_are_shown_with_their_cost_and_thetas(cars, shell):
@@ -128,7 +127,8 @@ def test_the_scores(cars, shell):
     as_json = json.JSONDecoder().raw_decode(shell("evaluate --json"))[0]
     for label, name in labels.items():
         want = [getattr(scores, name) for scores in columns]
-        assert numbers_in(line_of(text, label)) == near(want)
+        shown = want[:1] if name == "adjusted_r2" else want  # held-out rows need no adjusting
+        assert numbers_in(line_of(text, label)) == near(shown)
         assert [
             as_json[name],
             as_json["cross_validated"][name],
@@ -237,3 +237,68 @@ def test_python_takes_numpys_numbers_but_not_its_arrays():
             call(np.ones((5, 2)))
     with pytest.raises(linreg.LinregError, match="no option folds"):
         linreg.evaluate(model, listings(), folds=3)
+
+
+def test_one_table_in_natural_order_with_one_line_for_many_values(shell):
+    table = listings(400).assign(firm=np.arange(400) % 11, town=np.arange(400) % 30)
+    write(table.to_csv(index=False), "data.csv")
+    text = shell("train --categorical firm town")
+    assert max(map(len, text.splitlines())) <= 80
+    assert "price =" not in text and "town=" not in text and text.count("make=Corvo") == 1
+    assert text.index("firm=2") < text.index("firm=10")
+    formula = "price ~ km + fuel + age + make + C(firm) + C(town)"
+    test = smf.ols(formula, table).fit().wald_test_terms(scalar=True).table.loc["C(town)"]
+    assert numbers_in(line_of(text, "town")) == near([30, test.statistic, test.pvalue])
+    assert shell("train --categorical firm town --all-thetas").count("town=") == 29
+
+
+def test_an_effect_of_a_number_with_two_values(cars, shell):
+    table = cars.assign(old=(cars.age > 7) + 0, diesel=(cars.fuel == "Diesel") + 0)
+    write(table.to_csv(index=False), "data.csv")
+    theta = smf.ols("np.log(price) ~ old * diesel", table).fit().params.old
+    said = flat(shell("train -x old*diesel --log-target"))
+    assert f"{100 * np.expm1(theta):.1f}% if old is 1, where diesel is 0" in said
+
+
+def test_coordinates_keep_their_digits(shell):
+    latitude = np.random.default_rng(0).uniform(47.31, 47.39, 200)
+    write(pd.DataFrame({"latitude": latitude, "y": 900 * latitude}).to_csv(index=False))
+    low, high = numbers_in(line_of(shell("train -f t.csv --best"), "latitude"))[-2:]
+    assert (low, high) == pytest.approx((47.31, 47.39), abs=0.005)
+
+
+def test_a_missing_feature_and_an_unused_column_are_said_together_and_first(cars, shell):
+    shell("train -x km age")
+    write("mileage,age,price\n1000,2,5\n")
+    first = flat(shell("estimate -f t.csv -o out.csv --json").split("\n", 1)[1]).split(". ")[0]
+    assert "takes km" in first and "its mileage" in first and "price" not in first
+
+
+def test_the_panels_share_a_scale_and_have_no_bars_for_small_words():
+    from matplotlib.figure import Figure
+
+    from linreg.cli.plot import effects
+
+    table = listings(600)
+    table.insert(0, "title", [f"{make} {i}" for i, make in enumerate(table.pop("make"))])
+    table.loc[::3, "title"] += " at 000"
+    table.loc[::3, "price"] += 3000
+    figure = Figure()
+    effects.draw(figure, linreg.train(table, best=True))
+    scales = {axes.get_xlim() if axes.patches else axes.get_ylim() for axes in figure.axes}
+    words = {text.get_text() for axes in figure.axes for text in axes.get_yticklabels()}
+    assert len(scales) == 1 and "corvo" in words and words.isdisjoint({"at", "000"})
+
+
+def test_python_gets_short_reprs_public_names_and_keywords(cars):
+    for best in (False, True):
+        training = linreg.train("data.csv", best=best)
+        results = [training, training.model, training.account, linreg.evaluate(training.model)]
+        assert all(0 < len(repr(result)) < 200 for result in results)
+    assert dir(linreg) == sorted(
+        ["train", "estimate", "estimate_table", "evaluate", "save", "load", "LinregError"]
+    )
+    with pytest.raises(linreg.LinregError, match=r"best=True chooses.*cannot take learning_rate="):
+        linreg.train(cars, best=True, learning_rate=0.1)
+    with pytest.raises(linreg.LinregError, match="no column 'a --best -x'"):
+        linreg.train(cars, target="a --best -x")

@@ -91,8 +91,8 @@ def test_evaluate_scores_the_model_in_hand_and_tries_no_other(cars):
 def test_hundreds_of_categories_stay_readable():
     table = listings(2000).assign(town=[f"town {i % 200}" for i in range(2000)])
     write(table.to_csv(index=False), "data.csv")
-    assert len(run("train").stdout.splitlines()) < 50
-    assert run("train", "--all-thetas").stdout.count("against town") == 199
+    assert len(run("train").stdout.splitlines()) < 30
+    assert run("train", "--all-thetas").stdout.count("town=town") == 199
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,7 @@ def test_a_first_row_of_missing_cells_is_a_row_not_units():
 
 def test_each_of_many_small_files_settles_its_own_decimal_mark():
     names = [write(f"x;y\n{i}.5;1\n{i}.25;2\n", f"{i}.csv") for i in range(6)]
-    with pytest.raises(LinregError, match=r"last\.csv.*--decimal"):
+    with pytest.raises(LinregError, match=r"last\.csv.*decimal="):
         linreg.train([*names, write("x;y\n1.500;1\n2.000;2\n", "last.csv")])
 
 

@@ -190,9 +190,9 @@ def test_subtotals_go_but_a_brand_called_total_stays():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("km;price\n240.000;3.650\n139.800;3.800\n", r"line 2: km has '240.000'.*--decimal"),
-        ("km,price\n240.000,1\n950,2\n", "--decimal"),
-        ("km,price\n" + '"45,000",1\n"12,500",2\n' * 2 + '"4,50",3\n', "--decimal"),
+        ("km;price\n240.000;3.650\n139.800;3.800\n", r"line 2: km has '240.000'.*decimal="),
+        ("km,price\n240.000,1\n950,2\n", "decimal="),
+        ("km,price\n" + '"45,000",1\n"12,500",2\n' * 2 + '"4,50",3\n', "decimal="),
         ("km,price\n1,20,50\n2,30,50\n5,10,00\n", "line 1 has 2 fields but the rows have 3"),
         ('km,n,price\n1,a,2\n2,"b,3\n3,c,5\n4,d,6\n', "line 3: a quote"),
         ('km,n,price\n1,a,2\n2,"b,3\n3,c,5\n4,"d,6\n5,e,7\n', "line 3: a quote"),
@@ -208,7 +208,7 @@ def test_subtotals_go_but_a_brand_called_total_stays():
         ("T (K),p\n273 K,1\n283 K,2\n293 K,4\n", "K, which would mean thousands"),
         ("km,KM ,price\n1,2,3\n2,3,5\n", "2 columns named km"),
         ("km,price\n1,2\n2,4\n3,\n4,\n5,\n", "3 of 5 rows.*\n.*price is empty"),
-        ("a,b,c\n1,2,x\n2,4,y\n", "--target: a, b"),
+        ("a,b,c\n1,2,x\n2,4,y\n", "with target=: a, b"),
         ("km,price\n1,5\n2,5\n", "price is 5 in every row"),
         ("km,price\n1,5\n", "only one usable row"),
         ("km,price\n", "no rows"),
@@ -284,7 +284,7 @@ def test_a_target_that_starts_blank(block_size):
 
 def test_a_late_windows_accent_is_named_by_line():
     data = b"km,id,price\n" + b"10,aaaaaaaaaaaaaaaa,90\n20,b,80\n" * 70_000 + b"30,\xe9,70\n"
-    with pytest.raises(LinregError, match=r"line 140002.*--encoding cp1252"):
+    with pytest.raises(LinregError, match=r"line 140002.*encoding='cp1252'"):
         fit(data)
     assert is_the_line(fit(data, encoding="cp1252"), rows=140_001)
 

@@ -104,7 +104,7 @@ def test_postcodes_with_towns_and_references_are_text():
 def test_a_guessed_encoding_is_named_and_another_format_is_not_blamed_on_one(shell):
     write("거리,가격\n1,2\n2,5\n3,6\n".encode("euc_kr"))
     assert "cp1252. If its text looks wrong, give --encoding" in flat(shell("train -f t.csv"))
-    with pytest.raises(LinregError, match="--encoding"):
+    with pytest.raises(LinregError, match="give encoding="):
         shell("train -f t.csv -x 거리")
     assert "--encoding" not in shell("train -f t.csv --encoding euc_kr")
     with pytest.raises(LinregError, match=r"SPSS file: export it as CSV, Excel or Parquet$"):

@@ -140,7 +140,7 @@ def test_the_f_distribution(first, second):
         ({"features": ["log(fuel)"]}, "fuel holds categories"),
         ({"features": ["km*price"]}, "price is the target"),
         ({"baseline": "fuel=coal"}, "never 'coal'; it is Diesel"),
-        ({"baseline": "km=3"}, "--categorical"),
+        ({"baseline": "km=3"}, "categorical="),
         ({"weights": "km", "features": "km"}, "holds the weights"),
         ({"features": "km^2", "best": True}, "only the names"),
     ],

@@ -10,8 +10,8 @@ from typing import Any
 
 from linreg.cells.column import Column
 from linreg.cells.names import printable
-from linreg.cli.report import note, shortened
-from linreg.errors import LinregError
+from linreg.cli.report import note
+from linreg.errors import LinregError, shortened
 from linreg.output.files import check_output, replacing
 
 # matplotlib cannot even be imported under a backend that it lacks, as a notebook's may be.

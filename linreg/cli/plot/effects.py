@@ -15,6 +15,7 @@ from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
 MOST_PANELS = 12
 MOST_BARS = 12
 MOST_TICKS = 7
+MARGIN = 0.05  # of the scale, at each end
 FEW_POINTS = 20  # up to which a line marks each
 SEASONS = {
     "hour": "hour of the day",
@@ -40,14 +41,24 @@ def draw(figure: Figure, training: BestTraining) -> None:
     unit = f"change in {model.target}"
     if model.equation.logged:
         unit = f"% {unit}"
+        shown = list(map(_in_percent, shown))
+
+    # One scale for all, so that a small effect looks small.
+    changes = np.concatenate([[0], *(panel.profile.changes for panel in shown)])
+    margin = MARGIN * (np.ptp(changes) or 1)
+    limits = changes.min() - margin, changes.max() + margin
     for axes, panel in zip(panels(figure, len(shown)), shown, strict=True):
-        if model.equation.logged:
-            percent = 100 * np.expm1(panel.profile.changes)
-            panel = panel._replace(profile=panel.profile._replace(changes=percent))
         if panel.column.is_text:
             _bars(axes, panel, unit)
+            axes.set_xlim(limits)
         else:
             _line(axes, panel, unit)
+            axes.set_ylim(limits)
+
+
+def _in_percent(panel: Panel) -> Panel:
+    percent = 100 * np.expm1(panel.profile.changes)
+    return panel._replace(profile=panel.profile._replace(changes=percent))
 
 
 def _panels(training: BestTraining) -> Iterator[Panel]:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from linreg.cells.column import Column
@@ -13,9 +13,12 @@ from linreg.cells.names import printable
 
 WIDTH = 80
 CENTS_BELOW = 100_000
+WITHOUT_EXPONENT = (1e-5, 1e15)  # the sizes that are written out in full
+NO_BREAK = "\xa0"
 # Kept on one line, for the eye and for grep.
 _PHRASES = (
     r"\b(lines?|rows?) \d|\d (epochs?|rows?)|below zero|outside the training range|\d to -?\d"
+    r"|p-value \S"
 )
 
 
@@ -33,9 +36,10 @@ def say_json(fields: dict[str, Any]) -> None:
 
 def teller(as_json: bool, output: str | None) -> Callable[[str], None]:
     """A report steps aside to standard error when standard output has JSON, or a table."""
-    from linreg.output.files import stream_of
+    from linreg.output.files import STDOUT, stream_of
 
-    return note if as_json or (output and stream_of(output) == 1) else say
+    has_a_table = output and stream_of(output) == STDOUT
+    return note if as_json or has_a_table else say
 
 
 def wrapped(*paragraphs: str) -> str:
@@ -47,42 +51,52 @@ def wrapped(*paragraphs: str) -> str:
     lines = []
     for text in map(printable, paragraphs):
         wrapper.subsequent_indent = "    " if text.startswith(" ") else "  "
-        text = re.sub(_PHRASES, lambda phrase: phrase[0].replace(" ", "\xa0"), text)
-        lines.append(wrapper.fill(text).replace("\xa0", " "))
+        text = re.sub(_PHRASES, lambda phrase: phrase[0].replace(" ", NO_BREAK), text)
+        lines.append(wrapper.fill(text).replace(NO_BREAK, " "))
     return "\n".join(lines)
 
 
 def figure(value: float, digits: int = 4, decimals: int = 0) -> str:
     """At least so many significant digits and decimals, and an exponent only at the extremes."""
-    if not math.isfinite(value) or (value and not 1e-5 <= abs(value) < 1e15):
+    if value == 0:
+        return f"{0:.{decimals}f}"
+    smallest, largest = WITHOUT_EXPONENT
+    if not smallest <= abs(value) < largest:
         return f"{value:.{digits - 1}e}"
-    needed = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
-    whole, _, fraction = f"{value + 0.0:,.{max(needed, decimals)}f}".partition(".")
-    return f"{whole}.{fraction.rstrip('0').ljust(decimals, '0')}".rstrip(".")
+    needed = digits - 1 - math.floor(math.log10(abs(value)))
+    whole, _, fraction = f"{value:,.{max(needed, decimals)}f}".partition(".")
+    fraction = fraction.rstrip("0").ljust(decimals, "0")
+    return f"{whole}.{fraction}" if fraction else whole
 
 
 def amount(value: float) -> str:
     """A value of the target."""
-    return figure(value, decimals=2 * (abs(value) < CENTS_BELOW))
+    return figure(value, decimals=2 if abs(value) < CENTS_BELOW else 0)
 
 
-def plain(value: float, digits: int = 10) -> str:
+def feature_figure(value: float, digits: int = 10) -> str:
     """A value of a feature, which may be a year: 2014, not 2,014."""
-    return figure(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
+    text = figure(value, digits)
+    return text.replace(",", "") if abs(value) < 10_000 else text
 
 
 def span(column: Column) -> str:
     """A feature's range, with its own decimal mark: people type what they are shown."""
     if column.is_date:
         return f"{written(column.low)} to {written(column.high)}"
-    text = f"{plain(column.low)} to {plain(column.high)}"
+    text = f"{feature_figure(column.low)} to {feature_figure(column.high)}"
     return text.replace(",", " ").replace(".", ",") if column.decimal == "," else text
 
 
-def value_of(column: Column, value: float | str, digits: int) -> str:
+def value_of(column: Column, value: float | str) -> str:
+    """With three digits more than all the column's values share, as a city's latitudes do."""
     if isinstance(value, str):
         return value
-    return written(value // 1) if column.is_date else plain(value, digits)
+    if column.is_date:
+        return written(value // 1)
+    width = column.high - column.low
+    shared = max(0, math.floor(math.log10(column.size / width))) if width else 0
+    return feature_figure(value, shared + 3)
 
 
 def duration(days: float) -> str:
@@ -97,21 +111,18 @@ def signed(text: str) -> str:
     return text if text.startswith("-") else "+" + text
 
 
-def shortened(text: str, most: int = 40) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
-
-
-def aligned(rows: list[list[str]], left: tuple[int, ...] = (0,)) -> str:
-    """Rows as indented columns."""
+def aligned(rows: list[list[str]], left: Collection[int] = (0,)) -> str:
+    """Rows as indented columns. All but the `left` ones are aligned to the right."""
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(
-            c.ljust(widths[i]) if i in left else c.rjust(widths[i]) for i, c in enumerate(row)
-        )
-        for row in rows
-    )
-    return "\n".join(f"  {line}".rstrip() for line in lines)
+    lines = []
+    for row in rows:
+        line = ""
+        for i, cell in enumerate(row):
+            pad = str.ljust if i in left else str.rjust
+            line += "  " + pad(cell, widths[i])
+        lines.append(line.rstrip())
+    return "\n".join(lines)
 
 
 def fits(text: str) -> bool:

@@ -3,21 +3,24 @@
 from linreg.best.explaining import Profile, importances, profile, season_profiles, usual_miss
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
-from linreg.cli.report import WIDTH, aligned, amount, duration, shortened, value_of, wrapped
+from linreg.cli.report import WIDTH, aligned, amount, duration, value_of, wrapped
+from linreg.cli.report.effects import change
 from linreg.cli.report.reading import causes
-from linreg.cli.report.thetas import change
-from linreg.errors import listing
+from linreg.errors import listing, shortened
 from linreg.model.best_model import BestModel
 from linreg.model.terms.product import Product
 from linreg.model.trained import Model
 
 MOST_COLUMNS = 10
+LEAST_SHARE = 0.005  # a smaller one would be shown as 0%
+LONGEST_NAME = 20  # characters
+ROOM_FOR_CHANGES = 20  # likewise
 CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
 CLEARLY_BETTER = 0.8  # times the average miss
 FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 
-def lines(training: BestTraining) -> list[str]:
+def text(training: BestTraining) -> str:
     model = training.model
     gaps = training.account.explained(gaps=True)
     before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
@@ -28,20 +31,20 @@ def lines(training: BestTraining) -> list[str]:
     pairs = _pairs(model)
     if pairs:
         before.append(f"Columns that matter together: {listing(pairs, most=3)}.")
-    after = [] if model.is_series and training.fitted.forward else _trial(training)
+    is_judged_forwards = model.is_series and training.fitted.forward
+    after = [] if is_judged_forwards else _trial(training)
     after += _forward(training)
-    return [wrapped(*before), "", _effects(training), "", *map(wrapped, after)]
+    return "\n\n".join([wrapped(*before), _effects(training), wrapped(*after)])
 
 
 def warnings(training: BestTraining) -> list[str]:
-    leak, target = training.leak, training.model.target
-    if not leak:
-        return []
-    if len(leak) == 1:
-        return [f"{leak[0]} gives {target} away. If it is worked out from it, --exclude it."]
-    return [
-        f"{' and '.join(leak)} give {target} away. If one is worked out from it, --exclude that."
-    ]
+    names = " and ".join(training.leak)
+    target = training.model.target
+    if len(training.leak) > 1:
+        return [f"{names} give {target} away. If one is worked out from it, --exclude that."]
+    if training.leak:
+        return [f"{names} gives {target} away. If it is worked out from it, --exclude it."]
+    return []
 
 
 def _slips(training: BestTraining) -> list[str]:
@@ -100,7 +103,8 @@ def _forward(training: BestTraining) -> list[str]:
 
 
 def _scale(training: BestTraining) -> str:
-    target, scale = training.model.target, training.fitted.scale
+    target = training.model.target
+    scale = training.fitted.scale
     if not scale.is_log:
         return f"Learning the mean of {target}."
     logged = f"{target} + {scale.shift:,.6g}" if scale.shift else target
@@ -110,32 +114,45 @@ def _scale(training: BestTraining) -> str:
 def _effects(training: BestTraining) -> str:
     model = training.model
     shares = model.best.shares
-    shown = [c for c in model.asking_order[:MOST_COLUMNS] if shares.get(c.name, 0) >= 0.005]
-    room = WIDTH - 11 - max((len(shortened(column.name, 20)) for column in shown), default=0)
+    leading = model.asking_order[:MOST_COLUMNS]
+    shown = [column for column in leading if shares.get(column.name, 0) >= LEAST_SHARE]
+    if not shown:
+        return "  No column has a clear effect."
+    names = [shortened(column.name, LONGEST_NAME) for column in shown]
+    room = WIDTH - max(map(len, names)) - len("    share  ")
     rows = [["column", "share", f"effect on {model.target}"]]
-    for column in shown:
-        words = _in_words(model, column, profile(model, training.sample, column), room)
+    for name, column in zip(names, shown, strict=True):
+        found = profile(model, training.sample, column)
+        words = _of_text(model, found, room) if column.is_text else _of_number(model, column, found)
         if season_profiles(model, column):
             words += "; seasons"
-        rows.append([shortened(column.name, 20), f"{shares[column.name]:.0%}", words])
-    table = aligned(rows, left=(0, 2)) if shown else "  No column has a clear effect."
-    if shown and (rest := [column.name for column in model.asking_order if column not in shown]):
+        rows.append([name, f"{shares[column.name]:.0%}", words])
+    table = aligned(rows, left=(0, 2))
+    rest = [column.name for column in model.asking_order if column not in shown]
+    if rest:
         share = sum(shares.get(name, 0) for name in rest)
         table += "\n" + wrapped(f"  The other {share:.0%}: {listing(rest, most=5)}.")
     return table
 
 
-def _in_words(model: Model, column: Column, found: Profile, room: int) -> str:
-    places, changes = found.places, found.changes
-    if column.is_text:
-        ends = [(str(places[i]) or "blank", change(model, changes[i])) for i in (-1, 0)]
-        most = (room - 20 - 6 * found.of_words) // 2
-        both = ", ".join(f"{shortened(text, most)} {by}" for text, by in ends)
-        return f"words {both}" if found.of_words else both
-    low, high = (value_of(column, float(places[i]), 3) for i in (0, -1))
+def _of_text(model: Model, found: Profile, room: int) -> str:
+    """The highest and the lowest."""
+    start = "words " if found.of_words else ""
+    longest = (room - len(start) - ROOM_FOR_CHANGES) // 2
+    ends = []
+    for end in (-1, 0):
+        text = shortened(str(found.places[end]) or "blank", longest)
+        ends.append(f"{text} {change(model, found.changes[end])}")
+    return start + ", ".join(ends)
+
+
+def _of_number(model: Model, column: Column, found: Profile) -> str:
+    places = [value_of(column, float(place)) for place in found.places]
+    changes = found.changes
     rise = changes[-1] - changes[0]
-    if changes.max() - changes.min() <= (1 + FLAT) * abs(rise):
-        return f"{change(model, rise)} from {low} to {high}"
-    top = value_of(column, float(places[changes.argmax()]), 3)
-    bottom = value_of(column, float(places[changes.argmin()]), 3)
-    return f"{change(model, changes.max() - changes.min())} at {top}, against {bottom}"
+    reach = changes.max() - changes.min()
+    if reach <= (1 + FLAT) * abs(rise):
+        return f"{change(model, rise)} from {places[0]} to {places[-1]}"
+    return (
+        f"{change(model, reach)} at {places[changes.argmax()]}, against {places[changes.argmin()]}"
+    )

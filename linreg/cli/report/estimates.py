@@ -1,20 +1,22 @@
 """The report of one estimate."""
 
+import math
+from typing import Any
+
 from linreg.cells.column import Column
 from linreg.cli.report import (
     aligned,
     amount,
     duration,
+    feature_figure,
     note,
-    plain,
     say,
     say_json,
-    shortened,
     signed,
     span,
     wrapped,
 )
-from linreg.errors import listing, quoted
+from linreg.errors import listing, quoted, shortened
 from linreg.estimating.one import Estimate
 from linreg.model.trained import Model
 
@@ -36,10 +38,10 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
     for name in result.unfamiliar:
         text = quoted(str(result.values[name]))
         remarks.append(f"warning: {name} was rarely or never like {text} in training.")
-    remarks += [f"{outside(model, c)}." for c in model.features if c.name in result.outside]
-    remarks += [f"{unmeasured(model, c)}." for c in model.features if c.name in result.unmeasured]
-    if result.estimate < 0 and (warning := below_zero(model)):
-        remarks.append(f"warning: the estimate is {warning}.")
+    remarks += [f"{outside(model, model.feature(name))}." for name in result.outside]
+    remarks += [f"{unmeasured(model, model.feature(name))}." for name in result.unmeasured]
+    if result.estimate < 0 and below_zero(model):
+        remarks.append(f"warning: the estimate is {below_zero(model)}.")
     if remarks:
         note(wrapped(*remarks))
 
@@ -80,17 +82,24 @@ def below_zero(model: Model) -> str | None:
 
 
 def _contributions(model: Model, result: Estimate) -> str:
-    average = model.term_means is not None
-    rows = [["an average row" if average else "starting from", amount(result.start)]]
-    parts = dict(result.contributions)
-    nothing = 1.0 if model.equation.logged else 0.0
-    small = sorted(parts, key=lambda name: -abs(parts[name] - nothing))[MOST_PARTS:]
-    rest = nothing
-    for name in small:
-        rest = rest * parts.pop(name) if model.equation.logged else rest + parts.pop(name)
-    for name, part in [*parts.items(), *[("", rest)] * bool(small)]:
+    multiply = model.equation.logged
+    nothing = 1.0 if multiply else 0.0
+    parts = result.contributions
+    by_size = sorted(parts, key=lambda name: -abs(parts[name] - nothing))
+    small = by_size[MOST_PARTS:]
+
+    labelled = {}
+    for name, part in parts.items():
         value = result.values.get(name)
-        shown = plain(value) if isinstance(value, float) else shortened(value or "(blank)")
-        label = f"{name} = {shown}" if name else f"{len(small)} smaller parts"
-        rows.append([label, f"x {part:.3f}" if model.equation.logged else signed(amount(part))])
+        shown = feature_figure(value) if isinstance(value, float) else shortened(value or "(blank)")
+        if name not in small:
+            labelled[f"{name} = {shown}"] = part
+    if small:
+        combine: Any = math.prod if multiply else sum
+        labelled[f"{len(small)} smaller parts"] = combine(parts[name] for name in small)
+
+    start = "starting from" if model.term_means is None else "an average row"
+    rows = [[start, amount(result.start)]]
+    for label, part in labelled.items():
+        rows.append([label, f"x {part:.3f}" if multiply else signed(amount(part))])
     return aligned(rows)

@@ -1,5 +1,7 @@
 """The report of an evaluation."""
 
+from collections.abc import Iterator
+
 from linreg.best import SAMPLE_ROWS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
@@ -9,13 +11,19 @@ from linreg.model.best_model import BestModel
 from linreg.model.trained import Model
 
 MOST_FILES = 6
-_MEANINGS = {
-    "r2": ("R^2", "share explained"),
-    "adjusted_r2": ("adjusted R^2", "charged per theta"),
-    "mae": ("MAE", "average miss"),
-    "mse": ("MSE", "average squared miss"),
-    "rmse": ("RMSE", "root of that"),
-    "mape": ("MAPE", "average miss in %"),
+HUGE = 1e9  # a score from which an exponent is shown
+PERFECT_R2 = 1 - 1e-14
+LABELS = {
+    "r2": "R^2", "adjusted_r2": "adjusted R^2", "mae": "MAE", "mse": "MSE", "rmse": "RMSE",
+    "mape": "MAPE",
+}  # fmt: skip
+MEANINGS = {
+    "r2": "share explained",
+    "adjusted_r2": "R^2 net of chance",
+    "mae": "average miss",
+    "mse": "average squared miss",
+    "rmse": "square root of MSE",
+    "mape": "average miss in %",
 }
 
 
@@ -28,9 +36,11 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
         if result.latest:
             tell("\n" + wrapped(_latest(result)))
         tell(f"\n{_table(result)}\n")
-    undefined = result.scores.undefined.items()
-    lines = [f"{_MEANINGS[name][0]} is undefined: {why}." for name, why in undefined]
-    if lines := lines + _findings(model, result, output):
+    lines = [*_method(model, result), *_findings(result)]
+    if output:
+        has_seen_them = result.on_training_file and not result.folds
+        lines.append(f"Wrote {output}, with {'in-sample' if has_seen_them else 'held-out'} misses.")
+    if lines:
         tell(wrapped(*lines))
     for name in result.changed[:MOST_FILES]:
         note(wrapped(f"warning: {name} has changed since training: train again to learn from it."))
@@ -42,20 +52,25 @@ def _fields(result: Evaluation) -> dict[str, object]:
     def six(scores: Scores) -> dict[str, float | None]:
         return {name: getattr(scores, name) for name in SCORES}
 
-    held_out, account = result.cross_validated, result.account
+    account = result.account
+    held_out = None
+    if result.cross_validated:
+        held_out = {"rows": account.used, **six(result.cross_validated), "folds": result.folds}
+    worst = [
+        {"file": account.sources[miss.source].name, "line": miss.line} for miss in result.worst
+    ]
     return {
         "rows": account.used,
         **six(result.scores),
         "rows_dropped": account.dropped,
         "guessing_the_mean": six(result.guessing_the_mean),
-        "cross_validated": held_out
-        and {"rows": account.used, **six(held_out), "folds": result.folds},
+        "cross_validated": held_out,
         "latest": result.latest and six(result.latest),
         "latest_repeating": result.latest_repeating and six(result.latest_repeating),
         "latest_coverage": result.latest_coverage,
         "coverage": result.coverage,
         "bias": result.bias,
-        "worst": [{"file": account.sources[m.source].name, "line": m.line} for m in result.worst],
+        "worst": worst,
         "changed": result.changed,
     }
 
@@ -72,6 +87,11 @@ def _latest(result: Evaluation) -> str:
     return line
 
 
+def _shown_scores(result: Evaluation) -> list[str]:
+    """Adjusting is for rows that the model was fitted to. Held-out rows need none."""
+    return [name for name in SCORES if name != "adjusted_r2" or result.on_training_file]
+
+
 def _table(result: Evaluation) -> str:
     named = {
         "latest fifth": result.latest,
@@ -79,11 +99,14 @@ def _table(result: Evaluation) -> str:
         "cross-validated": result.cross_validated,
         "guess the mean": result.guessing_the_mean,
     }
-    columns = {name: scores for name, scores in named.items() if scores}
+    columns = {title: scores for title, scores in named.items() if scores}
     rows = [["", *columns, ""]]
-    for name, (label, meaning) in _MEANINGS.items():
-        cells = (_score(scores, name) for scores in columns.values())
-        rows.append([label, *cells, meaning])
+    for name in _shown_scores(result):
+        row = [LABELS[name]]
+        for title, scores in columns.items():
+            applies = name != "adjusted_r2" or title == "in-sample"
+            row.append(_score(scores, name) if applies else "")
+        rows.append([*row, MEANINGS[name]])
     text = aligned(rows, left=(0, len(columns) + 1))
     return text if fits(text) else aligned([row[:-1] for row in rows])
 
@@ -92,40 +115,46 @@ def _score(scores: Scores, name: str) -> str:
     value = getattr(scores, name)
     if value is None:
         return "undefined"
-    if abs(value) >= 1e9:
-        return f"{value:.3e}" + "%" * (name == "mape")
+    sign = "%" if name == "mape" else ""
+    if abs(value) >= HUGE:
+        return f"{value:.3e}{sign}"
     if name.endswith("r2"):
-        return f"{round(value, 4) + 0.0:.4f}"
+        return f"{value:z.4f}"
     return f"{value:,.2f}%" if name == "mape" else amount(value)
 
 
-def _findings(model: Model, result: Evaluation, output: str | None) -> list[str]:
-    lines = []
+def _method(model: Model, result: Evaluation) -> Iterator[str]:
+    for name, why in result.scores.undefined.items():
+        if name in _shown_scores(result):
+            yield f"{LABELS[name]} is undefined: {why}."
     if model.spec.log_target:
-        lines.append(f"All scores, R^2 too, are on {model.target} itself, not on its log.")
+        yield f"All scores, R^2 too, are on {model.target} itself, not on its log."
     if result.why_no_folds:
-        lines.append(f"Cross-validation is undefined: {result.why_no_folds}.")
-    if isinstance(model, BestModel) and result.folds:
-        sample = f", on {SAMPLE_ROWS:,} rows drawn at random" * (result.account.used > SAMPLE_ROWS)
-        lines.append(f"--best chose everything again in each of {result.folds} folds{sample}.")
-    if model.spec.groups and result.folds:
-        lines.append(f"Each {model.spec.groups} is held out whole, so the scores are for new ones.")
+        yield f"Cross-validation is undefined: {result.why_no_folds}."
+    if not result.folds:
+        return
+    if isinstance(model, BestModel):
+        is_sampled = result.account.used > SAMPLE_ROWS
+        sample = f", on {SAMPLE_ROWS:,} rows drawn at random" if is_sampled else ""
+        yield f"--best chose everything again in each of {result.folds} folds{sample}."
+    if model.spec.groups:
+        yield f"Each {model.spec.groups} is held out whole, so the scores are for new ones."
     if result.latest:
-        lines.append("Cross-validation shuffles the dates, so it says nothing of later ones.")
-    exact = (result.scores.r2 or 0) > 1 - 1e-14 or not result.scores.mae
-    if result.coverage is not None and not exact:
+        yield "Cross-validation shuffles the dates, so it says nothing of later ones."
+
+
+def _findings(result: Evaluation) -> Iterator[str]:
+    is_exact = (result.scores.r2 or 0) > PERFECT_R2 or not result.scores.mae
+    if is_exact:  # its misses are only rounding
+        return
+    if result.coverage is not None:
         rows = f"held-out rows ({result.folds:,} folds)" if result.folds else "these rows"
-        lines.append(f"The 95% range held for {result.coverage:.1%} of {rows}.")
-    if result.bias is not None and not exact:
+        yield f"The 95% range held for {result.coverage:.1%} of {rows}."
+    if result.bias is not None:
+        estimates = "held-out estimates" if result.folds else "estimates"
         way = "more" if result.bias >= 0 else "less"
-        total = f"{abs(result.bias):.1f}% {way} than the actual values"
-        lines.append(f"The {'held-out ' if result.folds else ''}estimates add up to {total}.")
-    if not exact:
-        lines.append(f"Furthest off{' when held out' * bool(result.folds)}:")
-        for miss in result.worst:
-            place = result.account.place(miss.source, [miss.line])
-            lines.append(f"  {place}: {amount(miss.actual)}, estimated {amount(miss.estimate)}")
-    if output:
-        seen = result.on_training_file and not result.folds
-        lines.append(f"Wrote {output}, with {'in-sample' if seen else 'held-out'} misses.")
-    return lines
+        yield f"The {estimates} add up to {abs(result.bias):.1f}% {way} than the actual values."
+    yield "Furthest off when held out:" if result.folds else "Furthest off:"
+    for miss in result.worst:
+        place = result.account.place(miss.source, [miss.line])
+        yield f"  {place}: {amount(miss.actual)}, estimated {amount(miss.estimate)}"

@@ -1,40 +1,36 @@
 """What was read, and what was left out."""
 
 import os
+from collections.abc import Iterator
 
-from linreg.errors import listing
+from linreg.cells.column import Column
+from linreg.errors import counted, listing
 from linreg.extract import Account, Source
 from linreg.model.trained import Model
 
 MOST_CAUSES = 7
 MOST_FILES = 3
+MOST_NOTES = 4
 _SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
 def what_was_read(account: Account) -> list[str]:
     sources = account.sources
-    files = ", ".join(map(_described, sources[:MOST_FILES]))
     if len(sources) > MOST_FILES:
-        ends = " to ".join(relative(sources[i].name) for i in (0, -1))
-        files = f"{len(sources):,} files, {ends}"
-    rows = account.used + account.dropped
-    share = f", of which {account.used:,} are used" if account.dropped else ""
-    first = f"Read {files}: {rows:,} row{'s' * (rows > 1)}{share}."
-    first += " Left out:" * bool(account.losses)
-    return [first, *causes(account.explained()), *account.notes[:4]]
+        files = f"{len(sources):,} files, {_name(sources[0])} to {_name(sources[-1])}"
+    else:
+        files = ", ".join(map(_with_its_form, sources))
+    line = f"Read {files}: {counted(account.used + account.dropped, 'row')}"
+    line += f", of which {account.used:,} are used." if account.dropped else "."
+    if account.losses:
+        line += " Left out:"
+    return [line, *causes(account.explained()), *account.notes[:MOST_NOTES]]
 
 
 def what_is_learnt(model: Model) -> str:
-    features = []
-    for column in model.features:
-        kind = f"{len(column.categories)} categories" if column.levels else column.unit
-        kind = "days" if column.is_date else kind
-        features.append(column.name if kind in ("", column.name) else f"{column.name} ({kind})")
-    target = (
-        f"{model.target} ({model.schema.target_unit})" if model.schema.target_unit else model.target
-    )
-    weighted = f", weighted by {model.spec.weights}" if model.spec.weights else ""
-    return f"Learning {target} from {listing(features, most=20)}{weighted}."
+    features = listing(list(map(_with_its_kind, model.features)), most=20)
+    line = f"Learning {_with_its_kind(model.target_column)} from {features}"
+    return f"{line}, weighted by {model.spec.weights}." if model.spec.weights else f"{line}."
 
 
 def what_was_skipped(reasons: dict[str, str]) -> list[str]:
@@ -51,19 +47,39 @@ def causes(lines: list[str], most: int = MOST_CAUSES) -> list[str]:
     return [f"  {line}" for line in shown]
 
 
-def relative(path: str) -> str:
-    return path.removeprefix(os.getcwd() + os.sep)
+def _with_its_kind(column: Column) -> str:
+    kind = column.unit
+    if column.is_date:
+        kind = "days"
+    elif column.levels:
+        kind = f"{len(column.levels)} categories"
+    return column.name if kind in ("", column.name) else f"{column.name} ({kind})"
 
 
-def _described(source: Source) -> str:
-    """The file's name, and whatever about it was not plain CSV."""
-    found = [f"sheet {source.sheet}"] if source.sheet else []
-    if layout := source.layout:
-        found += [_SEPARATORS[layout.sep]] if layout.sep in _SEPARATORS else []
-        found += [source.encoding.replace("_", "-")] if "utf_8" not in source.encoding else []
-        found += [] if layout.header_line else ["no header"]
-        if layout.lines_above > bool(layout.header_line):
-            header = f"header on {source.place([layout.header_line])}, " * bool(layout.header_line)
-            found.append(f"{header}data from {source.place([layout.lines_above + 1])}")
-    name = relative(source.name)
-    return f"{name} ({'; '.join(found)})" if found else name
+def _name(source: Source) -> str:
+    return source.name.removeprefix(os.getcwd() + os.sep)
+
+
+def _with_its_form(source: Source) -> str:
+    oddities = "; ".join(_oddities(source))
+    return f"{_name(source)} ({oddities})" if oddities else _name(source)
+
+
+def _oddities(source: Source) -> Iterator[str]:
+    """Whatever about a file was not plain CSV."""
+    if source.sheet:
+        yield f"sheet {source.sheet}"
+    layout = source.layout
+    if not layout:
+        return
+    if layout.sep in _SEPARATORS:
+        yield _SEPARATORS[layout.sep]
+    if "utf_8" not in source.encoding:
+        yield source.encoding.replace("_", "-")
+    data = f"data from {source.place([layout.lines_above + 1])}"
+    if not layout.header_line:
+        yield "no header"
+        if layout.lines_above:
+            yield data
+    elif layout.lines_above > 1:
+        yield f"header on {source.place([layout.header_line])}, {data}"

@@ -2,46 +2,77 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from linreg.cli.report import note, say, teller, wrapped
 from linreg.cli.report.estimates import below_zero, caveats, outside, unmeasured
-from linreg.cli.report.reading import causes
-from linreg.estimating.tables import ADDED, Estimated
-from linreg.model.trained import Model
+from linreg.cli.report.reading import MOST_NOTES, causes
+from linreg.errors import listing
+from linreg.estimating.tables import ADDED, Estimated, Remark
 from linreg.output.files import pour
 
 
 def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
     """`held` has the rows, unless they went to `path`."""
-    account, model = done.account, done.predictor.model
+    account = done.account
+    if done.unknown and done.unused:  # most likely, one column under two names
+        note(wrapped(_perhaps_misnamed(done)))
     rows = account.used + account.dropped
-    if as_json:
-        unknown = {"unknown": done.unknown} if done.unknown else {}
-        counts = json.dumps({"rows": rows, "estimated": account.used, **unknown})
-        say(counts if path else f'{counts[:-1]}, "estimates": [', end="\n" if path else "")
-    pour(held, sys.stdout.buffer)
-    if as_json and not path:
-        say("]}")
-    if path and not as_json:
+    counts: dict[str, object] = {"rows": rows, "estimated": account.used}
+    if done.unknown:
+        counts["unknown"] = done.unknown
+
+    if path and as_json:
+        say(json.dumps(counts))
+    elif path:
         teller(as_json, path)(f"Wrote {path}: {rows:,} rows, {account.used:,} with an estimate.")
-    lines = ["No estimate for:", *causes(account.explained())] if account.losses else []
+    elif as_json:
+        say(json.dumps(counts).removesuffix("}") + ', "estimates": [', end="")
+        pour(held, sys.stdout.buffer)
+        say("]}")
+    else:
+        pour(held, sys.stdout.buffer)
+    sys.stdout.flush()
+    lines = list(_notes(done))
+    if lines:
+        note(wrapped(*lines))
+
+
+def _perhaps_misnamed(done: Estimated) -> str:
+    return (
+        f"warning: the model takes {listing(done.unknown)}, which the table lacks, and did not "
+        f"use its {listing(done.unused)}. If they are the same, rename the column."
+    )
+
+
+def _notes(done: Estimated) -> Iterator[str]:
+    account = done.account
+    if account.losses:
+        yield "No estimate for:"
+        yield from causes(account.explained())
     if account.gaps:
-        lines += ["Estimated with a cell missing:", *causes(account.explained(gaps=True))]
-    lines += account.notes[:4] + caveats(model, done.unknown, done.has_weights)
-    if tuple(added := done.names[-3:]) != ADDED:
-        lines.append(f"The usual names were taken, so the new columns are {', '.join(added)}.")
-    if (count := done.remarks["negative", ""]) and (warning := below_zero(model)):
-        lines.append(f"warning: in {count:,} of the rows, the estimate is {warning}.")
-    by_count = (+done.remarks).most_common()
-    remarks = [_remark(model, what, name, count) for (what, name), count in by_count if name]
-    if lines or remarks:
-        note(wrapped(*lines, *(line.strip() for line in causes(remarks))))
+        yield "Estimated with a cell missing:"
+        yield from causes(account.explained(gaps=True))
+    yield from account.notes[:MOST_NOTES]
+    yield from caveats(done.predictor.model, done.unknown, done.has_weights)
+    added = done.names[-len(ADDED) :]
+    if tuple(added) != ADDED:
+        yield f"The usual names were taken, so the new columns are {', '.join(added)}."
+    remarks = [_in_words(done, remark, count) for remark, count in done.remarks.most_common()]
+    yield from map(str.strip, causes(list(filter(None, remarks))))
 
 
-def _remark(model: Model, what: str, name: str, count: int) -> str:
+def _in_words(done: Estimated, remark: Remark, count: int) -> str:
+    """Empty if it is not worth a word."""
+    model = done.predictor.model
     rows = f"in {count:,} of the rows"
-    if what == "unfamiliar":
-        return f"warning: {rows}, {name} has text rarely or never seen in training."
-    describe = outside if what == "outside" else unmeasured
-    return f"{describe(model, model.feature(name))}, {rows}."
+    if not count:
+        return ""
+    if remark.kind == "negative":
+        warning = below_zero(model)
+        return f"warning: {rows}, the estimate is {warning}." if warning else ""
+    if remark.kind == "unfamiliar":
+        return f"warning: {rows}, {remark.column} has text rarely or never seen in training."
+    describe = outside if remark.kind == "outside" else unmeasured
+    return f"{describe(model, model.feature(remark.column))}, {rows}."

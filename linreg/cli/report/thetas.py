@@ -1,114 +1,147 @@
-"""A plain model's equation, and its thetas with what they mean."""
+"""A plain model's equation, and the table of its thetas."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from linreg.cells.column import Column
-from linreg.cli.report import WIDTH, aligned, figure, fits, shortened, signed, value_of
+from linreg.cli.report import NO_BREAK, aligned, figure, fits, wrapped
+from linreg.cli.report.effects import effect
+from linreg.errors import shortened
+from linreg.model.plain_model import PlainModel
 from linreg.model.terms import Term
-from linreg.model.terms.row import Row, terms_in
+from linreg.model.terms.category import Category
 from linreg.model.trained import Coefficient, Model
 from linreg.plain.outcome import PlainTraining
 
-MOST_OF_A_TERM = 6
-MOST_THETAS = 40
+MOST_EQUATION_LINES = 3
+MOST_OF_A_TERM = 12  # thetas, past which a term has one line
+MOST_TERMS = 40
+LONGEST_NAME = 36  # characters
+
+
+class Line(NamedTuple):
+    """Of the table."""
+
+    name: str
+    theta: str = ""
+    error: str = ""
+    interval: str = ""
+    p_value: str = ""
+    effect: str = ""
+    says_more: bool = False  # whether the effect is more than the theta in other words
 
 
 def equation(model: Model) -> str:
-    target = f"ln({model.target})" if model.equation.logged else model.target
+    """Empty if it is too long to be read as one."""
     parts = [figure(model.equation.theta0, 6)] if model.spec.intercept else []
-    for i, (name, theta) in enumerate(model.thetas.items()):
+    for name, theta in model.thetas.items():
         part = f"{'-' if theta < 0 else '+'} {figure(abs(theta), 6)} * {name}"
-        left = len(model.thetas) - i
-        more = f"+ ... ({left:,} more)"
-        if i and len(" ".join(["  ", target, *parts, part, more * (left > 1)])) >= WIDTH:
-            parts.append(more)
-            break
-        parts.append(part)
-    return f"  {target} = {' '.join(parts).removeprefix('+ ')}"
+        parts.append(part.replace(" ", NO_BREAK))
+    target = f"ln({model.target})" if model.equation.logged else model.target
+    right = " ".join(parts).removeprefix("+" + NO_BREAK)
+    text = wrapped(f"  {target} = {right}").replace(NO_BREAK, " ")
+    return text if len(text.splitlines()) <= MOST_EQUATION_LINES else ""
 
 
 def table(training: PlainTraining, everything: bool) -> str:
-    """Where there are too many to read, it keeps those that stand out most from their errors."""
+    """Of too many terms to read, it keeps those that stand out most from their errors."""
     model = training.model
-    terms = {name: term for term in model.terms for name in term.names()}
-    rest, shown, counts = training.coefficients[model.spec.intercept :], set[str](), Counter[str]()
-    for row in sorted(rest, key=lambda row: -abs(row.theta) / (row.std_error or 1)):
-        counts[label := terms[row.name].label] += 1
-        room = counts[label] <= MOST_OF_A_TERM and len(shown) < MOST_THETAS
-        if everything or len(rest) <= MOST_THETAS or room:
-            shown.add(row.name)
-    listed = [row for row in rest if row.name in shown]
+    coefficients = training.coefficients
+    lines = [_line(coefficients[0])] if model.spec.intercept else []
+    by_name = {row.name: row for row in coefficients[len(lines) :]}
+    own = [[by_name[name] for name in term.names() if name in by_name] for term in model.terms]
+    clearest = sorted(range(len(own)), key=lambda i: -max(map(_clearness, own[i]), default=0))
+    shown = clearest if everything else clearest[:MOST_TERMS]
+    for i in sorted(shown):
+        lines += _term_lines(training, model.terms[i], own[i], everything)
+
     error = "robust error" if model.spec.robust and not model.spec.groups else "std error"
-    rows = [["term", "theta", error, "95% interval", "p-value", f"effect on {model.target}"]]
-    rows += [[*_figures(row), ""] for row in training.coefficients[: model.spec.intercept]]
-    rows += [[*_figures(row), _effect(training, terms[row.name], row.theta)] for row in listed]
-    tables = [_filled(rows, range(6))]
-    for first, second in (((0, 1, 2, 3, 4), (0, 5)), ((0, 1, 2, 4), (0, 3, 5))):
-        if not fits(tables[0]):  # so, some columns get a table of their own
-            tables = [_filled(rows, first), _filled(rows, second)]
-    text = "\n\n".join(filter(None, tables))
-    hidden = len(rest) - len(shown)
-    return text + f"\n  ... and {hidden:,} less clear-cut: --all-thetas lists them" * bool(hidden)
+    header = Line("term", "theta", error, "95% interval", "p-value", f"effect on {model.target}")
+    text = _laid_out(header, lines)
+    hidden = len(own) - len(shown)
+    if hidden:
+        text += f"\n  ... and {hidden:,} terms that are less clear: --all-thetas lists them"
+    elif not everything and max(map(len, own)) > MOST_OF_A_TERM:
+        text += "\n  --all-thetas lists every theta."
+    return text
 
 
-def p_value(p: float) -> str:
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def change(model: Model, difference: float) -> str:
-    """A difference on the fitted scale, as people would put it."""
-    if model.equation.logged:
-        return signed(figure(100 * math.expm1(min(difference, 700)), 3)) + "%"
-    return signed(figure(difference, 3))
+def _clearness(row: Coefficient) -> float:
+    return abs(row.theta) / (row.std_error or 1)
 
 
-def _filled(rows: list[list[str]], columns: Sequence[int]) -> str:
-    """These columns, less those and the rows that have nothing to show."""
-    rows = [row for row in rows if any(row[i] for i in columns[1:])]
-    filled = [i for i in columns if any(row[i] for row in rows[1:])]
-    left = (0, len(filled) - 1) if 5 in filled else (0,)
-    return aligned([[row[i] for i in filled] for row in rows], left) if filled else ""
+def _term_lines(
+    training: PlainTraining, term: Term, rows: list[Coefficient], everything: bool
+) -> Iterator[Line]:
+    """With several thetas, the first line is the whole term's, with its test."""
+    model = training.model
+    is_alone = len(rows) > MOST_OF_A_TERM and not everything
+    if len(rows) > 1:
+        yield _test_line(model, term, len(rows), is_alone)
+    if is_alone:
+        return
+    for row in sorted(rows, key=lambda row: _natural_order(row.name)):
+        words = effect(model, training.study, term, row.theta)
+        is_simple = re.fullmatch(r"\S+[^%] (per \D+|if .* is 1)", words)
+        line = _line(row)._replace(effect=words, says_more=bool(words) and not is_simple)
+        if len(rows) > 1:  # the term's line has named the baseline
+            says_more = line.says_more and model.equation.logged
+            line = line._replace(name="  " + line.name, says_more=says_more)
+        yield line
 
 
-def _figures(row: Coefficient) -> list[str]:
-    error = "" if row.std_error is None else figure(row.std_error, 3)
-    interval = " to ".join(figure(end, 3) for end in row.interval or ())
-    p = "" if row.p_value is None else p_value(row.p_value)
-    return [shortened(row.name), figure(row.theta), error, interval, p]
+def _test_line(model: PlainModel, term: Term, thetas: int, is_alone: bool) -> Line:
+    name = shortened(term.label, LONGEST_NAME - 12)
+    if not isinstance(term, Category):
+        name += f" ({thetas:,} thetas)"
+    elif is_alone:
+        name += f" ({len(term.levels) + 1:,} values)"
+    else:
+        name = shortened(f"{name}, against {term.baseline or 'blank'}", LONGEST_NAME)
+    test = model.tests.get(term.label)
+    if not test or test.f is None:
+        return Line(name)
+    return Line(name, theta=f"F = {figure(test.f, 3)}", p_value=p_value(test.p_value))
 
 
-def _effect(training: PlainTraining, term: Term, theta: float) -> str:
-    """In plain words: the change in the target for a round step of the feature."""
-    model, (name, *others) = training.model, term.columns()
-    own = [each for each in model.terms if name in each.columns()]
-    partners = [model.feature(other) for each in own for other in each.columns() if other != name]
-    column, means = model.feature(name), training.study.means
-    if others or term != own[0] or (column.levels and partners):
-        return ""
-    if column.levels:
-        return f"{change(model, theta)} against {column.categories[0] or 'blank'}"
-    step, typical = _step(column), means[name]
-    row = {c.name: c.categories[0] if c.levels else means[c.name] for c in (column, *partners)}
-    # A curve's slope depends on the place, so it is taken around the mean, within the range.
-    reach = min(step, typical - column.low) / 2
-    ends = (
-        terms_in(Row(row | {name: typical + side * reach}), own, model.thetas) for side in (-1, 1)
+def _natural_order(name: str) -> list[tuple[str, int]]:
+    """So that firm=2 comes before firm=10."""
+    runs = re.findall(r"([^0-9]*)([0-9]{0,18})", name.casefold())
+    return [(text, int(digits or -1)) for text, digits in runs]
+
+
+def _line(row: Coefficient) -> Line:
+    return Line(
+        shortened(row.name, LONGEST_NAME),
+        theta=figure(row.theta),
+        error="" if row.std_error is None else figure(row.std_error, 3),
+        interval=" to ".join(figure(end, 3) for end in row.interval or ()),
+        p_value=p_value(row.p_value),
     )
-    rise = sum(t * (b - a) for t, a, b in zip(model.multipliers[1:], *ends, strict=True))
-    slope = rise / (2 * reach or 1)
-    unit = "day" + "s" * (step > 1) if column.dates else column.unit or name
-    per = unit if step == 1 else f"{figure(step)} {unit}"
-    words = f"{change(model, (slope if reach else theta) * step)} per {per}"
-    if len(own) == 1 and term.label == name:
-        return words
-    curved = len(own) > len(partners) + 1 or term.label != name
-    places = [column, *partners] if curved else partners
-    at = (f"{c.name} {value_of(c, row[c.name], 3)}" for c in {c.name: c for c in places}.values())
-    return f"{words}, at {', '.join(at)}"
 
 
-def _step(column: Column) -> float:
-    step = 10.0 ** math.floor(math.log10((column.high - column.low) / 4 or abs(column.high)))
-    return max(step, 1) if column.low.is_integer() and column.high.is_integer() else step
+def _laid_out(header: Line, lines: list[Line]) -> str:
+    """Where it is too wide, effects go under their lines, and then intervals are left out."""
+    fields = [name for name in Line._fields[:-1] if any(getattr(line, name) for line in lines)]
+
+    def as_text(fields: list[str]) -> str:
+        rows = [[getattr(line, name) for name in fields] for line in (header, *lines)]
+        words = [i for i, name in enumerate(fields) if name in ("name", "effect")]
+        return aligned(rows, left=words)
+
+    if fits(as_text(fields)):
+        return as_text(fields)
+    fields = [name for name in fields if name != "effect"]
+    if not fits(as_text(fields)):
+        fields = [name for name in fields if name != "interval"]
+    heading, *texts = as_text(fields).splitlines()
+    for i, line in enumerate(lines):
+        if line.says_more:
+            texts[i] += "\n" + wrapped(f"      {line.effect}")
+    return "\n".join([heading, *texts])

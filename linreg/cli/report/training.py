@@ -2,12 +2,13 @@
 
 import json
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-from linreg.cli.report import aligned, figure, note, shortened, teller, thetas, wrapped
+from linreg.cli.report import aligned, figure, note, teller, thetas, wrapped
 from linreg.cli.report.reading import what_is_learnt, what_was_read, what_was_skipped
-from linreg.errors import listing
+from linreg.errors import counted, listing, shortened
 from linreg.gradient_descent import cost
 from linreg.metrics import adjusted_r_squared
 from linreg.model.thetas_file import dumps
@@ -16,55 +17,68 @@ from linreg.plain.outcome import PlainTraining
 from linreg.plain.refinement import in_units
 from linreg.plain.support import ENOUGH
 
+EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5, 10_000)  # the most wanted first
 MOST_EPOCHS = 7
+THETAS_TO_SHOW = 4  # at each of them
 MANY_ROWS_LOST = 0.1
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 
 
 def report(training: Any, path: str, output: str | None, as_json: bool, all_thetas: bool) -> None:
-    model = training.model
     tell = teller(as_json, output)
-    learnt = [what_is_learnt(model)] if isinstance(training, PlainTraining) else []
+    is_plain = isinstance(training, PlainTraining)
+    learnt = [what_is_learnt(training.model)] if is_plain else []
     tell(wrapped(*what_was_read(training.account), *learnt, *what_was_skipped(training.skipped)))
     if as_json:
-        text = dumps(model)
+        text = dumps(training.model)
         print(text if text.isascii() else json.dumps(json.loads(text), indent=2))
-    saved = f"Saved {path}{f' and {output}' if output else ''}."
-    groups = _groups_pointer(training.runs)
-    if not isinstance(training, PlainTraining):
+
+    if is_plain:
+        if not as_json:
+            equation = thetas.equation(training.model)
+            parts = [equation, thetas.table(training, all_thetas), _epochs(training)]
+            tell("\n" + "\n\n".join(filter(None, parts)) + "\n")
+        tell(wrapped(_fit(training), *_errors(training), _solved(training), *_pointer(training)))
+        warnings = _warnings(training)
+    else:
         from linreg.cli.report import best
 
-        tell("\n".join([*best.lines(training), wrapped(*groups, saved)]))
+        tell(best.text(training))
         warnings = best.warnings(training)
-    else:
-        if not as_json:
-            parts = [thetas.equation(model), thetas.table(training, all_thetas), *_epochs(training)]
-            tell("\n" + "\n\n".join(parts) + "\n")
-        tell(wrapped(*_fit(training), _solved(training), *_pointer(training), *groups, saved))
-        warnings = _warnings(training)
+    saved = f"Saved {path} and {output}." if output else f"Saved {path}."
+    tell(wrapped(*_groups_pointer(training.runs), saved))
     for warning in warnings:
         note(wrapped(f"warning: {warning}"))
 
 
-def _epochs(training: PlainTraining) -> list[str]:
+def _epochs(training: PlainTraining) -> str:
     """With -l or -e, a handful of epochs: the first few, the powers of ten, and the last."""
-    options, path, problem = training.options, training.descent.path, training.study.problem
-    if not (path and (options.learning_rate or options.epochs)):
-        return []
-    last = path[-1][0]
-    wanted = [e for e in (0, 1, 10, 2, 100, 1000, 5, 10**4) if e < last][: MOST_EPOCHS - 1]
-    steps = {next(i for i, (epoch, _) in enumerate(path) if epoch >= e) for e in (*wanted, last)}
+    options = training.options
+    path = training.descent.path
+    problem = training.study.problem
+    if not path or not (options.learning_rate or options.epochs):
+        return ""
+    epochs = [epoch for epoch, _ in path]
+    earlier = [epoch for epoch in EPOCHS_TO_SHOW if epoch < epochs[-1]]
+    wanted = [*earlier[: MOST_EPOCHS - 1], epochs[-1]]
+    steps = sorted({bisect_left(epochs, epoch) for epoch in wanted})
+
+    shown = slice(0 if problem.scale.intercept else 1, THETAS_TO_SHOW)
+    names = ["theta0", *problem.names][shown]
+    rows = [["epoch", "cost J", *(shortened(name, 14) for name in names)]]
     X, y = stand_in(problem.moments)
-    first = not problem.scale.intercept
-    rows = [["epoch", "cost J", *(shortened(n, 14) for n in ["theta0", *problem.names][first:4])]]
-    for epoch, theta in (path[i] for i in sorted(steps)):
-        beta = in_units(theta, problem, training.model)[first:4]
-        shown = [figure(epoch), f"{cost(X, y, theta, problem.penalty):.6f}"]
-        rows.append(shown + [figure(value, 6) for value in beta])
-    return [aligned(rows, left=())]
+    for step in steps:
+        epoch, theta = path[step]
+        beta = in_units(theta, problem, training.model)[shown]
+        J = cost(X, y, theta, problem.penalty)
+        rows.append([figure(epoch), f"{J:.6f}", *(figure(value, 6) for value in beta)])
+    text = aligned(rows, left=())
+    if problem.scale.intercept:
+        text += "\n  At epoch 0 the thetas are 0 on z-scores, which makes theta0 the target's mean."
+    return text
 
 
-def _fit(training: PlainTraining) -> list[str]:
+def _fit(training: PlainTraining) -> str:
     model = training.model
     spec = model.spec
     scale = f"ln({model.target})" if model.equation.logged else model.target
@@ -74,35 +88,33 @@ def _fit(training: PlainTraining) -> list[str]:
     adjusted = adjusted_r_squared(training.r2, model.equation.rows_used, model.edf, spec.intercept)
     if math.isfinite(adjusted):
         line += f" (adjusted, {adjusted:.4f})"
-    lines = [f"{line}, on {scale}."]
-
-    kind = "Clustered F" if spec.groups else "Robust F" if spec.robust else "F"
+    line += f", on {scale}."
     test = training.f_test
     if test:
-        lines[0] += f" {_f_test(kind, *test.freedoms, test.statistic, test.p_value)}."
-    for term in model.terms:
-        own = model.tests.get(term.label)
-        if own and own.f is not None and own.p_value is not None:
-            count = sum(name in model.thetas for name in term.names())
-            result = _f_test(kind, count, training.freedom, own.f, own.p_value)
-            lines.append(f"Does {term.label} matter? {result}.")
-    return lines + _error_notes(training)
+        name = "F" if _error_kind(training) == "" else f"{_error_kind(training).title()} F"
+        line += f" {name}{test.freedoms} = {figure(test.statistic)},"
+        line += f" p-value {thetas.p_value(test.p_value)}."
+    return line
 
 
-def _f_test(kind: str, count: int, freedom: int, f: float, p_value: float) -> str:
-    return f"{kind}({count}, {freedom}) = {figure(f)}, p-value {thetas.p_value(p_value)}"
+def _error_kind(training: PlainTraining) -> str:
+    spec = training.model.spec
+    if spec.groups:
+        return "clustered"
+    return "robust" if spec.robust else ""
 
 
-def _error_notes(training: PlainTraining) -> list[str]:
-    """What robust or clustered errors are, and why any is missing."""
+def _errors(training: PlainTraining) -> list[str]:
+    """What clustered errors are, and why any error or test is missing."""
     model = training.model
-    groups = model.spec.groups
-    if not model.std_errors or not (groups or model.spec.robust):
+    kind = _error_kind(training)
+    if not model.std_errors or not kind:
         return []
     lines = []
+    groups = model.spec.groups
     if groups:
         lines.append(f"The errors are clustered by {groups}, which has {training.groups:,} groups.")
-    kind, units = ("clustered", "groups") if groups else ("robust", "rows")
+    units = "groups" if groups else "rows"
     if training.thin:
         thin = listing(list(training.thin), most=4)
         lines.append(f"No {kind} error for {thin}: each rests on fewer than {ENOUGH} {units}.")
@@ -115,37 +127,51 @@ def _error_notes(training: PlainTraining) -> list[str]:
 
 
 def _solved(training: PlainTraining) -> str:
-    model, descent, options = training.model, training.descent, training.options
-    chosen = ", chosen by cross-validation" if options.ridge == "auto" else ""
-    ridge = (
-        f"Ridge lambda is {model.equation.ridge:g}{chosen}. "
-        if model.equation.ridge or chosen
-        else ""
-    )
+    ridge = training.model.equation.ridge
+    if training.options.ridge == "auto":
+        return f"Ridge lambda is {ridge:g}, chosen by cross-validation. {_method(training)}"
+    return f"Ridge lambda is {ridge:g}. {_method(training)}" if ridge else _method(training)
+
+
+def _method(training: PlainTraining) -> str:
+    descent = training.descent
+    options = training.options
     if descent.solver == "normal":
-        why = ", which on these terms is quicker than descent" * (options.solver == "auto")
-        return f"{ridge}Solved exactly by the normal equation{why}."
+        why = ", which on these terms is quicker than descent" if options.solver == "auto" else ""
+        return f"Solved exactly by the normal equation{why}."
+
     by_rows = descent.solver != "batch"
-    steadied = " (variance-reduced)" if by_rows and not options.learning_rate else ""
-    result = "converged" + " to within 1%" * by_rows if descent.converged else "has not converged"
-    if not descent.converged and not model.stopped_short:
+    method = f"{_METHODS[descent.solver]} gradient descent"
+    if by_rows and not options.learning_rate:
+        method += " (variance-reduced)"
+    if descent.converged:
+        result = "converged to within 1%" if by_rows else "converged"
+    elif training.model.stopped_short:
+        result = "has not converged"
+    else:
         result = "came within a hundredth of a standard error of the optimum"
-    return (
-        f"{ridge}{_METHODS[descent.solver]} gradient descent{steadied} {result}: "
-        f"{model.run.epochs:,} epoch{'s' * (model.run.epochs > 1)} "
-        f"at a learning rate of {descent.rate:.3g}."
-    )
+    epochs = counted(training.model.run.epochs, "epoch")
+    return f"{method} {result}: {epochs} at a learning rate of {descent.rate:.3g}."
 
 
 def _pointer(training: PlainTraining) -> list[str]:
-    choice, account = training.study.table.choice, training.account
+    choice = training.study.table.choice
+    account = training.account
+    grounds = []
     unused = [name for name in choice.beyond_plain if name in training.skipped]
-    lost = ((column, loss.count) for (_, (column, _)), loss in account.losses.items())
-    lacking = sum(count for column, count in lost if column not in ("", choice.target))
-    grounds = [f"use {listing(unused, most=4)}"] * bool(unused)
-    grounds += ["keep rows that lack a cell"] * (lacking > MANY_ROWS_LOST * account.used)
-    grounds += ["keep estimates from going below zero"] * training.goes_below_zero
-    return [f"For better estimates try --best, which can {', and '.join(grounds)}."] * bool(grounds)
+    if unused:
+        grounds.append(f"use {listing(unused, most=4)}")
+    lacking_a_feature = 0
+    for (_, cause), loss in account.losses.items():
+        if cause.column not in ("", choice.target):
+            lacking_a_feature += loss.count
+    if lacking_a_feature > MANY_ROWS_LOST * account.used:
+        grounds.append("keep rows that lack a cell")
+    if training.goes_below_zero:
+        grounds.append("keep estimates from going below zero")
+    if not grounds:
+        return []
+    return [f"For better estimates try --best, which can {', and '.join(grounds)}."]
 
 
 def _groups_pointer(runs: Sequence[str]) -> list[str]:
@@ -158,21 +184,13 @@ def _groups_pointer(runs: Sequence[str]) -> list[str]:
 
 
 def _warnings(training: PlainTraining) -> list[str]:
-    model, descent, options = training.model, training.descent, training.options
+    model = training.model
+    options = training.options
     warnings = []
     if model.stopped_short:
-        needed = round(descent.needed * 1.05 + 0.5, 2 - len(str(descent.needed)))
-        way_out = f"At this rate it needs about {needed:,.0f} epochs"
-        noisy = descent.solver != "batch" and options.learning_rate
-        if (
-            noisy
-            and descent.curvature
-            and descent.curvature.steps(descent.rate, 1e-3)
-            < model.run.epochs * descent.steps_per_epoch
-        ):
-            way_out = "More epochs will not help at this rate"
         warnings.append(
-            f"the worst theta is {figure(100 * descent.off, 3)}% off the optimum. {way_out}. "
+            f"the worst theta is {figure(100 * training.descent.off, 3)}% off the optimum. "
+            f"{_way_to_converge(training)}. "
             "Without -l, -e and --solver, training always reaches it."
         )
     if model.why_no_range:
@@ -181,13 +199,26 @@ def _warnings(training: PlainTraining) -> list[str]:
         warnings.append("-l and -e do nothing with --solver normal.")
     if options.batch_size and options.solver != "minibatch":
         warnings.append("--batch-size does nothing without --solver minibatch.")
-    if rows := training.suspect_rows:
-        each, them = ("each ", "them") if len(rows) > 1 else ("", "it")
-        where = training.account.places(rows)
-        warnings.append(f"{where} {each}alone can decide the fit: check {them}.")
+    where = training.account.places(training.suspect_rows)
+    if len(training.suspect_rows) > 1:
+        warnings.append(f"{where} each alone can decide the fit: check them.")
+    elif where:
+        warnings.append(f"{where} alone can decide the fit: check it.")
     if training.perfect:
         warnings.append(
             f"{listing(training.perfect)} alone gives a perfect fit. If it is worked out from "
             f"{model.target}, leave it out with --exclude."
         )
     return warnings
+
+
+def _way_to_converge(training: PlainTraining) -> str:
+    descent = training.descent
+    hops_for_ever = descent.solver != "batch" and training.options.learning_rate
+    if hops_for_ever and descent.curvature:
+        steps = training.model.run.epochs * descent.steps_per_epoch
+        if steps > descent.curvature.steps(descent.rate, shrink=1e-3):  # only its noise is left
+            return "More epochs will not help at this rate"
+    with_a_margin = descent.needed * 1.05 + 0.5
+    to_two_digits = round(with_a_margin, 2 - len(str(descent.needed)))
+    return f"At this rate it needs about {to_two_digits:,.0f} epochs"

@@ -93,8 +93,8 @@ def doubting_encodings(sources: list[Source]) -> Iterator[None]:
     except LinregError as error:
         garbled = [source for source in sources if not "".join(source.names).isascii()]
         notes = [source.encoding_note for source in garbled if source.encoding_note]
-        if notes and "--encoding" not in str(error):
-            error.args = (f"{error}\n{notes[0]}",)
+        if notes and "--encoding" not in error.message:
+            error.args = (f"{error.message}\n{notes[0]}",)
         raise
 
 

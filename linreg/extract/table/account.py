@@ -76,7 +76,7 @@ class Survey:
         return Counter({whole: wholes, decimal: decimals})
 
 
-@dataclass
+@dataclass(repr=False)
 class Account:
     """What a pass has found of the whole table."""
 
@@ -118,6 +118,9 @@ class Account:
             if totals:
                 found[source] = frozenset(totals)
         return found
+
+    def __repr__(self) -> str:
+        return f"<Account: {self.used:,} rows used, {self.dropped:,} left out>"
 
     @property
     def dropped(self) -> int:

@@ -1,0 +1,90 @@
+"""What a theta means, in words: the change in the target for a round step of its feature."""
+
+import math
+from operator import mul, sub
+
+from linreg.cells.column import Column
+from linreg.cli.report import figure, signed, value_of
+from linreg.errors import counted
+from linreg.model.terms import Term
+from linreg.model.terms.row import Row, terms_in
+from linreg.model.trained import Model
+from linreg.plain.preparing import Study
+
+LARGEST_EXPONENT = 700  # that exp can take
+
+
+def change(model: Model, difference: float) -> str:
+    """A difference on the fitted scale, as people would put it."""
+    if model.equation.logged:
+        percent = 100 * math.expm1(min(difference, LARGEST_EXPONENT))
+        return signed(figure(percent, 3)) + "%"
+    return signed(figure(difference, 3))
+
+
+def effect(model: Model, study: Study, term: Term, theta: float) -> str:
+    """A feature's whole effect goes beside its first term. The others get none."""
+    name, *others = term.columns()
+    own = [each for each in model.terms if name in each.columns()]
+    if others or term != own[0]:
+        return ""
+    column = model.feature(name)
+    partner_names = {other: None for each in own for other in each.columns() if other != name}
+    partners = list(map(model.feature, partner_names))
+    if column.is_text:
+        baseline = column.categories[0] or "blank"
+        return "" if partners else f"{change(model, theta)} against {baseline}"
+
+    row = {each.name: _typical(each, study) for each in (column, *partners)}
+    places = [f"{each.name} is {value_of(each, row[each.name])}" for each in partners]
+    if name in study.two_valued and column.low < column.high:
+        rise = _rise(model, own, row, name, column.low, column.high)
+        words = f"{change(model, rise)} if {name} is {value_of(column, column.high)}"
+        if column.low != 0:
+            words += f", not {value_of(column, column.low)}"
+    else:
+        words = _per_step(model, own, row, column, theta)
+        is_curved = any(each.columns() == [name] and each.label != name for each in own)
+        if is_curved:
+            places.insert(0, f"{name} is {value_of(column, row[name])}")
+    return f"{words}, where {' and '.join(places)}" if places else words
+
+
+def _typical(column: Column, study: Study) -> float | str:
+    """The baseline, the lower of two values, or the mean."""
+    if column.is_text:
+        return column.categories[0]
+    return column.low if column.name in study.two_valued else study.means[column.name]
+
+
+def _per_step(
+    model: Model, terms: list[Term], row: dict[str, float | str], column: Column, theta: float
+) -> str:
+    """A curve's slope depends on the place, so it is taken around the mean, within the range."""
+    step = _round_step(column)
+    middle = float(row[column.name])
+    reach = min(step, middle - column.low) / 2
+    slope = theta
+    if reach:
+        slope = _rise(model, terms, row, column.name, middle - reach, middle + reach) / (2 * reach)
+    if column.is_date:
+        per = counted(int(step), "day") if step >= 1 else f"{figure(step)} days"
+    else:
+        per = f"{figure(step)} {column.unit or column.name}"
+    return f"{change(model, slope * step)} per {per.removeprefix('1 ')}"
+
+
+def _rise(
+    model: Model, terms: list[Term], row: dict[str, float | str], name: str, low: float, high: float
+) -> float:
+    before = terms_in(Row(row | {name: low}), terms, model.thetas)
+    after = terms_in(Row(row | {name: high}), terms, model.thetas)
+    return float(sum(map(mul, model.multipliers[1:], map(sub, after, before))))
+
+
+def _round_step(column: Column) -> float:
+    """A power of ten that goes into the range a few times."""
+    quarter = (column.high - column.low) / 4 or column.size
+    step = 10.0 ** math.floor(math.log10(quarter))
+    is_whole = column.low.is_integer() and column.high.is_integer()
+    return max(step, 1) if is_whole else step
