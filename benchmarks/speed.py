@@ -30,6 +30,7 @@ class Case(NamedTuple):
     peers: str = ""
     tolerance: float = 1e-6
     trained: str = ""  # the options of the model that is asked or scored
+    learnt_from: str = ""  # its table, if that is another
 
 
 TOOLS = "scikit_learn scikit_learn_cholesky statsmodels R"
@@ -72,6 +73,13 @@ CASES = {
     "--best, evaluate": Case("adverts.csv", "evaluate", trained="--best"),
     "--best, estimate -f": Case("adverts.csv", "estimate -f TABLE -o out.csv", trained="--best"),
     "--best, unknown features": Case("adverts.csv", "estimate km=9000 age=3", trained="--best"),
+    "--best, blanks": Case(
+        "blanks.csv", "estimate -f TABLE -o out.csv", trained="--best", learnt_from="adverts.csv"
+    ),
+    "--best, hourly": Case("hourly.csv", "train --best"),
+    "--groups": Case("visits.csv", "train --groups patient"),
+    "--best --groups": Case("visits.csv", "train --best --groups patient"),
+    "-o Parquet, text": Case("categories.csv", "estimate -f TABLE -o out.parquet"),
 }
 for size, table in (("24 rows", "24.csv"), ("10M rows", "10M.csv")):
     large = table != "24.csv"  # on 24 rows the peers' folds and steps give other answers
@@ -129,13 +137,14 @@ def our_answer(script: str, arguments: list[str]) -> float:
 
 def measure(name: str, case: Case, runs: int, scale: float, before: Path | None) -> bool:
     """Print a row for each tool. Returns whether all that finished agreed with us."""
-    if not os.path.exists(case.table):
-        subprocess.run(
-            [sys.executable, HERE / "tables.py", f"draft-{case.table}", str(scale)], check=True
-        )
-        os.rename(f"draft-{case.table}", case.table)
+    source = case.learnt_from or case.table
+    for table in (case.table, source):
+        if not os.path.exists(table):
+            make = [sys.executable, HERE / "tables.py", f"draft-{table}", str(scale)]
+            subprocess.run(make, check=True)
+            os.rename(f"draft-{table}", table)
     script, *arguments = case.command.replace("TABLE", case.table).split()
-    files = ["-f", *(sorted(glob(f"{case.table}/*")) or [case.table])]
+    files = ["-f", *(sorted(glob(f"{source}/*")) or [source])]
     commands = {}
     for tool, root in {"linreg": HERE.parent, "before": before}.items():
         model = ["-m", "thetas.json" if tool == "linreg" else "before.json"]

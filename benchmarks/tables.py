@@ -61,6 +61,31 @@ def adverts(rows: int) -> pl.DataFrame:
     return pl.DataFrame(columns | {"price": np.exp(log).round()})
 
 
+def with_blanks(table: pl.DataFrame) -> pl.DataFrame:
+    """A tenth of each feature's cells are emptied, so every pattern of blanks occurs."""
+    for name in table.columns[:-1]:
+        emptied = np.flatnonzero(random.random(len(table)) < 0.1)
+        table = table.with_columns(table[name].clone().scatter(emptied, None))
+    return table
+
+
+def visits(rows: int) -> pl.DataFrame:
+    """Ten for each patient."""
+    patient = np.arange(rows) // 10
+    age, level = random.normal(50, 10, (2, patient[-1] + 1)).round()[:, patient]
+    dose = random.normal(size=rows).round(3)
+    pressure = (age / 2 + level + 3 * dose + random.normal(size=rows)).round(1)
+    return pl.DataFrame({"patient": patient, "age": age, "dose": dose, "pressure": pressure})
+
+
+def hourly(rows: int) -> pl.DataFrame:
+    hour = np.arange(rows)
+    rush = (hour % 24 == 8) & (hour // 24 % 7 < 5)
+    load = 500 + 200 * rush + 80 * np.sin(hour / 1395) + random.normal(0, 20, rows)
+    time = np.datetime64("2015-01-05", "ms") + hour.astype("m8[h]")
+    return pl.DataFrame({"time": time, "load": load.round()})
+
+
 def with_words(rows: int, share: float) -> pl.DataFrame:
     """Cars with a third column, in which this share of the cells are words that all differ."""
     words = random.integers(97, 123, (rows, 9), np.uint8).view("S9").ravel().astype(str)
@@ -89,6 +114,12 @@ def make(path: Path, scale: float) -> None:
             many_categories(million // 10).write_csv(path)
         case "adverts.csv":
             adverts(million).write_csv(path)
+        case "blanks.csv":
+            with_blanks(adverts(million)).write_csv(path)
+        case "visits.csv":
+            visits(million).write_csv(path)
+        case "hourly.csv":
+            hourly(million // 10).write_csv(path)
         case "words.csv" | "no-words.csv" as name:
             with_words(2 * million, 0.2 * (name == "words.csv")).write_csv(path)
         case "files":

@@ -15,13 +15,13 @@ from typing import Any, TypeVar
 from linreg.errors import LinregError
 
 T = TypeVar("T")
-WORTH_THREADS = 500  # rows of a square matrix
+WORTH_THREADS = 500  # rows of a square matrix, from which one operation gains by threads
 
 
 @dataclass(frozen=True)
 class Workers:
     submit: Callable[[Callable[[], Any]], Any]  # gives a future
-    count: int
+    queue: int  # tasks under way at once: few, so that memory stays flat
     result: Callable[[Any], Any] = Future.result
 
     def run(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
@@ -30,7 +30,7 @@ class Workers:
         try:
             for task in tasks:
                 pending.append(self.submit(task))
-                if len(pending) >= 2 * self.count:  # a short queue keeps memory flat
+                if len(pending) >= self.queue:
                     yield self.result(pending.popleft())
             while pending:
                 yield self.result(pending.popleft())
@@ -48,7 +48,7 @@ def _done_at_once(task: Callable[[], T]) -> Future[T]:
     return future
 
 
-IN_TURN = Workers(_done_at_once, count=1)  # with no threads
+IN_TURN = Workers(_done_at_once, queue=1)  # with no threads
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def threads(count: int) -> Iterator[Workers]:
         yield IN_TURN
         return
     with ThreadPoolExecutor(count) as pool:
-        yield Workers(pool.submit, count)
+        yield Workers(pool.submit, queue=2 * count)
 
 
 _jobs: int | None = None  # what --jobs allows, while some work is under way
@@ -135,7 +135,7 @@ def cluster(address: str) -> Iterator[Workers]:
         count = _threads(client)
         _check_pythons(client)
         _check_installs(client)
-        yield Workers(partial(_submit, client), 2 * count, partial(_result, client))
+        yield Workers(partial(_submit, client), 4 * count, partial(_result, client))
     finally:
         with suppress(Exception):  # it may be gone already
             client.close(timeout=2)
@@ -181,11 +181,13 @@ def _check_installs(client: Any) -> None:
         from pathlib import Path
         from zlib import crc32
 
-        if not (found := find_spec("linreg")) or not found.origin:
+        found = find_spec("linreg")
+        if not found or not found.origin:
             return "no linreg"
         package = Path(found.origin).parent
         files = sorted(file for file in package.rglob("*.py") if file.parent.name != "scripts")
-        return f"another linreg ({crc32(' '.join(f.read_text('utf-8') for f in files).encode())})"
+        source = " ".join(file.read_text("utf-8") for file in files)
+        return f"another linreg ({crc32(source.encode())})"
 
     with _talking():
         theirs = {"the scheduler": client.run_on_scheduler(version), **client.run(version)}

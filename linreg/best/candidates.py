@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.best.shrinkage import Shrunk, Smoothed, shrunk
-from linreg.cells.arrays import Floats
+from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.model.design import FrameRows
@@ -30,8 +30,18 @@ LONGEST_LEVEL = 80  # characters
 MOST_IN_A_CELL = 16  # words
 COMMON_SHARE = 0.05  # of the rows, from which blanks, or new texts, are learnt as values
 ROWS_PAST_A_KNOT = 4  # at least, in a tail
+TAIL_SHARES = np.array([1 / 3, 1 / 9, 1 / 27])  # of the outermost gap, that lie past such knots
+FEWEST_NUMBERS = 5  # different ones, for text to get a curve
+WORDS_IN_A_NAME = 1.3  # on average: with fewer, a column's cells are single words
+FEWEST_NAMES = 9  # likewise, with fewer they are categories
+ROWS_IN_A_CATEGORY = 3  # on average
 # First guesses at λ. Those of a curve are for each of its gaps.
-STEPS, BENDS, BLANK, SEASON, FEW_LEVELS, MANY_LEVELS = 0.5, 5.0, 3.0, 3.0, 1.0, 10.0
+STEPS = 0.5
+BENDS = 5.0
+BLANK = 3.0
+SEASON = 3.0
+FEW_LEVELS = 1.0
+MANY_LEVELS = 10.0
 FEWEST_ROUNDS = 1.5  # of a season with many parts
 
 
@@ -50,8 +60,9 @@ def candidates(frame: pd.DataFrame, columns: list[Column]) -> list[Shrunk]:
     fewest = sum(min(len(each.levels), FEW_VALUES) for each in vocabularies)
     check_count(fewest + 2 * (len(columns) - len(vocabularies)))
 
-    knots = min(1.6 * len(frame) ** (1 / 3), MOST_KNOTS, NUMBER_ROOM / len(columns))
-    parts = [part for column in columns for part in _numeric(rows, column, max(2, int(knots)))]
+    wanted = 1.6 * len(frame) ** (1 / 3)  # as a histogram's bins grow with its rows
+    knots = max(2, int(min(wanted, MOST_KNOTS, NUMBER_ROOM / len(columns))))
+    parts = [part for column in columns for part in _numeric(rows, column, knots)]
     parts += _levels_and_words(frame, vocabularies)
     check_count(sum(part.size for part in parts))
     return parts
@@ -91,7 +102,7 @@ def curve_of(name: str, x: Floats, count: int, tails: bool = True) -> Curve | No
     if len(knots) < 2:
         return None
     if tails:
-        shares = 1 / count / np.array([3, 9, 27])
+        shares = TAIL_SHARES / count
         shares = shares[shares * len(filled) >= ROWS_PAST_A_KNOT]
         knots = np.union1d(knots, np.quantile(filled, [*shares, *1 - shares], method="nearest"))
     return Curve(name, knots.tolist(), float(np.median(filled)), blanks=len(filled) < len(x))
@@ -101,7 +112,8 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
     """A number's curve, and a date's seasons. Text has a curve if most cells hold a number."""
     x = rows.mapped(column.name, first_number) if column.is_text else rows.number(column.name)
     filled = x[np.isfinite(x)]
-    if column.is_text and (2 * len(filled) <= len(x) or len(np.unique(filled)) < 5):
+    mostly_numbers = 2 * len(filled) > len(x)
+    if column.is_text and not (mostly_numbers and len(np.unique(filled)) >= FEWEST_NUMBERS):
         return
     curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS)
     if curve:
@@ -125,17 +137,21 @@ def repeats(season: Season, days: Floats) -> bool:
     return bool(min(np.ptp(days) / period.cycle, len(days) / len(period.parts)) > FEWEST_ROUNDS)
 
 
-def seasons_of(name: str, days: Floats) -> Iterator[Season]:
-    """Those that the dates go round, and fall in different parts of."""
+def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
+    """Those that the dates go round and fall in different parts of, with each date's part."""
     distinct = np.unique(days)
     if len(distinct) < 2:
-        return
+        return {}
     step = np.median(np.diff(distinct))
-    some = distinct[:: 1 + len(distinct) // 999].tolist()
+    rows = FrameRows(pd.DataFrame({name: days}))
+    seasons = {}
     for period_name, period in PERIODS.items():
-        resolves = step < period.coarsest_step and period.fits_in(np.ptp(distinct))
-        if resolves and len(set(map(period.part_of, some))) > 1:
-            yield Season(name, period_name)
+        if step < period.coarsest_step and period.fits_in(np.ptp(distinct)):
+            season = Season(name, period_name)
+            [(parts, _)] = season.pairs(rows)
+            if np.ptp(parts):
+                seasons[season] = parts
+    return seasons
 
 
 def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
@@ -148,10 +164,10 @@ def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
         for word in own[1:] if len(own) == 3 else own:  # two words together are the value again
             words[word] += count
     filled_rows = len(frame) - values[""]
-    has_words = len(values) > 8 and words.total() > 1.3 * filled_rows
+    has_words = len(values) >= FEWEST_NAMES and words.total() > WORDS_IN_A_NAME * filled_rows
 
     # A category counts even if it is met once, or only outside the sample. A name must repeat.
-    is_category = not has_words and 3 * len(values) < len(frame)
+    is_category = not has_words and ROWS_IN_A_CATEGORY * len(values) < len(frame)
     if is_category:
         values.update(dict.fromkeys(map(level_key, column.categories), 0))
     levels = _commonest(values, MOST_LEVELS, fewest=0 if is_category else 2, rows=len(frame))

@@ -101,7 +101,8 @@ def choose(
     parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
     parts += screen(fit.rows, draft.features, effects, fit.residuals, parts)
     if len(parts) > len(fit.parts):
-        rows, y = fit.rows, fit.y
+        rows = fit.rows
+        y = fit.y
         del fit  # its matrices are large
         fit = Fit(rows, parts, y, rounds=1)
     return Chosen(

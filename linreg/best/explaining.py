@@ -8,10 +8,10 @@ import pandas as pd
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
+from linreg.extract import join_frames, take_rows
 from linreg.model.best_model import BestModel
 from linreg.model.predict import predictor
 from linreg.model.terms import Term
-from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
 from linreg.model.terms.season import PERIODS, Season
 from linreg.model.terms.words import Words
@@ -29,6 +29,14 @@ class Profile(NamedTuple):
     of_words: bool = False
 
 
+class Probe(NamedTuple):
+    """The values that a column is tried at."""
+
+    column: Column
+    places: list[Any]
+    counts: list[int]  # how common each is
+
+
 def usual_miss(model: BestModel) -> float:
     """Of an average row, on the scale that was fitted."""
     misses = model.best.misses
@@ -41,29 +49,14 @@ def importances(model: BestModel, term: Term) -> Floats:
     return abs(_shares(model, term)) * _thetas(model, term) ** 2
 
 
-def profile(model: BestModel, sample: pd.DataFrame, column: Column) -> Profile:
-    own = [term for term in model.terms if term.columns() == [column.name]]
-    if column.is_date and isinstance(own[0], Curve):  # the trend: seasons have their own
-        knots = own[0].knots
-        return Profile(knots, _changes(model, own[0])[: len(knots)])
-    if column.is_numeric:
-        quantiles = sample[column.name].quantile(QUANTILES, interpolation="nearest")
-        numbers, counts = np.unique(quantiles, return_counts=True)
-        means = _partial_dependence(model, sample, column, numbers.tolist())
-        return Profile(numbers.tolist(), means - np.average(means, weights=counts))
-
-    levels = next((term.levels for term in own if isinstance(term, Category)), [])
-    has_few_levels = 0 < len(levels) < SHOWN_TEXTS
-    main = max(own, key=lambda term: importances(model, term).sum())
-    if isinstance(main, Words) and not has_few_levels and any(map(_is_telling, main.words)):
-        return _of_words(model, main)
-    rows_with = sample[column.name].value_counts()
-    texts = (levels or rows_with.index.tolist())[:SHOWN_TEXTS]
-    keys = list(map(fold, texts))
-    means = _partial_dependence(model, sample, column, keys)
-    changes = means - np.average(means, weights=[rows_with.get(key) or 1 for key in keys])
-    rising = np.argsort(changes)
-    return Profile([texts[i] for i in rising], changes[rising])
+def profiles(model: BestModel, sample: pd.DataFrame, columns: list[Column]) -> list[Profile]:
+    found = {column.name: _from_thetas(model, column) for column in columns}
+    probes = [_probe(sample, column) for column in columns if not found[column.name]]
+    for probe, means in zip(probes, _partial_dependence(model, sample, probes), strict=True):
+        changes = means - np.average(means, weights=probe.counts)
+        order = np.argsort(changes) if probe.column.is_text else np.arange(len(changes))
+        found[probe.column.name] = Profile([probe.places[i] for i in order], changes[order])
+    return [profile for profile in found.values() if profile]
 
 
 def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
@@ -79,21 +72,54 @@ def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
     return profiles
 
 
+def _from_thetas(model: BestModel, column: Column) -> Profile | None:
+    """A date's trend, or the words of a column of names."""
+    own = [term for term in model.terms if term.columns() == [column.name]]
+    if column.is_date and isinstance(own[0], Curve):
+        knots = own[0].knots
+        return Profile(knots, _changes(model, own[0])[: len(knots)])
+    if column.is_numeric or 0 < len(column.categories) < SHOWN_TEXTS:
+        return None
+    main = max(own, key=lambda term: importances(model, term).sum())
+    if isinstance(main, Words) and any(map(_is_telling, main.words)):
+        return _of_words(model, main)
+    return None
+
+
+def _probe(sample: pd.DataFrame, column: Column) -> Probe:
+    cells = sample[column.name]
+    if column.is_numeric:
+        quantiles = cells.quantile(QUANTILES, interpolation="nearest")
+        numbers, counts = np.unique(quantiles, return_counts=True)
+        return Probe(column, numbers.tolist(), counts.tolist())
+    rows_with = cells.value_counts()
+    texts = (column.categories or rows_with.index.tolist())[:SHOWN_TEXTS]
+    return Probe(column, texts, [rows_with.get(fold(text)) or 1 for text in texts])
+
+
 def _partial_dependence(
-    model: BestModel, sample: pd.DataFrame, column: Column, values: list[Any]
-) -> Floats:
-    """Set the column to each value in turn, in some real rows, and average their estimates."""
-    rows = sample.iloc[:: 1 + len(sample) // AVERAGED_ROWS]
-    cells = np.repeat(values, len(rows))
-    tiled = rows.iloc[np.tile(np.arange(len(rows)), len(values))]
-    varied = tiled.assign(**{column.name: cells if column.is_numeric else pd.Categorical(cells)})
+    model: BestModel, sample: pd.DataFrame, probes: list[Probe]
+) -> list[Floats]:
+    """Set a column to each of its places in turn, in some real rows, and average the estimates."""
+    if not probes:
+        return []
+    rows = take_rows(sample, np.arange(len(sample)) % (1 + len(sample) // AVERAGED_ROWS) == 0)
+    varied = []
+    for column, places, _ in probes:
+        cells: Any = np.repeat(places, len(rows))
+        if column.is_text:
+            cells = pd.Categorical(np.repeat(list(map(fold, places)), len(rows)))
+        tiled = rows.iloc[np.tile(np.arange(len(rows)), len(places))]
+        varied.append(tiled.assign(**{column.name: cells}))
 
     names = [feature.name for feature in model.features]
     as_fitted = model.with_best(learnt_blanks=names, learnt_strangers=names)  # no cell is unknown
-    [estimates] = predictor(as_fitted)(varied)
+    [estimates] = predictor(as_fitted)(join_frames(varied))
     if model.equation.logged:
         estimates = np.log(estimates)
-    return np.asarray(estimates.reshape(-1, len(rows)).mean(axis=1))
+    means = estimates.reshape(-1, len(rows)).mean(axis=1)
+    ends = np.cumsum([len(probe.places) for probe in probes])
+    return np.split(means, ends[:-1])
 
 
 def _of_words(model: BestModel, term: Words) -> Profile:

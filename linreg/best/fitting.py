@@ -106,7 +106,8 @@ def _scales(draft: Draft, frame: pd.DataFrame) -> list[TargetScale]:
 
 
 def _model(draft: Draft, chosen: Chosen, solved: Solved, calibration: Calibration) -> BestModel:
-    scale, sums = chosen.scale, solved.sums
+    scale = chosen.scale
+    sums = solved.sums
     drifts = dict(_drifts(chosen, solved.theta))
     low, high = scale.of(np.array([sums.low, sums.high])).tolist()
     room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)  # a log would multiply any excess

@@ -34,7 +34,7 @@ REPORTED_SHARE = 0.2  # of the history: how far ahead the reported miss reaches,
 MOST_DOUBT_OF_A_LOG = 2.0  # a 95% range is then from a fiftieth of the estimate to fifty times it
 WIDENING = 1.15  # a level moves in rare jumps, so its misses have heavier tails than a bell
 TREND_DOUBT = 1 / 3  # a trend may change by this share of itself, though it never has
-WANDERING_ROWS = 1000
+WANDERING_ROWS = 500
 HISTORY_POINTS = 200
 ROWS_IN_A_POINT = 3  # at least: the thetas file holds sums, never rows
 
@@ -170,9 +170,7 @@ def _series(name: str, days: Floats, values: Floats) -> tuple[Series, Ints]:
     counts = np.bincount(places).astype(float)
     means = np.bincount(places, values) / counts
     step = float(np.median(np.diff(distinct)))
-    parts = {}
-    for season in seasons_of(name, distinct):
-        parts[season.period] = np.array(list(map(season.code, distinct.tolist())))
+    parts = {season.period: own for season, own in seasons_of(name, distinct).items()}
     return Series(distinct, means, counts, step, parts), places
 
 

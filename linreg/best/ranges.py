@@ -32,7 +32,8 @@ ROUNDS = 5
 LARGEST_RATIO = 8.0  # that one row may pull a size by
 NEIGHBOURS = 600  # rows, at least, from which the ratios at one estimate are taken
 SMALLEST_SIZE = 0.01  # of the average miss: where rows fit exactly, a log has no floor
-ATOM_NEIGHBOURS = 150
+FIRST_SHIFT = 0.05  # of the average miss, so that a miss of 0 has a log to start from
+ATOM_NEIGHBOURS = 150  # rows, that say how likely the lowest or highest value is
 ATOM = 0.01  # the share of the rows at its lowest or highest value, past which a target stops there
 
 
@@ -82,7 +83,7 @@ def learn_noise(rows: LeftOut, parts: list[Shrunk], by_terms: bool) -> Noise:
     gram = X.gram()
 
     # Fisher scoring, from a fit of the logs. With gamma errors every row has the same weight.
-    working = np.log(sizes + mean / 20)
+    working = np.log(sizes + FIRST_SHIFT * mean)
     bounds = np.log(mean * SMALLEST_SIZE), working.max()
     for _ in range(ROUNDS):
         solver = Solver(gram, own)
@@ -136,9 +137,8 @@ def _narrow(parts: list[Shrunk]) -> dict[int, Shrunk]:
     narrow = {}
     room = NOISE_ROOM
     for part, at in zip(parts, places_of(parts), strict=True):
-        if not isinstance(part.term, Product | Interactions) and part.size <= min(
-            WIDEST_TERM, room
-        ):
+        is_single = not isinstance(part.term, Product | Interactions)
+        if is_single and part.size <= min(WIDEST_TERM, room):
             narrow[at.start] = part
             room -= part.size
     return narrow

@@ -36,12 +36,14 @@ class TargetScale(NamedTuple):
         On a log, this is Duan's smearing. The target itself needs only to make up for the bounds.
         """
         y = self.of(actual)
-        low, high = y.min(), y.max()
+        low = y.min()
+        high = y.max()
         goal = (actual if self.is_log else fitted).sum()
         if not self.is_log and low <= fitted.min() and fitted.max() <= high:
             return 0.0
-        too_low, too_high = low - high, high - low
-        for _ in range(HALVINGS):
+        too_high = high - low
+        too_low = -too_high
+        for _ in range(HALVINGS):  # bisection
             offset = (too_low + too_high) / 2
             if self.in_units((fitted + offset).clip(low, high)).sum() > goal:
                 too_high = offset

@@ -25,7 +25,10 @@ from linreg.model.terms.effects import Effect, Interactions
 from linreg.model.terms.line import Line
 from linreg.model.terms.product import Product
 
-ROOM = 800  # for thetas. The candidate that fills it may go over, up to the limit on terms
+# Room for more thetas. The candidate that fills it may go over, up to the limit on terms.
+ROOM = 800
+LEAST_ROOM = 400  # that a model gets however large it is already
+LARGE_MODEL = 1600  # thetas: the time to solve grows with their cube
 PAIRED_COLUMNS = 12  # those that matter most
 MULTIPLIED_EFFECTS = 8
 INTERACTIONS_LAMBDA = 100.0
@@ -110,8 +113,9 @@ def interactions(effects: list[Effect], parts: list[Shrunk]) -> list[Shrunk]:
 
 def _that_fit(candidates: list[Candidate], parts: list[Shrunk]) -> list[Shrunk]:
     """The best of them, as far as there is room beside `parts`."""
-    spare = MAX_TERMS - sum(part.size for part in parts)
-    room = ROOM
+    size = sum(part.size for part in parts)
+    spare = MAX_TERMS - size
+    room = min(ROOM, max(LEAST_ROOM, LARGE_MODEL - size))
     added = []
     for candidate in _worthwhile(candidates):
         part = shrunk(candidate.term, candidate.guess)
@@ -132,7 +136,9 @@ def _measured(term: Term, cells: Ints, scores: Floats, x: Floats | None = None) 
     """With a theta for each cell, which multiplies x if that is given."""
     sizes = np.bincount(cells, None if x is None else x * x)
     sums = np.bincount(cells, scores if x is None else x * scores)
-    gains = (sums**2 / (sizes + LAMBDAS) - np.log1p(sizes / LAMBDAS)).sum(axis=1) / 2
+    fit = sums**2 / (sizes + LAMBDAS)
+    price = np.log1p(sizes / LAMBDAS)  # of the freedom that such a theta has: the Occam factor
+    gains = (fit - price).sum(axis=1) / 2
     best = gains.argmax()
     return Candidate(term, float(gains[best]), float(LAMBDAS[best, 0]))
 
@@ -189,9 +195,9 @@ def _coarse(rows: FrameRows, term: Term, size: int) -> Term | None:
     x = term.number(rows)
     knots = knots_of(x[np.isfinite(x)], size)
     common_blanks = term.blanks and np.isnan(x).mean() >= COMMON_SHARE
-    return (
-        term._replace(knots=knots.tolist(), blanks=bool(common_blanks)) if len(knots) > 1 else None
-    )
+    if len(knots) < 2:
+        return None
+    return term._replace(knots=knots.tolist(), blanks=bool(common_blanks))
 
 
 def _axis(rows: FrameRows, term: Term) -> Axis:

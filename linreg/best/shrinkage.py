@@ -17,7 +17,11 @@ from linreg.model.design import Design, FrameRows, design
 from linreg.model.terms import Term, names_of
 from linreg.workers import all_cores, cores, threads
 
-LEAST_LAMBDA, MOST_LAMBDA = 1e-4, 1e7  # further apart, they would cost the solution its digits
+# Further apart, λs would cost the solution its digits.
+LEAST_LAMBDA = 1e-4
+MOST_LAMBDA = 1e7
+LEAST_EDF = 1e-9  # rounding can take it below 0
+MOST_LEVERAGE = 0.999  # at 1, nothing would be left to estimate a row from
 JITTER = 1e-12  # of the diagonal, so that rounding cannot leave Cholesky without a pivot
 STUDENT_FREEDOM = 4  # of the thetas' prior: heavy tails let one dear category stand out
 MANY_THETAS = 1000  # past which single precision saves time worth having
@@ -154,24 +158,25 @@ class Solver:
         λ ← s²·edf/θᵀSθ is the update of Fellner and Schall, which climbs to the REML estimate.
         """
         places = places_of(self.parts)
-        measures = [
-            part.edf_and_sizes(theta[at], self.root[at.start :, at])  # above that are zeros
-            for part, at in zip(self.parts, places, strict=True)
-        ]
-        edf = 1 + sum(float(own.sum()) for own, _ in measures)
+        edfs = []
+        sizes = []
+        for part, at in zip(self.parts, places, strict=True):
+            root = self.root[at.start :, at]  # above that are zeros
+            own_edf, own_sizes = part.edf_and_sizes(theta[at], root)
+            edfs.append(own_edf)
+            sizes.append(own_sizes)
+        edf = 1 + float(np.concatenate(edfs).sum())
         noise = max(squares / max(rows - edf, 1), TINY)
+
         parts = []
-        for part, at, (own, sizes) in zip(self.parts, places, measures, strict=True):
+        for part, at, own_edf, own_sizes in zip(self.parts, places, edfs, sizes, strict=True):
             with np.errstate(over="ignore"):
-                lambdas = noise * own.clip(1e-9) / sizes.clip(TINY)
-            parts.append(
-                part.relearnt(
-                    lambdas.clip(LEAST_LAMBDA, MOST_LAMBDA), theta[at], noise, self.counts[at]
-                )
-            )
+                lambdas = noise * own_edf.clip(min=LEAST_EDF) / own_sizes.clip(min=TINY)
+            lambdas = lambdas.clip(LEAST_LAMBDA, MOST_LAMBDA)
+            parts.append(part.relearnt(lambdas, theta[at], noise, self.counts[at]))
         return parts, edf
 
 
 def left_out(residuals: Floats, leverage: Floats) -> Floats:
     """Each row's residual from the fit without it."""
-    return np.asarray(residuals / (1 - leverage).clip(1e-3))
+    return np.asarray(residuals / (1 - np.minimum(leverage, MOST_LEVERAGE)))

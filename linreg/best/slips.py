@@ -33,7 +33,8 @@ def lone_rows(watched: Watched, counts: Floats, rows: int, is_log: bool, least: 
 
     `counts` is the diagonal of the whole table's XᵀX, and `rows` its length.
     """
-    residuals, hat = watched.residuals, watched.hat
+    residuals = watched.residuals
+    hat = watched.hat
     peeled: list[int] = []  # the furthest, one after another: a forward search
     peeled_misses: list[float] = []
     beyond = 0

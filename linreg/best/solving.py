@@ -17,6 +17,7 @@ from linreg.model.summary import Blocks
 from linreg.model.terms import Term
 
 ROWS_AT_ONCE = 20_000
+ROUNDS_FOR_NEWS = 4
 MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are learnt again
 
 
@@ -37,6 +38,7 @@ class NormalSums:
     def __add__(self, other: "NormalSums") -> "NormalSums":
         residuals = np.append(self.residuals, other.residuals)
         kept = _is_furthest(residuals)
+        furthest = take_rows(join_frames([self.furthest, other.furthest]), kept)
         return NormalSums(
             rows=self.rows + other.rows,
             gram=np.add(self.gram, other.gram, out=self.gram),  # in place: it can be large
@@ -45,7 +47,7 @@ class NormalSums:
             total=self.total + other.total,
             low=min(self.low, other.low),
             high=max(self.high, other.high),
-            furthest=take_rows(join_frames([self.furthest, other.furthest]), kept),
+            furthest=furthest,
             residuals=residuals[kept],
         )
 
@@ -95,7 +97,7 @@ def _solve(
     parts = list(map(_loosened, chosen.parts)) if has_news else chosen.parts
     slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
     moment = sums.moment + sums.gram @ slopes
-    for _ in range(4 if has_news else 1):
+    for _ in range(ROUNDS_FOR_NEWS if has_news else 1):
         solver = Solver(sums.gram, parts)
         theta = solver.solve(moment)
         step = theta - slopes
@@ -113,18 +115,22 @@ def _loosened(part: Shrunk) -> Shrunk:
 
 
 def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
-    rows = solved.sums.furthest
+    sums = solved.sums
+    rows = sums.furthest
     X = design_of(rows, chosen.terms)
     y = chosen.scale.of(rows[target].to_numpy())
-    mean = solved.sums.gram[0] @ solved.theta / solved.sums.rows
+    mean = sums.gram[0] @ solved.theta / sums.rows
+
+    # A row that was left out has no say in any estimate, but it counts among its terms' rows.
     was_fitted = ~rows.index.isin(solved.slips)
     hat = solved.solver.hat(X) * np.outer(was_fitted, was_fitted)
+    left_out = X.matrix()[~was_fitted]
+    counts = sums.gram.diagonal() + (left_out**2).sum(axis=0)
+
     watched = Watched(X, y - mean, y - X.times(solved.theta), hat)
-    counts = solved.sums.gram.diagonal() + (X.matrix()[~was_fitted] ** 2).sum(axis=0)
-    floor = ROUNDING * np.ptp(chosen.scale.of(np.array([solved.sums.low, solved.sums.high])))
-    lone = lone_rows(
-        watched, counts, solved.sums.rows + len(solved.slips), chosen.scale.is_log, floor
-    )
+    low, high = chosen.scale.of(np.array([sums.low, sums.high]))
+    total = sums.rows + len(solved.slips)
+    lone = lone_rows(watched, counts, total, chosen.scale.is_log, least=ROUNDING * (high - low))
     return sorted(rows.index[lone].tolist())
 
 
@@ -137,18 +143,19 @@ def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
     X = design_of(frame, job.terms)
     actual = frame[job.target].to_numpy()
     residuals = job.scale.of(actual) - X.times(job.theta)
-    counted = ~frame.index.isin(job.slips)
-    new = counted & ~frame.index.isin(job.summed)
-    errors = np.where(counted, residuals, 0)
+    is_counted = ~frame.index.isin(job.slips)
+    counted = actual[is_counted]
+    errors = np.where(is_counted, residuals, 0)
+    not_yet_summed = np.flatnonzero(is_counted & ~frame.index.isin(job.summed))
     furthest = _is_furthest(residuals)
     return NormalSums(
-        rows=int(counted.sum()),
-        gram=X.take(np.flatnonzero(new)).gram(),
+        rows=len(counted),
+        gram=X.take(not_yet_summed).gram(),
         moment=X.against(errors),
         squares=float(errors @ errors),
-        total=float(actual[counted].sum()),
-        low=float(actual[counted].min(initial=np.inf)),
-        high=float(actual[counted].max(initial=-np.inf)),
+        total=float(counted.sum()),
+        low=counted.min(initial=np.inf).item(),
+        high=counted.max(initial=-np.inf).item(),
         furthest=take_rows(frame, furthest),
         residuals=residuals[furthest],
     )

@@ -16,7 +16,8 @@ from linreg.model.unknown import Parts
 BASIS_ROOM = 700  # thetas: the file grows with their square
 MOST_ROWS = 25_000  # the sums of a longer table are scaled down to so many
 STEP = 2**-8  # that sums are rounded to, so that they compress
-CURVE_STIFFNESS, OTHER_STIFFNESS = 0.3, 2.0  # times the first λs
+CURVE_STIFFNESS = 0.3  # times the first λs
+OTHER_STIFFNESS = 2.0
 RIDGE = 0.5  # on every column. It is far more than that rounding can take away
 
 

@@ -51,7 +51,8 @@ def run_trial(
     choices = []
     results = []
     for fold in range(min(folds.max() + 1, wanted)):
-        rows, held = frame[folds != fold], frame[folds == fold]
+        rows = frame[folds != fold]
+        held = frame[folds == fold]
         try:
             chosen = choose(draft, rows, candidates, scales)
         except LinregError:

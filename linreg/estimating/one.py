@@ -124,17 +124,21 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
     values = {column.name: _as_shown(column, cells[column.name]) for column in known}
     if model.range_weights and model.range_weights in cells:
         values[model.range_weights] = cells[model.range_weights]
+    lower, upper = map(in_units, ends) if ends else (None, None)
+    rows = question.rows
+    outside = [column.name for column in known if is_outside(column, rows)]
+    unmeasured = [column.name for column in known if is_unmeasured(model, column, rows)]
     return Estimate(
         estimate=in_units(model.fitted(question)),
-        lower=in_units(ends[0]) if ends else None,
-        upper=in_units(ends[1]) if ends else None,
-        outside=[column.name for column in known if is_outside(column, question.rows)],
+        lower=lower,
+        upper=upper,
+        outside=outside,
         start=in_units(model.start(question)),
         contributions=contributions,
         values=values,
         unknown=[],
         unfamiliar=[],
-        unmeasured=[c.name for c in known if is_unmeasured(model, c, question.rows)],
+        unmeasured=unmeasured,
     )
 
 

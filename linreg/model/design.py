@@ -29,7 +29,7 @@ class FrameRows(Rows):
         numeric = frame if len(names) == frame.shape[1] else frame[names]
         self.matrix = numeric.to_numpy(float).T
         self.numbers = dict(zip(names, self.matrix, strict=True))
-        self._distinct: dict[str, tuple[Any, list[Any]]] = {}
+        self._distinct: dict[tuple[str, bool], tuple[Any, list[Any]]] = {}
 
     def number(self, column: str) -> Any:
         return self.numbers[column]
@@ -42,21 +42,22 @@ class FrameRows(Rows):
             return np.isnan(self.numbers[column])
         return np.asarray(self.frame[column].array == "")
 
-    def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
+    def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
         """Where the function gives several whole numbers, the result has a row for each."""
-        if column not in self._distinct:
-            self._distinct[column] = self._factorise(column)
-        codes, cells = self._distinct[column]
+        if (column, whole) not in self._distinct:
+            self._distinct[column, whole] = self._factorise(column, whole)
+        codes, cells = self._distinct[column, whole]
         results = list(map(function, cells))
         if not isinstance(results[0], list):
             return np.array(results)[codes]
         table = np.fromiter(chain.from_iterable(results), np.intp).reshape(len(cells), -1)
         return table.T.take(codes, axis=-1)
 
-    def _factorise(self, column: str) -> tuple[Any, list[Any]]:
+    def _factorise(self, column: str, whole: bool) -> tuple[Any, list[Any]]:
         """Each row's code, and the cells that the codes stand for. With no rows, one blank."""
         if column in self.numbers:
-            codes, numbers = pd.factorize(self.numbers[column], use_na_sentinel=False)
+            cells = np.floor(self.numbers[column]) if whole else self.numbers[column]
+            codes, numbers = pd.factorize(cells, use_na_sentinel=False)
             return codes, numbers.tolist() or [np.nan]
         text: Any = self.frame[column].array
         codes, present = pd.factorize(text.codes)  # a few rows may keep a whole block's categories
@@ -151,7 +152,8 @@ class Design:
         rest[dense] = 0
         pull = matrix @ rest
         across = matrix[dense]
-        total = ((across[:, dense] @ numbers - 2 * pull[dense, None]) * numbers).sum(axis=0)
+        pushed = across[:, dense] @ numbers - 2 * pull[dense, None]
+        total = (pushed * numbers).sum(axis=0)
 
         p = len(centre)
         entries = []
@@ -231,7 +233,8 @@ def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequenc
             numbers.append(values)
         else:
             slots.append(Slot(places, codes, values if np.ndim(values) else None))
-    as_they_are = sum(map(is_, numbers, rows.numbers.values())) == len(numbers)  # then no copy
+    # Where the terms are just the block's first columns, those need no copying.
+    as_they_are = sum(map(is_, numbers, rows.numbers.values())) == len(numbers)
     stacked = rows.matrix[: len(numbers)] if as_they_are else np.array(numbers, float)
     return Design(tuple(names), np.array(dense, np.intp), stacked, tuple(slots))
 

@@ -16,8 +16,9 @@ from linreg.model.trained import Model, Spread
 from linreg.model.unknown import Conditioner
 from linreg.workers import all_cores
 
-NARROW = 60  # thetas, up to which a row is multiplied by the whole factor
-CACHE_CELLS = 100_000  # worked on at once, so that they stay in the processor's cache
+# Up to so many thetas, a row is multiplied by the whole factor, which keeps the most digits.
+NARROW = 60
+CELLS_AT_ONCE = 100_000  # of X, written out in full
 
 
 class Leverage:
@@ -34,7 +35,7 @@ class Leverage:
         if len(self.means) > NARROW:
             return X.quadratic(self.matrix, self.means)
         leverage = np.empty(X.rows)
-        step = CACHE_CELLS // (len(self.means) or 1)
+        step = CELLS_AT_ONCE // (len(self.means) or 1)
         for start in range(0, X.rows, step):
             rows = slice(start, start + step)
             offsets = X.take(rows).matrix().T - self.means[:, None]

@@ -1,6 +1,5 @@
 """The exact solution, (XᵀX + λI)θ = Xᵀy, and which terms it can be had for."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -15,7 +14,6 @@ from linreg.normalise import Scale
 
 DEPENDENT = 1e-13  # of a term's variance, the share that earlier terms must leave unexplained
 PANEL = 96  # rows eliminated between two matrix products
-STRIP = 3 * PANEL  # columns of the factor in one product, so that most of its zeros are passed over
 ROUNDING = 16 * EPSILON  # in one moment, with room to spare
 
 
@@ -112,10 +110,7 @@ def independent(hessian: Floats, most: int) -> tuple[list[int], Floats]:
         multipliers = upper[:k, start:end].T
         remainder = hessian[start:end, start:] - multipliers @ upper[:k, start:]
         weights = np.eye(size, end, start)
-        for first in range(0, start, STRIP):
-            strip = slice(first, min(start, first + STRIP))
-            top = bisect_left(kept, first)  # above this row, the strip is all zeros
-            weights[:, strip] = -multipliers[:, top:] @ factor[top:k, strip]
+        weights[:, :start] = -multipliers @ factor[:k, :start]
 
         # Take the panel's terms out of each other: in its square first, then along its whole rows.
         pivots, triangle = _eliminate(remainder[:, :size], weights, most - k)

@@ -19,7 +19,6 @@ SMALLEST = 1e-130
 LARGEST = 1e130
 PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
 TOO_FEW_ROWS = 4  # so few can fall on a line by chance
-FEW_TERMS = 4  # with fewer, a matrix product is slower than its dot products
 Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
@@ -86,11 +85,7 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
     high[dense] = X.numbers.max(axis=1)
     centred = X.numbers - mean[dense, None]
     weighted = _times(centred, weights)
-    if len(dense) < FEW_TERMS:
-        products = np.vecdot(weighted[:, None], centred)
-    else:
-        products = np.dot(weighted, centred.T)
-    cross[np.ix_(dense, dense)] = products
+    cross[np.ix_(dense, dense)] = np.dot(weighted, centred.T)
 
     # Each slot, with itself and with those. A category's products are only counts and group sums.
     slot_means = []

@@ -53,7 +53,8 @@ class Conditioner:
 
     def without(self, unknown: Collection[str]) -> BestModel:
         """The same terms, with thetas of 0 for those that need an unknown feature."""
-        model, parts = self.model, self.parts
+        model = self.model
+        parts = self.parts
         if self.inverse is None or not model.sums:
             raise train_again(unknown)
         is_lost = np.array([not columns.isdisjoint(unknown) for columns in parts.columns])

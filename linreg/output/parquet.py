@@ -14,6 +14,8 @@ from linreg.cells.kept import Kept, Percent
 from linreg.cells.numbers import is_missing
 from linreg.output.typed import Spool, numbers_in
 
+FIRST_CELLS = 200
+
 
 class Chunk(NamedTuple):
     """Some rows of a column: as they would best be kept, and as text if others do not agree."""
@@ -50,6 +52,10 @@ def _values(column: Kept, mark: str) -> pa.Array:
         return typed
     if typed is not None and column.numbers is None:
         return _of_a_workbook(typed, column.text)
+    if column.numbers is None and len(column.text) > FIRST_CELLS:  # most text shows itself at once
+        first = Kept(column.text[:FIRST_CELLS])
+        if _values(first, mark).type == pa.string():
+            return column.text
     numbers = numbers_in(column, mark)
     is_gap = np.isnan(numbers)
     others = pc.unique(column.text.filter(is_gap)).to_pylist()

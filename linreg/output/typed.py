@@ -35,10 +35,12 @@ def _as_shown(text: pa.Array, mark: str) -> Floats:
     if mark != ".":
         text = pc.replace_substring(pc.replace_substring(text, ".", "x"), mark, ".")
     plain = pc.if_else(pc.match_substring_regex(text, _AS_SHOWN), text, None)
-    numbers = plain.cast(pa.float64())
-    is_short = pc.less_equal(pc.binary_length(plain), SURE_DIGITS)
-    is_exact = pc.or_(is_short, pc.equal(numbers.cast(pa.string()), plain))
-    return np.asarray(pc.if_else(is_exact, numbers, None).to_numpy(False))
+    numbers = np.array(plain.cast(pa.float64()).to_numpy(False))
+    long = np.flatnonzero(pc.binary_length(plain).to_numpy(False) > SURE_DIGITS)
+    shown = pa.array(numbers[long]).cast(pa.string())
+    is_exact = pc.equal(shown, plain.take(long)).to_numpy(False)
+    numbers[long[~is_exact]] = np.nan
+    return numbers
 
 
 class Spool:

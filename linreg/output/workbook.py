@@ -77,6 +77,7 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, rows, len(names) - 1)
     styles = {code: book.add_format({"num_format": code}) for code in (*formats, "0")}
+    styles["General"] = None  # the default, which need not be written in every cell
     by_type = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
     heading = book.add_format({"bold": True, "bottom": 1})
     first: SheetRows = next(iter(blocks), [[] for _ in names])

@@ -108,7 +108,7 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
 def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[float]:
     """Of the thetas as they are reported, the intercept first."""
     root = jacobian(problem, model, of=problem.factor.T)  # root·rootᵀ is A⁻¹, in the data's units
-    size = abs(root).max(axis=1).clip(min=TINY)
+    size = np.maximum(root.max(axis=1), -root.min(axis=1)).clip(min=TINY)
     root /= size[:, None]  # so that squares cannot overflow
     if noise.meat is None and not problem.ridge:  # XᵀX / m is then A, and cancels an A⁻¹
         variances = noise.mean_square * np.vecdot(root, root)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linreg.best.explaining import Profile, profile, season_profiles
+from linreg.best.explaining import Profile, profiles, season_profiles
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
@@ -63,12 +63,13 @@ def _in_percent(panel: Panel) -> Panel:
 
 def _panels(training: BestTraining) -> Iterator[Panel]:
     model = training.model
-    for column in model.asking_order[:MOST_PANELS]:
+    columns = model.asking_order[:MOST_PANELS]
+    for column, profile in zip(columns, profiles(model, training.sample, columns), strict=True):
         name = label(column.name, 24)
         share = model.best.shares.get(column.name, 0)
         seasons = season_profiles(model, column)
         title = f"{name}: the trend" if seasons else f"{name}: {share:.0%} of the effect"
-        yield Panel(title, column, profile(model, training.sample, column))
+        yield Panel(title, column, profile)
         for period, season in seasons.items():
             yield Panel(f"{name}: a season", column, season, SEASONS[period])
 

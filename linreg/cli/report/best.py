@@ -1,6 +1,6 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
-from linreg.best.explaining import Profile, importances, profile, season_profiles, usual_miss
+from linreg.best.explaining import Profile, importances, profiles, season_profiles, usual_miss
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, amount, duration, value_of, wrapped
@@ -121,8 +121,8 @@ def _effects(training: BestTraining) -> str:
     names = [shortened(column.name, LONGEST_NAME) for column in shown]
     room = WIDTH - max(map(len, names)) - len("    share  ")
     rows = [["column", "share", f"effect on {model.target}"]]
-    for name, column in zip(names, shown, strict=True):
-        found = profile(model, training.sample, column)
+    effects = profiles(model, training.sample, shown)
+    for name, column, found in zip(names, shown, effects, strict=True):
         words = _of_text(model, found, room) if column.is_text else _of_number(model, column, found)
         if season_profiles(model, column):
             words += "; seasons"

@@ -30,7 +30,8 @@ class Sheet(NamedTuple):
         """The places of the columns that hold true decimals."""
         places = []
         for place, values in enumerate(self.columns):
-            if any(type(value) is float and not value.is_integer() for value in values):
+            floats = [value for value in values if type(value) is float]
+            if not all(map(float.is_integer, floats)):
                 places.append(place)
         return places
 

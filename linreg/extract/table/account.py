@@ -88,6 +88,7 @@ class Account:
     used: int = 0  # rows
     notes: list[str] = field(default_factory=list)  # on close calls in reading numbers
     rows: pd.DataFrame | None = None  # a short table is kept
+    head: pd.DataFrame | None = None  # and any table's first rows
 
     def add(self, source: int, block: Block, plan: Plan) -> int:
         """Take in the next block, and return the position that its lines count from."""
@@ -99,6 +100,8 @@ class Account:
         self.used += int(np.count_nonzero(block.keep))
         start = source * LINES_IN_SOURCE + survey.lines
         self.starts.append(start)
+        if block.head is not None:
+            self.head = block.head
         survey.add(block, plan)
         if plan.has_too_many_values(survey.by_place):
             raise TooManyValues(self)

@@ -18,6 +18,7 @@ from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import ByteRange, Piece, Typed
 from linreg.extract.table import non_data
 from linreg.extract.table.decoded import Columns, Fault, Plan, as_indexer
+from linreg.extract.table.runs import HEAD_ROWS
 from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
 
 LINES_KEPT = 3  # for each cause, to show in the report
@@ -53,6 +54,7 @@ class Block:
     clean_counts: Any = 0  # as `Columns.tallies` gives them
     suspects: Suspects = field(default_factory=Suspects)
     result: Any = None  # of the work
+    head: pd.DataFrame | None = None  # the table's first rows, if this is its first block
 
     def lose(self, cause: Cause, rows: Mask | None, text: Any = None, costly: bool = True) -> None:
         """Record a fault in those of the rows that are still in. If `costly`, they are now out.
@@ -105,6 +107,8 @@ def read_block(
     if not work or (plan.surveying and plan.has_too_many_values(block.tallies)):
         return block
     frame = _checked_frame(block, columns, start)
+    if plan.surveying and number == 0:
+        block.head = frame[:HEAD_ROWS].copy()
     if plan.cells:
         cells = _kept_columns(piece, parsed, columns, shown)
         block.result = work(frame, cells, block.keep[shown])

@@ -36,6 +36,7 @@ BLOCK_BYTES = 2 << 20
 # Each column of a block has a fixed cost, so a wide table gets larger blocks.
 COLUMNS_PER_BLOCK_SIZE = 40
 MOST_BLOCK_SIZES = 4
+MOST_COLUMNS_IN_RUNS = 100  # with more, the search is slow and its finds are chance
 PLOTTED_ROWS = 2000
 SHORT_BLOCKS = 8  # a table of up to this many blocks is kept in memory
 SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one thread on it all
@@ -101,9 +102,10 @@ class Table:
     def runs(self) -> list[str]:
         """The features that repeat together in runs of rows, if no groups were named."""
         names = [column.name for column in self.choice.features]
-        if self.choice.groups or len(names) < 2:
+        rows = self.account.head if self.rows is None else self.rows
+        if rows is None or self.choice.groups or not 2 <= len(names) <= MOST_COLUMNS_IN_RUNS:
             return []
-        return repeating_together(self.first_block()[names])
+        return repeating_together(rows[names])
 
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
         """At most so many rows, from all over the table."""

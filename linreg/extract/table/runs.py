@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-ROWS = 2000  # that are looked at
+HEAD_ROWS = 2000  # that are looked at
 FEWEST_RUNS = 10
 FEWEST_VALUES = 10  # in the column that marks the runs: with fewer, the table is only sorted
 CLEAR = 0.3  # by how much a column's share of repeats must pass what chance would give
@@ -13,7 +13,7 @@ def repeating_together(frame: pd.DataFrame) -> list[str]:
     """Two or more columns that change only where the first of them does. Or none."""
     changes = {}
     marking = []
-    for name, column in frame[:ROWS].items():
+    for name, column in frame[:HEAD_ROWS].items():
         codes, values = pd.factorize(column, use_na_sentinel=False)
         changed = np.diff(codes) != 0
         if changed.sum() < FEWEST_RUNS or changed.mean() > 0.5:

@@ -29,8 +29,11 @@ class Rows:
         """Whether that column of numbers was given."""
         raise NotImplementedError
 
-    def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
-        """The function of each cell, worked out once for each distinct one. Text is folded."""
+    def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
+        """The function of each cell, worked out once for each distinct one.
+
+        Text is folded. If `whole`, numbers are rounded down, as times are to their day.
+        """
         raise NotImplementedError
 
     def is_blank(self, column: str) -> Any:

@@ -24,8 +24,5 @@ class Codes(NamedTuple):
 
     def pairs(self, rows: Rows) -> list[Pair]:
         codes = {value: code for code, value in enumerate(self.values)}
-
-        def code_of(number: float) -> int:
-            return codes.get(number // 1 if self.by_day else number, len(self.values))
-
-        return [(rows.mapped(self.column, code_of), 1.0)]
+        none = len(self.values)
+        return [(rows.mapped(self.column, lambda x: codes.get(x, none), whole=self.by_day), 1.0)]

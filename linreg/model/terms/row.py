@@ -49,9 +49,11 @@ class Row(Rows):
         value = self.values[column]
         return not value if isinstance(value, str) else math.isnan(value)
 
-    def mapped(self, column: str, function: Callable[[Any], Any]) -> Any:
+    def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
         value = self.values[column]
-        return function(fold(value) if isinstance(value, str) else value)
+        if isinstance(value, str):
+            return function(fold(value))
+        return function(value // 1 if whole else value)
 
 
 def terms_in(row: Row, terms: Iterable[Term], thetas: Iterable[str]) -> list[float]:

@@ -1,7 +1,7 @@
 """A theta for each part of a cycle: each month of the year, say, or each hour of the week."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from math import isnan
 from typing import NamedTuple
 
 from linreg.cells.dates import MONTHS, as_date
@@ -22,23 +22,16 @@ class Period(NamedTuple):
     cycle: float  # in days
     coarsest_step: float  # between dates, in days, at which its parts can still be told apart
     parts: list[str]
-    part_of: Callable[[float], int]  # a date's place among the parts
+    part_of: Callable[[float], int]  # a whole day's place among the parts
+    by_hour: bool = False  # each of those is then cut into 24
 
     def fits_in(self, span: float) -> bool:
         """Whether dates this far apart go round it. A year may be only 365 days."""
         return span > 0.99 * self.cycle
 
 
-def _hour(days: float) -> int:
-    return int(days % 1 * 24 + 1e-6) % 24  # rounding can leave a time just short of its hour
-
-
 def _weekday(days: float) -> int:
     return as_date(days).weekday()
-
-
-def _hour_of_week(days: float) -> int:
-    return 24 * _weekday(days) + _hour(days)
 
 
 def _day_of_month(days: float) -> int:
@@ -59,9 +52,11 @@ def _day_of_year(days: float) -> int:
 
 
 PERIODS = {
-    "hour": Period(cycle=1, coarsest_step=0.9, parts=HOURS, part_of=_hour),
+    "hour": Period(cycle=1, coarsest_step=0.9, parts=HOURS, part_of=lambda days: 0, by_hour=True),
     "weekday": Period(cycle=7, coarsest_step=6, parts=WEEKDAYS, part_of=_weekday),
-    "weekhour": Period(cycle=7, coarsest_step=0.9, parts=_WEEK_HOURS, part_of=_hour_of_week),
+    "weekhour": Period(
+        cycle=7, coarsest_step=0.9, parts=_WEEK_HOURS, part_of=_weekday, by_hour=True
+    ),
     "monthday": Period(cycle=MONTH, coarsest_step=3, parts=_MONTH_DAYS, part_of=_day_of_month),
     "month": Period(cycle=YEAR, coarsest_step=200, parts=MONTHS.split(), part_of=_month),
     "week": Period(cycle=YEAR, coarsest_step=20, parts=_WEEKS, part_of=_week),
@@ -84,10 +79,16 @@ class Season(NamedTuple):
         return [f"{self.label}={part}" for part in PERIODS[self.period].parts]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        return [(rows.mapped(self.column, self.code), 1.0)]
-
-    @lru_cache(maxsize=1 << 15)  # noqa: B019 (a tuple) Every block has much the same days
-    def code(self, days: float) -> int:
+        math = rows.math
         period = PERIODS[self.period]
-        is_blank = days != days  # as only NaN is
-        return len(period.parts) if is_blank else period.part_of(days)
+        is_blank = rows.is_blank(self.column)
+
+        def part_of(day: float) -> int:
+            return 0 if isnan(day) else period.part_of(day)
+
+        part = rows.mapped(self.column, part_of, whole=True)
+        if period.by_hour:
+            time = math.where(is_blank, 0.0, rows.number(self.column)) % 1
+            hour = math.intp(24 * time + 1e-6) % 24  # rounding can leave it just short of the hour
+            part = 24 * part + hour
+        return [(math.where(is_blank, len(period.parts), part), 1.0)]
