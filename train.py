@@ -67,7 +67,6 @@ def command() -> None:
     from linreg.cli.report.training import report
     from linreg.extract import locate
     from linreg.output.files import check_model_path
-    from linreg.output.tables import check_destination, write_thetas
     from linreg.plain.outcome import Diverged
     from linreg.training import save, train
 
@@ -77,6 +76,8 @@ def command() -> None:
     taken = [*inputs, table_path] if table_path else inputs
     check_model_path(model_path, taken)
     if table_path:
+        from linreg.output.tables import check_destination, write_thetas
+
         check_destination(table_path, inputs)
     canvas = None
     if plot_path is not None:

@@ -24,7 +24,6 @@ from linreg.model.trained import Model, Origin, TrainingFile
 from linreg.normalise import normalise
 from linreg.options import Path, training_options
 from linreg.output.files import replacing
-from linreg.output.tables import check_destination, write_thetas
 from linreg.plain.descent import check_descent, plan_descent, record_path, stand_in
 from linreg.plain.outcome import Diverged, PlainTraining, examine
 from linreg.plain.preparing import Request, first_pass, prepare
@@ -40,6 +39,8 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
     """Fit a DataFrame, a path or paths. The keywords are the fields of Options and Reading."""
     options = training_options(keywords)
     if options.output:
+        from linreg.output.tables import check_destination, write_thetas
+
         check_destination(options.output, locate(data))
     training: PlainTraining | BestTraining
     likely_names = [options.target or "price", *options.features]

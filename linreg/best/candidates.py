@@ -126,7 +126,7 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
 
 def is_fine(season: Season) -> bool:
     """Whether it has too many parts to be given a term before it is known to matter."""
-    return len(PERIODS[season.period].parts) > FEW_VALUES
+    return PERIODS[season.period].size > FEW_VALUES
 
 
 def repeats(season: Season, days: Floats) -> bool:
@@ -134,7 +134,7 @@ def repeats(season: Season, days: Floats) -> bool:
     period = PERIODS[season.period]
     if not is_fine(season):
         return bool(np.ptp(days) >= period.cycle // 1)
-    return bool(min(np.ptp(days) / period.cycle, len(days) / len(period.parts)) > FEWEST_ROUNDS)
+    return bool(min(np.ptp(days) / period.cycle, len(days) / period.size) > FEWEST_ROUNDS)
 
 
 def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:

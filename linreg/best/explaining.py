@@ -67,7 +67,7 @@ def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
         if is_own and _thetas(model, term).std() > CLEAR_SEASON * usual_miss(model):
             assert isinstance(term, Season)
             seen = np.flatnonzero(_shares(model, term))
-            parts = [PERIODS[term.period].parts[i] for i in seen]
+            parts = [PERIODS[term.period].name_of(i) for i in seen.tolist()]
             profiles[term.period] = Profile(parts, _changes(model, term)[seen])
     return profiles
 

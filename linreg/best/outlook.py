@@ -104,7 +104,7 @@ def _slope(series: Series, values: Floats) -> float:
 def _season(series: Series, values: Floats, period: Period, parts: Ints) -> Floats:
     """Each part's mean, shrunk by how much it differs from one cycle to the next."""
     deviations = values - _moving_average(series, values, period.cycle)
-    by_cycle = _means(series, deviations, period.cycle, parts, len(period.parts))
+    by_cycle = _means(series, deviations, period.cycle, parts, period.size)
     weights = _recency_weights(by_cycle)
     means = (weights * by_cycle.values).sum(axis=0)
     shares = (weights**2).sum(axis=0)  # of one cycle's variance, that the mean still has

@@ -3,10 +3,15 @@
 import math
 import re
 from collections.abc import Collection
-from datetime import date, timedelta
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from linreg.cells.names import fold
+
+if (
+    TYPE_CHECKING
+):  # it is imported when it is needed, so that an estimate with no date starts sooner
+    from datetime import date
 
 MONTHS = "January February March April May June July August September October November December"
 ORDERS = ("dmy", "mdy", "ymd")  # ymd stands for any spelling that reads only one way
@@ -16,9 +21,9 @@ POSIX_CENTURY = 1969  # the first of the hundred years that two digits usually s
 LIKELY_YEAR = 1990  # a column of two-digit years goes in the century that puts it nearest to this
 # Databases write 0001-01-01, 2999-12-31 or 9999-12-31 for "no date".
 REAL_YEARS = range(2, 2999)
-_EPOCH = date(1970, 1, 1)
-FIRST_DAY = (date(REAL_YEARS[0], 1, 1) - _EPOCH).days
-END_DAY = (date(REAL_YEARS.stop, 1, 1) - _EPOCH).days
+FIRST_DAY = -718_797  # of those years
+END_DAY = 375_835  # just past them
+_EPOCH = 719_163  # the ordinal of 1970-01-01
 
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _MONTH = r"(?P<m>[a-z]{3,9})\.?"
@@ -54,6 +59,8 @@ def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | No
 
     `order` settles 01/02/2024: under ymd, that is not read. Two-digit years start at `century`.
     """
+    from datetime import date
+
     parts = _parts(text)
     if not parts:
         return None
@@ -70,7 +77,7 @@ def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | No
         time = _time_of_day(parts)
     except ValueError:
         return None
-    return (when - _EPOCH).days + time if year in REAL_YEARS else math.nan
+    return when.toordinal() - _EPOCH + time if year in REAL_YEARS else math.nan
 
 
 def order_of(text: str) -> str | None:
@@ -113,8 +120,10 @@ def century_around(low: float, high: float) -> int:
     return (first + last + 1) // 2 - 50
 
 
-def as_date(days: float) -> date:
-    return _EPOCH + timedelta(days // 1)
+def as_date(days: float) -> "date":
+    from datetime import date
+
+    return date.fromordinal(_EPOCH + math.floor(days))
 
 
 def written(days: float) -> str:

@@ -60,7 +60,9 @@ class FrameRows(Rows):
             codes, numbers = pd.factorize(cells, use_na_sentinel=False)
             return codes, numbers.tolist() or [np.nan]
         text: Any = self.frame[column].array
-        codes, present = pd.factorize(text.codes)  # a few rows may keep a whole block's categories
+        if 0 < len(text.categories) <= len(text):
+            return text.codes, text.categories.tolist()
+        codes, present = pd.factorize(text.codes)  # a few rows that keep a whole block's categories
         return codes, text.categories[present].tolist() or [""]
 
 

@@ -1,7 +1,6 @@
 """What must hold of a model that was read from a file, so that no estimate can crash on it."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -19,7 +18,6 @@ from linreg.options import SOLVERS
 
 LARGEST_SD = 1e140  # past anything that training takes, and short of overflowing when squared
 TOO_MANY_ROWS = 2**63  # for numpy's integers
-NOT_IN_A_PATH = "[\0\ud800-\udc7f\udd00-\udfff]"  # NUL, and surrogates that stand for no byte
 Conditions = Iterator[tuple[str, bool]]  # a field's name, and whether it is sound
 
 
@@ -54,7 +52,7 @@ def conditions(file: ThetasFile) -> Conditions:
         yield "centred", not centred_powers(file.terms)
 
     for source in file.files:
-        yield "files", not re.search(NOT_IN_A_PATH, source.name + source.path)
+        yield "files", _could_be_a_path(source.name + source.path)
     yield "reading.decimal", file.reading.decimal in (None, ".", ",")
     errors = file.std_errors
     if errors:
@@ -162,3 +160,10 @@ def _forecast(file: ThetasFile, forecast: Forecast, count: int) -> Iterator[bool
     yield _rises(forecast.distances)
     yield min(*forecast.doubts, forecast.growth, forecast.most_doubt) >= 0
     yield all(len(point) == 2 for point in forecast.history)
+
+
+def _could_be_a_path(text: str) -> bool:
+    try:
+        return b"\0" not in text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return False

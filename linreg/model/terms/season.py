@@ -1,6 +1,7 @@
 """A theta for each part of a cycle: each month of the year, say, or each hour of the week."""
 
 from collections.abc import Callable
+from functools import cache
 from math import isnan
 from typing import NamedTuple
 
@@ -10,20 +11,20 @@ from linreg.model.terms import Pair, Rows
 YEAR = 365.25  # days
 MONTH = YEAR / 12
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-HOURS = [f"{hour:02}" for hour in range(24)]
 _LEAP_YEAR = 10_957  # 2000-01-01, in days
-_WEEK_HOURS = [f"{day} {hour}" for day in WEEKDAYS for hour in HOURS]
-_MONTH_DAYS = [str(day) for day in range(1, 32)]
-_WEEKS = [str(week) for week in range(1, 54)]
-_YEAR_DAYS = [as_date(_LEAP_YEAR + day).isoformat()[5:] for day in range(366)]  # 01-01 to 12-31
 
 
 class Period(NamedTuple):
     cycle: float  # in days
     coarsest_step: float  # between dates, in days, at which its parts can still be told apart
-    parts: list[str]
+    size: int  # how many parts it has
+    name_of: Callable[[int], str]  # a part
     part_of: Callable[[float], int]  # a whole day's place among the parts
     by_hour: bool = False  # each of those is then cut into 24
+
+    @property
+    def parts(self) -> list[str]:
+        return list(map(self.name_of, range(self.size)))
 
     def fits_in(self, span: float) -> bool:
         """Whether dates this far apart go round it. A year may be only 365 days."""
@@ -51,16 +52,31 @@ def _day_of_year(days: float) -> int:
     return as_date(days).replace(year=2000).timetuple().tm_yday - 1
 
 
+def _hour_name(hour: int) -> str:
+    return f"{hour:02}"
+
+
+def _weekhour_name(hour: int) -> str:
+    return f"{WEEKDAYS[hour // 24]} {_hour_name(hour % 24)}"
+
+
+def _from_one(part: int) -> str:
+    return str(part + 1)
+
+
+@cache
+def _yearday_name(day: int) -> str:
+    return as_date(_LEAP_YEAR + day).isoformat().removeprefix("2000-")
+
+
 PERIODS = {
-    "hour": Period(cycle=1, coarsest_step=0.9, parts=HOURS, part_of=lambda days: 0, by_hour=True),
-    "weekday": Period(cycle=7, coarsest_step=6, parts=WEEKDAYS, part_of=_weekday),
-    "weekhour": Period(
-        cycle=7, coarsest_step=0.9, parts=_WEEK_HOURS, part_of=_weekday, by_hour=True
-    ),
-    "monthday": Period(cycle=MONTH, coarsest_step=3, parts=_MONTH_DAYS, part_of=_day_of_month),
-    "month": Period(cycle=YEAR, coarsest_step=200, parts=MONTHS.split(), part_of=_month),
-    "week": Period(cycle=YEAR, coarsest_step=20, parts=_WEEKS, part_of=_week),
-    "yearday": Period(cycle=YEAR, coarsest_step=3, parts=_YEAR_DAYS, part_of=_day_of_year),
+    "hour": Period(1, 0.9, 24, _hour_name, lambda days: 0, by_hour=True),
+    "weekday": Period(7, 6, 7, WEEKDAYS.__getitem__, _weekday),
+    "weekhour": Period(7, 0.9, 7 * 24, _weekhour_name, _weekday, by_hour=True),
+    "monthday": Period(MONTH, 3, 31, _from_one, _day_of_month),
+    "month": Period(YEAR, 200, 12, MONTHS.split().__getitem__, _month),
+    "week": Period(YEAR, 20, 53, _from_one, _week),
+    "yearday": Period(YEAR, 3, 366, _yearday_name, _day_of_year),
 }
 
 
@@ -91,4 +107,4 @@ class Season(NamedTuple):
             time = math.where(is_blank, 0.0, rows.number(self.column)) % 1
             hour = math.intp(24 * time + 1e-6) % 24  # rounding can leave it just short of the hour
             part = 24 * part + hour
-        return [(math.where(is_blank, len(period.parts), part), 1.0)]
+        return [(math.where(is_blank, period.size, part), 1.0)]
