@@ -34,7 +34,6 @@ TABLES = {
     "palmerpenguins/penguins": "body_mass_g",
     "gapminder/gapminder": "lifeExp",
     "dplyr/storms": "wind",
-    # From here on, tables that had no part in setting the constants of --best.
     "AER/CASchools": "math read",
     "modeldata/biomass": "HHV",
     "carData/Salaries": "salary",
