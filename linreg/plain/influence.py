@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from linreg.model.design import Design, design
-from linreg.model.folds import weights_in
+from linreg.model.design import Design
 from linreg.model.predict import Leverage
 from linreg.model.summary import Summary
 from linreg.model.trained import Model
 from linreg.normalise import Scale
+from linreg.plain.residuals import fitted_rows
 
 FAR = 8  # standard deviations. In a long table, only a row so far out can decide anything
 WILD = 6  # residual standard deviations
@@ -42,16 +42,10 @@ def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
     if spread.residual_sd < PERFECT_FIT * abs(model.schema.target_mean):
         return []
     count = model.equation.rows_used
-    X = design(rows, model.terms, list(model.thetas))
-    y = design(rows, [model.goal], [model.goal.label]).numbers[0]
-    own_weights = weights_in(rows, model.spec.weights)
-    weights = 1 if own_weights is None else own_weights / (spread.mean_weight or 1)
-
-    intercept, *thetas = spread.least_squares or model.multipliers
-    residuals = y - X.times(np.array(thetas)) - intercept
+    X, y, residuals, weights = fitted_rows(model, rows)
     squares = weights * (residuals / spread.residual_sd) ** 2  # a table's add up to its freedom
     leverage = weights * (Leverage(spread)(X) + model.spec.intercept / count)
-    parameters = len(thetas) + model.spec.intercept
+    parameters = len(model.thetas) + model.spec.intercept
     cook = squares * leverage / (1 - leverage) ** 2 / parameters
     is_wild = squares > max(spread.freedom / 4, WILD**2)  # a quarter of the squared error
 

@@ -13,12 +13,13 @@ import pandas as pd
 
 from linreg.cells.arrays import Floats
 from linreg.errors import MAX_GROUP_CELLS, MAX_GROUPS, LinregError
-from linreg.model.design import Design, design
-from linreg.model.folds import groups_in, weights_in
+from linreg.model.design import Design
+from linreg.model.folds import groups_in
 from linreg.model.plain_model import PlainModel
 from linreg.model.solution import Problem
 from linreg.model.summary import Blocks, Summary, merge_all, summarise
 from linreg.normalise import Scale
+from linreg.plain.residuals import fitted_rows
 
 
 class Meat(NamedTuple):
@@ -35,16 +36,8 @@ class Scoring:
 
     def weighted_residuals(self, frame: pd.DataFrame) -> tuple[Design, Floats]:
         """X, and w·e as a z-score. The residuals are those of least squares, even with ridge."""
-        model = self.model
-        assert model.spread
-        X = design(frame, model.terms, list(model.thetas))
-        y = design(frame, [model.goal], [model.goal.label]).numbers[0]
-        intercept, *thetas = model.spread.least_squares or model.multipliers
-        residuals = (y - X.times(np.array(thetas)) - intercept) / self.scale.sd[-1]
-        weights = weights_in(frame, model.spec.weights)
-        if weights is not None:
-            residuals *= weights / (model.spread.mean_weight or 1)
-        return X, residuals
+        rows = fitted_rows(self.model, frame)
+        return rows.X, rows.residuals / self.scale.sd[-1] * rows.weights
 
 
 def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
