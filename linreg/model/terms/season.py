@@ -70,13 +70,35 @@ def _yearday_name(day: int) -> str:
 
 
 PERIODS = {
-    "hour": Period(1, 0.9, 24, _hour_name, lambda days: 0, by_hour=True),
-    "weekday": Period(7, 6, 7, WEEKDAYS.__getitem__, _weekday),
-    "weekhour": Period(7, 0.9, 7 * 24, _weekhour_name, _weekday, by_hour=True),
-    "monthday": Period(MONTH, 3, 31, _from_one, _day_of_month),
-    "month": Period(YEAR, 200, 12, MONTHS.split().__getitem__, _month),
-    "week": Period(YEAR, 20, 53, _from_one, _week),
-    "yearday": Period(YEAR, 3, 366, _yearday_name, _day_of_year),
+    "hour": Period(
+        cycle=1,
+        coarsest_step=0.9,
+        size=24,
+        name_of=_hour_name,
+        part_of=lambda days: 0,
+        by_hour=True,
+    ),
+    "weekday": Period(
+        cycle=7, coarsest_step=6, size=7, name_of=WEEKDAYS.__getitem__, part_of=_weekday
+    ),
+    "weekhour": Period(
+        cycle=7,
+        coarsest_step=0.9,
+        size=7 * 24,
+        name_of=_weekhour_name,
+        part_of=_weekday,
+        by_hour=True,
+    ),
+    "monthday": Period(
+        cycle=MONTH, coarsest_step=3, size=31, name_of=_from_one, part_of=_day_of_month
+    ),
+    "month": Period(
+        cycle=YEAR, coarsest_step=200, size=12, name_of=MONTHS.split().__getitem__, part_of=_month
+    ),
+    "week": Period(cycle=YEAR, coarsest_step=20, size=53, name_of=_from_one, part_of=_week),
+    "yearday": Period(
+        cycle=YEAR, coarsest_step=3, size=366, name_of=_yearday_name, part_of=_day_of_year
+    ),
 }
 
 
