@@ -81,7 +81,7 @@ def command() -> None:
         check_destination(table_path, inputs)
     canvas = None
     if plot_path is not None:
-        from linreg.cli.plot import canvas_for, effects, learning
+        from linreg.cli.plot import canvas_for, learning
 
         canvas = canvas_for(plot_path, "train.png", [model_path, *taken])
 
@@ -98,8 +98,12 @@ def command() -> None:
         except LinregError as error:
             raise LinregError(f"{error.message}. The model is saved in {model_path}") from None
     report(training, model_path, table_path, as_json, all_thetas)
-    if canvas:
-        canvas.show(effects.draw if keywords["best"] else learning.draw, training)
+    if canvas and keywords["best"]:
+        from linreg.cli.plot import effects  # which brings scipy with it
+
+        canvas.show(effects.draw, training)
+    elif canvas:
+        canvas.show(learning.draw, training)
 
 
 def main() -> None:

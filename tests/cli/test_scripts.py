@@ -68,6 +68,13 @@ def test_one_estimate_imports_neither_numpy_nor_pandas(line):
     assert not re.search("numpy|pandas|pyarrow", imports)
 
 
+def test_a_plain_models_plot_does_not_wait_for_scipy():
+    listings().to_csv("t.csv", index=False)
+    done = run("train", "-f", "t.csv", "-p", "t.png", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "matplotlib" in done.stderr
+    assert "scipy" not in done.stderr
+
+
 def test_the_prompt_shows_choices_and_suggests_the_nearest(cars):
     done = run("estimate", stdin="corvi\ncorvo\n2020\n50,000\ndiesel\nmanual\n120 hp\n")
     assert "make (Alder, Brisa" in done.stderr
