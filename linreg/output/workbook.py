@@ -30,10 +30,10 @@ FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
-SheetRows = list[list[Any]]  # each column's values, with None for an empty cell
+SheetColumns = list[list[Any]]  # each column's values, with None for an empty cell
 
 
-def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetRows:
+def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetColumns:
     block = [_values(column, mark) for column in columns]
     return block + [pa.array(own, mask=~np.isfinite(own)).to_pylist() for own in added]
 
@@ -46,7 +46,7 @@ def number_format(decimals: int | None = None, unit: str = "") -> str:
 
 
 def write_workbook(
-    out: BinaryIO, names: list[str], blocks: Iterable[SheetRows], formats: Sequence[str]
+    out: BinaryIO, names: list[str], blocks: Iterable[SheetColumns], formats: Sequence[str]
 ) -> None:
     """`formats` are for each column's numbers."""
     from xlsxwriter import Workbook
@@ -73,18 +73,12 @@ def write_workbook(
 
 
 def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], rows: int) -> None:
-    sheet = book.add_worksheet()
+    sheet = _add_sheet(book)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, rows, len(names) - 1)
-    styles = {code: book.add_format({"num_format": code}) for code in (*formats, "0")}
-    styles["General"] = None  # the default, which need not be written in every cell
+    _write_headings(book, sheet, names, blocks, formats)
+    all_digits = book.add_format({"num_format": "0"})
     by_type = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
-    heading = book.add_format({"bold": True, "bottom": 1})
-    first: SheetRows = next(iter(blocks), [[] for _ in names])
-    for column, name in enumerate(names):
-        width = _width(name, first[column], formats[column])
-        sheet.set_column(column, column, width, styles[formats[column]])
-        sheet.write_string(0, column, name, heading)
 
     lines = (line for block in blocks for line in zip(*block, strict=True))
     for row, line in enumerate(lines, start=1):
@@ -92,7 +86,7 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
             kind = type(value)
             if kind is float:
                 is_long = abs(value) >= LONG_NUMBER and value.is_integer()
-                sheet.write_number(row, column, value, styles["0"] if is_long else None)
+                sheet.write_number(row, column, value, all_digits if is_long else None)
             elif kind is str:
                 if len(value) > EXCEL_CHARACTERS:
                     raise LinregError(
@@ -105,6 +99,32 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
                 sheet.write_boolean(row, column, value)
             elif value is not None:
                 sheet.write_datetime(row, column, value, by_type[kind])
+
+
+def _add_sheet(book: Any) -> Any:
+    from xlsxwriter.worksheet import Worksheet
+
+    class QuickSheet(Worksheet):  # type: ignore[misc]
+        """The library finds that a format's number is no text by an exception, in every cell."""
+
+        def _escape_attributes(self, value: Any) -> Any:
+            needs_escaping = type(value) is str and not value.isalnum()
+            return super()._escape_attributes(value) if needs_escaping else value
+
+    return book.add_worksheet(worksheet_class=QuickSheet)
+
+
+def _write_headings(
+    book: Any, sheet: Any, names: list[str], blocks: Spool, formats: Sequence[str]
+) -> None:
+    """And give each column its width and its format."""
+    heading = book.add_format({"bold": True, "bottom": 1})
+    first: SheetColumns = next(iter(blocks), [[] for _ in names])
+    for column, name in enumerate(names):
+        code = formats[column]
+        style = None if code == "General" else book.add_format({"num_format": code})
+        sheet.set_column(column, column, _width(name, first[column], code), style)
+        sheet.write_string(0, column, name, heading)
 
 
 def _width(name: str, values: list[Any], code: str) -> int:
@@ -131,24 +151,30 @@ def _values(column: Kept, mark: str) -> list[Any]:
 
 
 def _number_or_text(number: float, text: str, was_read: bool) -> float | str | None:
-    is_too_long = not was_read and len(text) > SURE_DIGITS + 1
-    return text or None if math.isnan(number) or is_too_long else number
+    is_too_long = not was_read and len(text) > SURE_DIGITS + 1  # with its sign or its mark
+    if math.isnan(number) or is_too_long:
+        return text or None
+    return number
 
 
 def _typed_value(value: Any, number: float, text: str) -> Any:
     """The source's own value, if a spreadsheet can hold that; else the cell's text."""
     kind = type(value)
     if kind is str:
-        return value or None if math.isnan(number) else number
+        return _number_or_text(number, value, was_read=True)
     if kind in (float, Percent):
-        return value if math.isfinite(value) else None if math.isnan(value) else text
+        if math.isfinite(value):
+            return value
+        return text if math.isinf(value) else None
     if kind in (int, Decimal):
         digits = Decimal(value).normalize().as_tuple().digits
         fits = len(digits) <= SURE_DIGITS and abs(value) < 10**SURE_DIGITS
         return float(value) if fits else str(value)
     if kind in (date, datetime):
         return value if value.year >= FIRST_YEAR else text
-    return value if kind in (bool, time, timedelta) else text or None
+    if kind in (bool, time, timedelta):
+        return value
+    return text or None
 
 
 def _to_python(array: pa.Array) -> list[Any]:
