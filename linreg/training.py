@@ -63,6 +63,7 @@ def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainT
     # 1. Extract the rows, and sum them up.
     table, sums = extract(sources, request.choose, first_pass, pool)
     study = prepare(table, sums, request)
+    del sums  # a wide table's are large
     if isinstance(study, Request):  # a column that adds nothing has cost rows: read without it
         return five_steps(sources, study, pool)
     options = request.options
@@ -103,7 +104,8 @@ def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainT
 def save(model: Model, path: Path = "thetas.json") -> None:
     """Write the thetas file, whole or not at all."""
     with replacing(path) as file:
-        file.write(dumps(model).encode(errors="backslashreplace") + b"\n")
+        file.write(dumps(model).encode(errors="backslashreplace"))
+        file.write(b"\n")
 
 
 def _origin(training: "PlainTraining | BestTraining") -> Origin:

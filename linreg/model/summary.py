@@ -42,7 +42,7 @@ class Summary:
             return self
         place = {name: i for i, name in enumerate(self.names)}
         at = [place[name] for name in names]
-        cross = self.cross[at][:, at]
+        cross = self.cross[np.ix_(at, at)]
         return Summary(
             tuple(names), self.rows, self.weight, self.mean[at], cross, self.low[at], self.high[at]
         )

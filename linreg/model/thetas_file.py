@@ -85,10 +85,10 @@ def _indented(value: Any, margin: str) -> str:
     comma = "," + inner
     if isinstance(value, dict) and value:
         items = (f"{_one_line(key)}: {_indented(item, inner)}" for key, item in value.items())
-        return "{" + inner + comma.join(items) + margin + "}"
+        return "".join(["{", inner, comma.join(items), margin, "}"])  # + would copy it each time
     if isinstance(value, list) and value and isinstance(value[0], list | tuple | array):
         items = (_indented(item, inner) for item in value)
-        return "[" + inner + comma.join(items) + margin + "]"
+        return "".join(["[", inner, comma.join(items), margin, "]"])
     return _one_line(value)
 
 

@@ -47,8 +47,9 @@ def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
     """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first."""
     number = type(beta.flat[0])  # a float, or an exact fraction
     place = {name: i for i, name in enumerate(names, start=1)}
-    raw = beta.copy()
-    for term in centred_powers(terms):  # in rising powers, so each is set before it is added to
+    powers = centred_powers(terms)
+    raw = beta.copy() if powers else beta  # it can be a large matrix
+    for term in powers:  # in rising powers, so each is set before it is added to
         if term.label not in place:
             continue
         i = place[term.label]
