@@ -13,7 +13,8 @@ from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
 from linreg.best.trial import Trial
 from linreg.cells.arrays import Floats, Ints, Mask
-from linreg.model.best_model import Misses, smearing
+from linreg.model.best_model import smearing
+from linreg.model.best_records import Misses
 from linreg.model.design import FrameRows
 
 LEFT_OUT_ROWS = 3_000  # enough to size the ranges on

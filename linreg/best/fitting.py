@@ -24,7 +24,8 @@ from linreg.best.stand_ins import stand_in_sums
 from linreg.best.trial import Trial, run_trial
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
-from linreg.model.best_model import Best, BestModel
+from linreg.model.best_model import BestModel
+from linreg.model.best_records import Best
 from linreg.model.design import FrameRows
 from linreg.model.folds import copies_of
 from linreg.model.summary import Blocks

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 from linreg.cells.names import fold
 
-if (
-    TYPE_CHECKING
-):  # it is imported when it is needed, so that an estimate with no date starts sooner
+# datetime is imported where it is used, so that an estimate with no date starts sooner.
+if TYPE_CHECKING:
     from datetime import date
 
 MONTHS = "January February March April May June July August September October November December"

@@ -35,7 +35,7 @@ _DIGITS = re.compile(
     r"(?:\d|(?<![^\W\d])[.,]\d)(?:\d|[.,'’ \xa0\u2009\u202f]\d)*(?P<power>\.?[eE][+-]?\d+)?"
 )
 # What a unit may hold besides letters: the 2 of m2, the /100 of l/100km, and punctuation.
-_UNIT_EXTRAS = re.compile(r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]")
+_UNIT_EXTRAS = r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]"
 _LETTER_LIKE = ("Sc", "Mn", "Mc")  # Unicode's currency signs, and marks that combine with letters
 _NOT_UNITS = ("st", "nd", "rd", "th", "e")  # of 1st and 2nd, or a power that is cut short
 
@@ -172,7 +172,7 @@ def _read_suffix(text: str, money: bool) -> tuple[float, str | None]:
     if money or is_currency(unit_key(rest)):
         multiplier = multiplier or _MONEY_MULTIPLIERS.get(key)
     unit = unit_key(rest if multiplier else text)
-    letters = _UNIT_EXTRAS.sub("", unit)
+    letters = re.sub(_UNIT_EXTRAS, "", unit)
     is_word = all(c.isalpha() or unicodedata.category(c) in _LETTER_LIKE for c in letters)
     if not is_word or unit.count(" ") > 1 or unit in _NOT_UNITS:
         return 1.0, None

@@ -1,24 +1,14 @@
 """The fields of the thetas file, in each format, and the way between them and a model."""
 
 import math
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column, Kind
 from linreg.errors import MAX_DEGREE
-from linreg.model.best_model import Best, BestModel, Misses
+from linreg.model.best_records import Best, Misses
 from linreg.model.plain_model import PlainModel, StdErrors, Test
 from linreg.model.terms import Term
-from linreg.model.terms.category import Category
-from linreg.model.terms.codes import Codes
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.effects import Effect, Interactions
-from linreg.model.terms.formula import Factor, terms_of
-from linreg.model.terms.line import Line
-from linreg.model.terms.log import Log
-from linreg.model.terms.power import Power
-from linreg.model.terms.product import Product
-from linreg.model.terms.season import Season
-from linreg.model.terms.words import Words
 from linreg.model.trained import (
     Draft,
     Equation,
@@ -35,8 +25,12 @@ from linreg.model.trained import (
 from linreg.options import Reading
 
 FORMAT = 3
-TERMS = (Power, Log, Category, Product, Curve, Line, Codes, Words, Season, Effect, Interactions)
-KINDS: dict[str, Any] = {term.__name__.lower(): term for term in TERMS}
+# Each kind of term, and its module in `terms`. One estimate imports only those that it needs.
+KINDS = {
+    "power": "power", "log": "log", "category": "category", "product": "product",
+    "curve": "curve", "line": "line", "codes": "codes", "words": "words", "season": "season",
+    "effect": "effects", "interactions": "effects",
+}  # fmt: skip
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -77,18 +71,24 @@ class ThetasFile(NamedTuple):
     relations: list[Relation] = []  # noqa: RUF012
 
 
-# The format that first had each field. The others were there from the start.
+# The format that first had each field. The others were there from the start, or `reshaped` makes
+# them from older ones.
 _SINCE: dict[Any, dict[str, int]] = {
     ThetasFile: {
-        **dict.fromkeys(["target_low", "weights", "robust", "terms", "best"], 2),
-        **dict.fromkeys(["sums", "groups", "tests", "relations"], 3),
+        "target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2,
+        "sums": 3, "groups": 3, "tests": 3, "relations": 3,
     },
     Spread: {"mean_weight": 3},
     Column: {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
     Reading: {"dates": 2},
     Best: dict.fromkeys(Best._field_defaults, 3),
     Misses: dict.fromkeys(Misses._field_defaults, 3),
-}
+}  # fmt: skip
+
+
+def term_class(kind: str) -> Any:
+    module = import_module(f"linreg.model.terms.{KINDS[kind]}")
+    return getattr(module, kind.title())
 
 
 def fields_in(record: Any, version: int = FORMAT) -> list[str]:
@@ -98,16 +98,22 @@ def fields_in(record: Any, version: int = FORMAT) -> list[str]:
 
 
 def to_file(model: Model) -> ThetasFile:
-    fields: dict[str, Any] = {"std_errors": None}  # a --best model has none
-    for name, part in vars(model).items():
-        if name in ThetasFile._fields:
-            fields[name] = part
-        else:  # the file lays the records that all models share out flat
-            fields |= part._asdict()
+    fields: dict[str, Any] = {}
+    for record in (model.spec, model.schema, model.equation, model.run, model.origin):
+        fields |= record._asdict()  # the file lays these out flat
     # The file's log_target says whether the log was taken, and the spec's whether it was asked for.
     fields["log_asked"] = model.spec.log_target
     fields["log_target"] = fields.pop("logged")
-    return ThetasFile(**fields)
+    own = vars(model)  # each sort of model has only some of the rest
+    return ThetasFile(
+        **fields,
+        spread=model.spread,
+        sums=model.sums,
+        relations=model.relations,
+        std_errors=own.get("std_errors"),
+        tests=own.get("tests", {}),
+        best=own.get("best"),
+    )
 
 
 def to_model(file: ThetasFile) -> Model:
@@ -121,6 +127,8 @@ def to_model(file: ThetasFile) -> Model:
     equation = record(Equation, logged=file.log_target)
     model: Model
     if file.best:
+        from linreg.model.best_model import BestModel
+
         model = BestModel(draft, equation, file.best)
     else:
         model = PlainModel(draft, equation).replace(
@@ -179,6 +187,8 @@ def _kind_of(column: Column, file: ThetasFile) -> Kind:
 
 def _from_format_1(file: ThetasFile) -> ThetasFile:
     """It had no list of terms, and read a workbook's 12% as 0.12."""
+    from linreg.model.terms.formula import Factor, terms_of
+
     from_workbook = any(source.name.lower().endswith(_WORKBOOKS) for source in file.files)
     largest_fraction = 5 if from_workbook else 1  # a workbook's percentages may run to 500%
     features = []

@@ -7,7 +7,7 @@ from itertools import pairwise
 from linreg.cells.column import Column
 from linreg.cells.dates import END_DAY, FIRST_DAY, ORDERS
 from linreg.errors import MAX_DEGREE
-from linreg.model.best_model import Best, Misses
+from linreg.model.best_records import Best, Misses
 from linreg.model.forecast import Forecast
 from linreg.model.formats import ThetasFile
 from linreg.model.terms import Term, names_of

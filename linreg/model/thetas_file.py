@@ -15,6 +15,7 @@ from linreg.model.formats import (
     ThetasFile,
     fields_in,
     reshaped,
+    term_class,
     to_file,
     to_model,
     upgraded,
@@ -63,10 +64,8 @@ def load(path: Path = "thetas.json") -> Model:
 def _fields(record: Any) -> dict[str, Any]:
     """A record as a JSON object. A term's starts with its kind."""
     fields = {name: getattr(record, name) for name in fields_in(type(record))}
-    for name, kind in KINDS.items():
-        if type(record) is kind:
-            return {"kind": name, **fields}
-    return fields
+    kind = type(record).__name__.lower()
+    return {"kind": kind, **fields} if kind in KINDS else fields
 
 
 def _indented(value: Any, margin: str) -> str:
@@ -141,7 +140,7 @@ def _kind_of_term(value: Any, name: str) -> Any:
     kind = _as_type(str, fields.get("kind"), f"{name}.kind")
     if kind not in KINDS:
         raise ValueError(f"{name}.kind is no kind of term that this version knows")
-    return KINDS[kind]
+    return term_class(kind)
 
 
 def _as_record(kind: Any, value: Any, name: str, version: int) -> Any:
