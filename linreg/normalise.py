@@ -3,13 +3,12 @@
 A table is an array of shape (m, p + 1): m rows of p features and, last, the target.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(NamedTuple):
     """The mean and the standard deviation of each column."""
 
     mean: np.ndarray  # (p + 1,)

@@ -52,7 +52,7 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
             training = train_best(sources, options, pool)
         else:
             formulas = parse_formulas(options.features, header_of(sources))
-            training = five_steps(sources, Request(options, formulas), pool)
+            training = five_steps(sources, Request(options, formulas, idle={}), pool)
     if options.output:
         write_thetas(training.coefficients, options.output)
     model: Any = training.model.replace(origin=_origin(training))

@@ -8,9 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from linreg.errors import LinregError
 
@@ -18,8 +17,7 @@ T = TypeVar("T")
 WORTH_THREADS = 500  # rows of a square matrix, from which one operation gains by threads
 
 
-@dataclass(frozen=True)
-class Workers:
+class Workers(NamedTuple):
     submit: Callable[[Callable[[], Any]], Any]  # gives a future
     queue: int  # tasks under way at once: few, so that memory stays flat
     result: Callable[[Any], Any] = Future.result

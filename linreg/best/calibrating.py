@@ -1,6 +1,5 @@
 """Make the solved estimates into means, and give them ranges, by their leave-one-out misses."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +73,7 @@ def calibrate(
     most_smearing = smearing(np.quantile(noise.left_out, SMEARED)) if scale.is_log else 0.0
     offset = scale.offset(held_out + smearing(sizes).clip(max=most_smearing), actual)
 
-    noise = replace(noise, estimates=noise.estimates + offset)
+    noise = noise._replace(estimates=noise.estimates + offset)
     misses = misses_of(left_out_rows(offset), noise, doubts_of(parts, counts), widening)
     misses = _with_stops(misses, scale, solved.sums.low)
     return Calibration(offset, float(most_smearing), misses)

@@ -1,7 +1,7 @@
 """Choose a model on rows in memory: its scale, its terms and their λs."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,7 @@ SLIGHT = 0.05  # of the noise: a column with less has no clear effect
 ROUNDING = 1e-9  # of the target's spread: a smaller miss is none
 
 
-@dataclass(frozen=True)
-class Chosen:
+class Chosen(NamedTuple):
     parts: list[Shrunk]
     scale: TargetScale
     theta: Floats

@@ -1,7 +1,7 @@
 """Fit --best: choose on a sample, try the choice on held-out rows, then solve on every row."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,8 +41,7 @@ CLEAR_RISE = 2.0  # times the noise
 STRAIGHT = 0.99  # the R² of a line through a curve's knots
 
 
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(NamedTuple):
     model: BestModel
     scale: TargetScale
     trial: Trial | None

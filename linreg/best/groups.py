@@ -64,8 +64,8 @@ def for_many_groups(chosen: Chosen) -> Chosen:
         for part in parts
     ]
     kept = _without_first(chosen)
-    return replace(
-        chosen, parts=parts, theta=chosen.theta[kept], gram=chosen.gram[np.ix_(kept, kept)]
+    return chosen._replace(
+        parts=parts, theta=chosen.theta[kept], gram=chosen.gram[np.ix_(kept, kept)]
     )
 
 
@@ -77,7 +77,7 @@ def without_intercepts(chosen: Chosen, solved: Solved) -> tuple[Chosen, Solved]:
     theta = solved.theta[kept]
     _, edf = solver.learn(theta, solved.sums.squares, solved.sums.rows)
     solved = Solved(solver, theta, edf, replace(solved.sums, gram=gram), solved.slips)
-    return replace(chosen, parts=chosen.parts[1:], theta=chosen.theta[kept]), solved
+    return chosen._replace(parts=chosen.parts[1:], theta=chosen.theta[kept]), solved
 
 
 def _without_first(chosen: Chosen) -> Ints:

@@ -4,7 +4,6 @@ A row's miss is its usual size, times a ratio whose quantiles are measured. The 
 small model of its own, of the estimate and of the features: a gamma regression with a log link.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -48,8 +47,7 @@ class LeftOut(NamedTuple):
     doubts: Floats  # the multiple of the noise's variance that is due to rare categories
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     """The usual size of a miss."""
 
     estimates: Floats

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,8 +53,7 @@ class NormalSums:
         )
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """All that a worker needs to sum up a block."""
 
     target: str
@@ -64,8 +64,7 @@ class Job:
     slips: list[int]
 
 
-@dataclass(frozen=True)
-class Solved:
+class Solved(NamedTuple):
     solver: Solver
     theta: Floats
     edf: float

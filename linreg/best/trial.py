@@ -1,7 +1,7 @@
 """The trial: estimates of rows that had no part in any choice."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,7 @@ FOLDS = 5
 ENOUGH_ROWS = 400  # folds are tried until so many rows have been held out
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     first: Chosen  # on the rows outside the first fold
     # By position: the `actual` target, its `estimate`, the `centre` of its range, which from a log
     # is a median, and the `plain` model's estimate.

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -47,8 +46,7 @@ class Remark(NamedTuple):
     column: str = ""
 
 
-@dataclass(frozen=True)
-class Estimated:
+class Estimated(NamedTuple):
     predictor: Predictor
     unknown: list[str]  # the features that the table lacks
     unused: list[str]  # the table's columns that the model has no use for

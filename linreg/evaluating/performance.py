@@ -33,7 +33,7 @@ class Miss(NamedTuple):
 class Performance:
     """Over one block or many."""
 
-    residuals: Residuals = Residuals()  # noqa: RUF009 (frozen)
+    residuals: Residuals = Residuals()  # noqa: RUF009 (it is frozen)
     worst: tuple[Miss, ...] = ()
     inside: int = 0  # rows within their range
     ranged: int = 0  # rows that had one

@@ -1,10 +1,9 @@
 """All that least squares needs from any number of rows. Two summaries merge into one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,7 @@ TOO_FEW_ROWS = 4  # so few can fall on a line by chance
 Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     names: tuple[str, ...]
     rows: int
     weight: float  # of all the rows; without --weights, their number

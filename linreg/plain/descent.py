@@ -1,8 +1,8 @@
 """Around the descent itself: its plan, the record of its path, and the check at its end."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,7 @@ ROUND_EPOCHS = {10**k for k in range(13)}  # these are always kept
 Step = tuple[float, Floats]  # an epoch and its theta. A record would slow each of a million steps
 
 
-@dataclass(frozen=True)
-class Curvature:
+class Curvature(NamedTuple):
     """The least and the greatest eigenvalue of the cost's hessian.
 
     Along an eigenvector with eigenvalue c, a step multiplies the distance left by 1 - rate · c.
@@ -89,8 +88,7 @@ def budget(cells: int, patient: bool) -> int:
     return min(QUICK_STEPS, QUICK_CELLS // cells)
 
 
-@dataclass(frozen=True)
-class Descent:
+class Descent(NamedTuple):
     """What a solver is to do, and then what it did."""
 
     solver: str
@@ -100,7 +98,7 @@ class Descent:
     diverged: bool = False
     curvature: Curvature | None = None
     steps_per_epoch: int = 1
-    path: list[Step] = field(default_factory=list)  # some of the steps
+    path: Sequence[Step] = ()  # some of the steps
     off: float = 0.0  # the worst theta's distance from the optimum, as a share of it
     converged: bool = True
 
@@ -175,7 +173,7 @@ def record_path(descent: Descent, steps: Iterable[Step]) -> Descent:
         path.append(step)
     _, first_theta = path[0]
     start = (0.0, np.zeros_like(first_theta))
-    return replace(descent, path=[start, *path])
+    return descent._replace(path=[start, *path])
 
 
 @np.errstate(all="ignore")
@@ -191,8 +189,8 @@ def check_descent(
     zero = REFINED_ZERO if may_give_way and solution.refined else NEGLIGIBLE
     off = share_off(error, in_units(solution.theta, problem, draft), slopes, zero)
     if may_give_way and not off <= SURELY_NINE_DIGITS:  # a NaN falls short too
-        return replace(descent, solver="normal")
-    return replace(descent, off=off, converged=off <= descent.tolerance)
+        return descent._replace(solver="normal")
+    return descent._replace(off=off, converged=off <= descent.tolerance)
 
 
 def _may_give_way(options: Options) -> bool:

@@ -1,7 +1,6 @@
 """How sure a fit is: what a range needs, standard errors, intervals, and tests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +37,7 @@ class Inference(NamedTuple):
     groups: int | None = None
 
 
-@dataclass(frozen=True)
-class Scatter:
+class Scatter(NamedTuple):
     """What the residuals say. The z-scored thetas' covariance is A⁻¹·meat·A⁻¹ / spare_rows.
 
     A is the hessian. For noise of one size there is no meat: it is mean_square · XᵀX / m.
@@ -75,7 +73,7 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
     thin = []  # the places of the thetas that get no error
     meat = meat_of(model, problem, blocks)
     if meat:
-        noise = replace(noise, meat=meat.matrix, groups=meat.groups)
+        noise = noise._replace(meat=meat.matrix, groups=meat.groups)
         units = meat.groups or problem.rows
         thin_intercept, thin_thetas = thinly_supported(model, study.two_valued, units, blocks)
         is_thin = [thin_intercept, *(name in thin_thetas for name in model.thetas)]
@@ -122,8 +120,7 @@ def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[floa
     return list(errors.tolist())
 
 
-@dataclass(frozen=True)
-class Wald:
+class Wald(NamedTuple):
     """Wald's F = θᵀV⁻¹θ / q, for q thetas with covariance V. Z-scoring changes no such test."""
 
     problem: Problem

@@ -1,7 +1,6 @@
 """From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -56,8 +55,7 @@ class Posed(NamedTuple):
     unshrunk: Problem  # the same without ridge
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(NamedTuple):
     """A table, ready to be fitted."""
 
     table: Table
@@ -91,13 +89,12 @@ class Study:
         return None if weights is None else weights / weights.mean()
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """What to read a table for."""
 
     options: Options
     formulas: list[Formula]  # from -x
-    idle: dict[str, str] = field(default_factory=dict)  # columns that add nothing, and why
+    idle: dict[str, str]  # columns that add nothing, and why
 
     def choose(self, sources: list[Source], tallies: dict[str, Tally]) -> Choice:
         factors = [factor for formula in self.formulas for factor in formula]
@@ -242,7 +239,7 @@ def _pose_problems(
         # The first pass has all that is needed, but it knew categories by their keys.
         keyed = [_with_keys_for_levels(column) for column in draft.features]
         keyed_names = names_of(terms_of(formulas, keyed))
-        summary = replace(raw.of([*keyed_names, draft.goal.label]), names=names)
+        summary = raw.of([*keyed_names, draft.goal.label])._replace(names=names)
     else:
         summary = merge_all(table.map(partial(_summarise_terms, draft=draft, names=names)))
     with all_cores(len(names)):

@@ -1,9 +1,9 @@
 """The optimum to every digit: solve the normal equation, then refine it against the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,7 @@ NEGLIGIBLE = 1e-3  # of a theta's natural size, σy/σⱼ
 TINY = 1e-300  # stands in for a 0 that would be divided by
 
 
-@dataclass(frozen=True)
-class Optimum:
+class Optimum(NamedTuple):
     theta: Exact
     mean_square: float  # of the z-scored residuals
     refined: bool
@@ -70,7 +69,7 @@ def in_units(theta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
 def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats:
     """How the reported thetas move with the z-scored ones, or with the columns `of` a matrix."""
     # Without the target's mean, which is added to the intercept, denormalising is linear.
-    linear = replace(problem.scale, mean=np.append(problem.scale.mean[:-1], 0))
+    linear = problem.scale._replace(mean=np.append(problem.scale.mean[:-1], 0))
     moves = np.eye(len(problem.factor)) if of is None else of
     moves = np.apply_along_axis(denormalise, 0, moves, linear)
     return as_reported(moves, problem, draft)

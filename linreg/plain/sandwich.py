@@ -4,7 +4,6 @@ Each row has a score, w·e·x: its weight, its residual and its terms, as z-scor
 scores' outer products. For clusters, the scores are first added up within each group.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,8 +26,7 @@ class Meat(NamedTuple):
     groups: int | None = None
 
 
-@dataclass(frozen=True)
-class Scoring:
+class Scoring(NamedTuple):
     """All that a worker needs for a block's scores."""
 
     model: PlainModel

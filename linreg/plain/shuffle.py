@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
@@ -176,7 +176,7 @@ def descend_by_rows(
         last_cost = gradient_descent.cost(*whole, run.theta, penalty)
     diverged = plan.diverged or (rate >= limit and not last_cost <= first_cost)
     per_epoch = math.ceil(rows / size)
-    return replace(run, rate=rate, limit=limit, diverged=diverged, steps_per_epoch=per_epoch)
+    return run._replace(rate=rate, limit=limit, diverged=diverged, steps_per_epoch=per_epoch)
 
 
 def _is_settled(

@@ -5,8 +5,7 @@ import os
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.names import printable
@@ -16,6 +15,7 @@ from linreg.output.files import check_output, replacing
 
 # matplotlib cannot even be imported under a backend that it lacks, as a notebook's may be.
 WANTED_BACKEND = os.environ.pop("MPLBACKEND", "")
+
 
 import matplotlib  # noqa: E402
 from matplotlib import font_manager  # noqa: E402
@@ -42,8 +42,7 @@ STYLE: Any = {
 }
 
 
-@dataclass(frozen=True)
-class Canvas:
+class Canvas(NamedTuple):
     path: str | None  # None is a window
 
     def show(self, draw: Callable[..., None], *what: Any) -> None:

@@ -164,7 +164,7 @@ def _pointer(training: PlainTraining) -> list[str]:
     lacking_a_feature = 0
     for (_, cause), loss in account.losses.items():
         if cause.column not in ("", choice.target):
-            lacking_a_feature += loss.count
+            lacking_a_feature += loss.rows
     if lacking_a_feature > MANY_ROWS_LOST * account.used:
         grounds.append("keep rows that lack a cell")
     if training.goes_below_zero:

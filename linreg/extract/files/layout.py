@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from linreg.cells.names import tidy
 from linreg.errors import MAX_LINE_BYTES, LinregError
@@ -40,8 +40,7 @@ _POOR_SCORE = 0.5
 _SPACES_MUST_BEAT = 1.5  # prose has spaces too, so they must also set numbers apart
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     sep: str
     names: tuple[str, ...]  # "" for a column with no name
     width: int  # fields in a row: the named ones, and any empty ones after them

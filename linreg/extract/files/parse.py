@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +32,7 @@ class Ragged(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     columns: list[pa.Array]
     lines: range | Ints  # where each row starts, from 1; the last entry is one past the end
     ragged: dict[int, Ragged]  # by row

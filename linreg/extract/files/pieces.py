@@ -1,7 +1,6 @@
 """Cut a file into pieces of whole records, which can be read in any order and on any machine."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -10,8 +9,7 @@ from linreg.errors import MAX_LINE_BYTES, LinregError
 from linreg.extract.files.records import TOO_LONG, last_record_end
 
 
-@dataclass(frozen=True)
-class ByteRange:
+class ByteRange(NamedTuple):
     """About these bytes of a plain file. The worker moves each end back to a record's end."""
 
     path: str

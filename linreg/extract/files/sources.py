@@ -140,7 +140,7 @@ def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str])
     as_written = reading._replace(sep=",", encoding="utf_8")
     text = _from_text(name, partial(io.BytesIO, sheet.csv), as_written, expected)
     assert text.layout
-    layout = replace(text.layout, exact=True)
+    layout = text.layout._replace(exact=True)
 
     def contents(block: int) -> Iterator[Typed]:
         start = layout.lines_above

@@ -147,7 +147,7 @@ class Account:
         by_cause: dict[Cause, Loss] = {}  # over all the sources, so with positions for lines
         for (source, cause), loss in losses.items():
             _add_loss(by_cause, cause, loss, source * LINES_IN_SOURCE)
-        causes = sorted(by_cause, key=lambda cause: -by_cause[cause].count)
+        causes = sorted(by_cause, key=lambda cause: -by_cause[cause].rows)
         return [self._explain(cause, by_cause[cause]) for cause in causes]
 
     def require(self, rows: int, most: bool = True, remedy: str = "") -> None:
@@ -165,17 +165,17 @@ class Account:
             raise LinregError(f"{files} has {found}: at least {rows} needed{why}")
 
     def _rows_lost(self, but_for: list[Cause]) -> int:
-        return sum(loss.count for (_, cause), loss in self.losses.items() if cause not in but_for)
+        return sum(loss.rows for (_, cause), loss in self.losses.items() if cause not in but_for)
 
     def _explain(self, cause: Cause, loss: Loss) -> str:
-        rows = "rows" if loss.count > 1 else "row"
+        rows = "rows" if loss.rows > 1 else "row"
         what = " ".join(cause).strip()
         if loss.example.strip():
             what += f", like {quoted(loss.example)}"
         where = self.places(loss.lines)
-        if loss.count > LINES_KEPT:
+        if loss.rows > LINES_KEPT:
             where += ", ..."
-        return f"{loss.count:,} {rows}: {what} ({where})"
+        return f"{loss.rows:,} {rows}: {what} ({where})"
 
 
 class TooManyValues(Exception):
@@ -189,7 +189,7 @@ def _add_loss(losses: dict[Any, Loss], key: object, loss: Loss, start: int) -> N
     """Add a later loss, whose lines count from `start`. The first example and lines stay."""
     old = losses.get(key, Loss(0, [], loss.example))
     lines = old.lines + [start + line for line in loss.lines]
-    losses[key] = Loss(old.count + loss.count, lines[:LINES_KEPT], old.example)
+    losses[key] = Loss(old.rows + loss.rows, lines[:LINES_KEPT], old.example)
 
 
 def _span(sums: ColumnSums, row: int) -> Extent | None:

@@ -33,11 +33,10 @@ TOTALS = Cause("", "totals")
 HEADER = Cause("", "the header again")
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(NamedTuple):
     """The rows that have one fault."""
 
-    count: int
+    rows: int
     lines: list[int]  # the first few
     example: str
 

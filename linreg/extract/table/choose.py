@@ -5,8 +5,8 @@ A column's key is its folded name, by which it is matched. docs/reading-files.md
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from types import MappingProxyType
+from typing import NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.dates import century_of
@@ -132,14 +132,13 @@ def _spaced(name: str) -> str:
     return " ".join(words(name))
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """Which columns a pass reads, and what each is for."""
 
     used: list[Column]  # the features, then any groups, weights and target
-    watched: list[Column] = field(default_factory=list)  # skipped, unless later rows differ
-    skipped: dict[str, str] = field(default_factory=dict)  # each with its reason
-    most_values: dict[str, int] = field(default_factory=dict)  # for the text columns to tally
+    watched: list[Column] = []  # skipped, unless later rows differ
+    skipped: dict[str, str] = {}  # each with its reason
+    most_values: dict[str, int] = {}  # for the text columns to tally
     target: str | None = None
     weights: str | None = None
     groups: str | None = None
@@ -200,7 +199,7 @@ def for_training(
     keys = map(fold, wishes.features or names)
     candidates = {key: names[key] for key in keys if key not in reserved}
     choice = _choose_features(sources, candidates, tallies, wishes, idle, target)
-    choice = replace(choice, target=names[target])
+    choice = choice._replace(target=names[target])
     feature_names = [column.name for column in choice.used]
 
     others = []  # the columns that are read after the features
@@ -218,10 +217,9 @@ def for_training(
 
     if not feature_names:
         refusal = _why_no_features(choice, sources[0].name, names[target])
-        return replace(choice, watched=choice.watched + others, refusal=refusal)
+        return choice._replace(watched=choice.watched + others, refusal=refusal)
     group_name = names[groups] if groups else None
-    return replace(
-        choice,
+    return choice._replace(
         used=choice.used + others,
         weights=names[weights] if weights else None,
         groups=group_name,
@@ -243,7 +241,7 @@ def for_model(
         elif column.is_date:
             column = column._replace(dates=dates or tally.order or column.dates)
         used.append(column)
-    return replace(wanted, used=used, for_model=True)
+    return wanted._replace(used=used, for_model=True)
 
 
 def _choose_features(
