@@ -17,7 +17,7 @@ from helpers import betas, fit, flat, least_squares, listings, write
 
 import linreg
 from linreg import LinregError
-from linreg.extract.table.choose import ROW_NUMBERS
+from linreg.extract.columns.usable import ROW_NUMBERS
 
 
 def dealers(rows=40, seed=0):

@@ -16,6 +16,8 @@ from linreg.extract.files.layout import Layout
 from linreg.extract.files.pieces import Piece
 from linreg.options import AS_FOUND, Reading
 
+UNNAMED = "(column "  # how the key of a column with no name starts
+
 
 @dataclass(frozen=True)
 class Source:
@@ -35,7 +37,7 @@ class Source:
     @cached_property
     def keys(self) -> list[str]:
         """What each column is matched by. Those with no name go by their place."""
-        return [fold(name) or f"(column {i})" for i, name in enumerate(self.names, start=1)]
+        return [fold(name) or f"{UNNAMED}{i})" for i, name in enumerate(self.names, start=1)]
 
     @property
     def notes(self) -> int:

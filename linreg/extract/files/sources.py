@@ -13,7 +13,7 @@ from glob import glob
 import pandas as pd
 
 from linreg.cells.names import fold
-from linreg.errors import MAX_COLUMNS, LinregError, listing
+from linreg.errors import MAX_COLUMNS, LinregError, listing, quoted
 from linreg.extract.files.columnar import Part, from_folder, from_frame, from_parquet, parts_in
 from linreg.extract.files.layout import find_layout
 from linreg.extract.files.pieces import Piece, Typed, byte_ranges, cut_stream
@@ -63,6 +63,16 @@ def header_of(sources: list[Source]) -> dict[str, str]:
         for key, name in zip(source.keys, source.names, strict=True):
             names.setdefault(key, name)
     return names
+
+
+def key_of(sources: list[Source], name: str, everywhere: bool = True) -> str:
+    """The key of a column that every source must have, or else at least one."""
+    key = fold(name)
+    lacking = [source for source in sources if key not in source.keys]
+    if lacking and (everywhere or len(lacking) == len(sources)):
+        known = listing([name for name in lacking[0].names if name], most=30)
+        raise LinregError(f"{lacking[0].name} has no column {quoted(name)}; it has {known}")
+    return key
 
 
 def locate(data: Data) -> list[str]:

@@ -13,8 +13,10 @@ from linreg.extract.columns.tally import Extent, Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source
 from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause, Loss
+from linreg.extract.table.column_sums import ColumnSums
 from linreg.extract.table.decoded import Plan
-from linreg.extract.table.totals import ColumnSums, Label, Place, Subtotals, Suspects, judge
+from linreg.extract.table.labels import Label
+from linreg.extract.table.totals import Place, Subtotals, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
 LEAST_GROUPED = 1000  # a smaller number has no thousands to mark

@@ -17,9 +17,11 @@ from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import ByteRange, Piece, Typed
 from linreg.extract.table import non_data
+from linreg.extract.table.column_sums import sums_of
 from linreg.extract.table.decoded import Columns, Fault, Plan, as_indexer
+from linreg.extract.table.labels import Label
 from linreg.extract.table.runs import HEAD_ROWS
-from linreg.extract.table.totals import WATCHED_COLUMNS, Label, Place, Suspects, sums_of
+from linreg.extract.table.totals import WATCHED_COLUMNS, Place, Suspects
 
 LINES_KEPT = 3  # for each cause, to show in the report
 

@@ -1,135 +1,33 @@
-"""Choose the target and the features, from the columns' names and tallies.
+"""Choose the columns that a pass reads, from the columns' names and tallies.
 
 A column's key is its folded name, by which it is matched. docs/reading-files.md has the rules.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
 from linreg.cells.column import Column
-from linreg.cells.dates import century_of
-from linreg.cells.names import fold, words
+from linreg.cells.names import fold
 from linreg.errors import MAX_TERMS, LinregError, listing, quoted
-from linreg.extract.columns.tally import MOST_CATEGORIES, Extent, Tally
-from linreg.extract.files.source import Source
-from linreg.extract.files.sources import header_of
+from linreg.extract.columns.tally import MOST_CATEGORIES, Tally
+from linreg.extract.columns.usable import (
+    DATES,
+    ID,
+    ROW_NUMBERS,
+    as_numbers,
+    column_for,
+    is_free_text,
+    is_id,
+    why_skipped,
+)
+from linreg.extract.files.source import UNNAMED, Source
+from linreg.extract.files.sources import header_of, key_of
 from linreg.extract.table.decoded import RowCheck
+from linreg.extract.table.target import Undecided, find_target
 from linreg.options import Options
 
-# The reasons for skipping a column that later steps tell apart.
-DATES = "dates"
-ID = "an id"
-ROW_NUMBERS = "row numbers, unless -x names it"
-
-FEWEST_ROW_NUMBERS = 10  # a shorter count from 1 may well be a measurement
-FEWEST_SCATTERED_IDS = 100  # with fewer rows, a range wider than their count says little
-MOST_UNUSABLE = 1 / 4  # of a feature's cells, since each costs its row
-MOST_DISTINCT = 1 / 2  # values for each row: with more, few categories are seen twice
-_UNNAMED = "(column "  # how the key of a column with no name starts
-_UNNAMED_IN_R = "..."
-_PRICE = re.compile(r"price( ?[(\[].*)?$")  # perhaps with a unit in brackets
-_LOG_OF = re.compile(r"(?:log|ln) ?\( ?(.*?) ?\)")
 NO_WISHES = Options()
-_ID = re.compile(
-    r"(.* )?(id|uuid|guid)|id .*|vin|row ?(name|id)s?|unnamed : \d+|index level \d+"
-    r"|(s|sr|sl|serial|row|order|item|invoice|listing|ref|stock|lot|customer) ?(no|nr|num|number)"
-)
-_MAYBE_ID = re.compile(r"index|idx|#|serial|obs|rows?|no|nr")  # or a gas, or a price index
-_STEPS = re.compile(  # what people do measure in steps of one
-    r"\b(day|week|month|quarter|year|period|time|t|trend|age|hour|dose|level|size|exper\w*)s?\b"
-)
-
-
-def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
-    """The kind of column that these cells make. `dates` is the order that --dates gave."""
-    if not categorical and tally.holds_dates(name):
-        order = dates or tally.order or "ymd"
-        return Column(name, "date", dates=order, century=century_of(tally.short_years))
-
-    # One value beside blanks is a tick.
-    has_blanks = tally.count("empty") > 1
-    if has_blanks and len(tally.values) == 1 and (not tally.numeric or "1" in tally.values):
-        return Column(name, "category", ["", *tally.values])
-    # Ones beside blanks may be ticks too, but only a pass that reads them as text finds values.
-    all_ones = tally.span and tally.span.low == tally.span.high == 1
-    may_be_ticks = has_blanks and all_ones and not tally.values
-    if tally.numeric and not (categorical or may_be_ticks):
-        return as_numbers(name, tally)
-    return Column(name, "text")
-
-
-def as_numbers(name: str, tally: Tally) -> Column:
-    span = tally.span or Extent()
-    return Column(name, unit=tally.unit, low=span.low)  # which decides whether -999 is missing
-
-
-def is_id(name: str) -> bool:
-    return name.startswith((_UNNAMED, _UNNAMED_IN_R)) or bool(_ID.fullmatch(_spaced(name)))
-
-
-def is_free_text(tally: Tally) -> bool:
-    return not tally.mostly_numbers and len(tally.values) > MOST_CATEGORIES
-
-
-def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
-    """Why a plain model would not use the column. Only a `first` one can be row numbers."""
-    if _is_dates(column, tally):
-        return DATES
-    rows = tally.forms.total()
-    distinct = len(tally.values)
-    if column.is_numeric:
-        if _is_index(column, tally):
-            return ID
-        if first and _is_row_numbers(column, tally):
-            return ROW_NUMBERS
-        unusable = rows - tally.readable(column.name)
-    elif distinct > MOST_CATEGORIES:
-        return f"free text: over {MOST_CATEGORIES} values"
-    else:
-        unusable = tally.count("empty")
-    if unusable > MOST_UNUSABLE * rows and column.kind != "category":  # a tick's blank is a value
-        return f"{unusable / rows:.0%} empty or unreadable"
-    if column.kind == "text" and distinct > MOST_DISTINCT * rows:
-        return f"free text: {distinct} values in {rows} rows"
-    return None
-
-
-def _is_dates(column: Column, tally: Tally) -> bool:
-    if column.is_date:
-        return True
-    if column.is_text:
-        return tally.count("date") > tally.count("text", "number")
-    like_day_numbers = tally.says("whole") == tally.count("number") > 0  # as in a spreadsheet
-    return like_day_numbers and "date" in _spaced(column.name).split()
-
-
-def _is_index(column: Column, tally: Tally) -> bool:
-    """Whether it has a name like "No.", over whole numbers that seem never to repeat."""
-    if not _MAYBE_ID.fullmatch(_spaced(column.name)) or not _all_whole(tally):
-        return False
-    span = tally.span or Extent()
-    scattered = span.high - span.low > tally.count("number") >= FEWEST_SCATTERED_IDS
-    return span.rising or span.consecutive or scattered
-
-
-def _is_row_numbers(column: Column, tally: Tally) -> bool:
-    if tally.count("number") < FEWEST_ROW_NUMBERS or _STEPS.search(_spaced(column.name)):
-        return False
-    span = tally.span or Extent()
-    counts_up = span.consecutive and span.low in (0, 1)
-    from_r = column.name == "X" and _all_whole(tally)  # with gaps, where rows were filtered
-    return span.rising and (counts_up or from_r)
-
-
-def _all_whole(tally: Tally) -> bool:
-    return tally.says("small", "whole") == tally.count("number")
-
-
-def _spaced(name: str) -> str:
-    """`carId` and `car_id` as "car id"."""
-    return " ".join(words(name))
 
 
 class Choice(NamedTuple):
@@ -156,10 +54,6 @@ class Choice(NamedTuple):
         return [column for column in self.used if column.name not in others]
 
 
-class _Undecided(Exception):
-    """The rows seen so far give no target."""
-
-
 def for_training(
     sources: list[Source],
     tallies: dict[str, Tally],
@@ -169,18 +63,18 @@ def for_training(
 ) -> Choice:
     """`logged` features must be above 0; `idle` ones were found to add nothing."""
     names = {key: name or key for key, name in header_of(sources).items()}
-    weights = None if wishes.weights is None else _find(sources, wishes.weights)
-    exclude = [_find(sources, name, everywhere=False) for name in wishes.exclude]
-    asked = [_find(sources, name) for name in (*wishes.features, *wishes.categorical)]
-    groups = None if wishes.groups is None else _find(sources, wishes.groups)
+    weights = None if wishes.weights is None else key_of(sources, wishes.weights)
+    exclude = [key_of(sources, name, everywhere=False) for name in wishes.exclude]
+    asked = [key_of(sources, name) for name in (*wishes.features, *wishes.categorical)]
+    groups = None if wishes.groups is None else key_of(sources, wishes.groups)
     for name in wishes.features:
         if fold(name) in exclude:
             raise LinregError(f"{name} is given to both -x and --exclude: drop one")
 
     taken = [*exclude, weights, groups]
     try:
-        target = _find_target(sources, names, tallies, wishes.target, taken)
-    except _Undecided as undecided:
+        target = find_target(sources, names, tallies, wishes.target, taken)
+    except Undecided as undecided:
         watched = [Column(names[key]) for key, tally in tallies.items() if not is_free_text(tally)]
         return Choice([], watched, refusal=str(undecided))
     if target in asked or target in taken:
@@ -235,7 +129,7 @@ def for_model(
     """The columns that a trained model needs, in the units that it was trained in."""
     used = []
     for column in wanted.used:
-        tally = tallies[_find(sources, column.name)]
+        tally = tallies[key_of(sources, column.name)]
         if column.name == wanted.weights:  # in any unit
             column = as_numbers(column.name, tally)
         elif column.is_date:
@@ -270,7 +164,7 @@ def _choose_features(
             lacking = next(source for source in sources if key not in source.keys)
             reasons[name] = f"not in {lacking.name}"
         elif not wanted and is_id(name):
-            reasons[name] = "no name" if name.startswith(_UNNAMED) else ID
+            reasons[name] = "no name" if name.startswith(UNNAMED) else ID
         else:
             tally = tallies[key]
             column = column_for(name, tally, key in categorical, wishes.reading.dates)
@@ -320,64 +214,3 @@ def _why_no_features(choice: Choice, file: str, target: str) -> str:
     reasons = [f"{name} ({why})" for name, why in choice.skipped.items()]
     hint = ": --best may use them" if choice.beyond_plain else ""
     return f"no column to learn {target} from. Skipped: {listing(reasons, most=6)}{hint}"
-
-
-def _find(sources: list[Source], name: str, everywhere: bool = True) -> str:
-    """The key of a column that every source must have, or else at least one."""
-    key = fold(name)
-    lacking = [source for source in sources if key not in source.keys]
-    if lacking and (everywhere or len(lacking) == len(sources)):
-        known = listing([name for name in lacking[0].names if name], most=30)
-        raise LinregError(f"{lacking[0].name} has no column {quoted(name)}; it has {known}")
-    return key
-
-
-def _find_target(
-    sources: list[Source],
-    names: dict[str, str],
-    tallies: dict[str, Tally],
-    asked: str | None,
-    taken: list[str | None],
-) -> str:
-    """The key of the column asked for; else of the price; else of the last that is not `taken`."""
-    file = sources[0].name
-    if not any(tally.forms for tally in tallies.values()):
-        raise _Undecided(f"{file} has no rows of data that match its header")
-    free = [key for key in names if key not in taken] or list(names)
-    prices = [key for key in free if _PRICE.search(key)]
-    if asked is not None:
-        _refuse_log(fold(asked), names)
-        target = _find(sources, asked)
-    elif "price" in prices:
-        target = _find(sources, "price")
-    elif len(prices) == 1:
-        target = _find(sources, prices[0])
-    else:
-        in_first_file = (key for key in reversed(free) if key in sources[0].keys)
-        target = next(in_first_file, free[-1])
-
-    numeric = [
-        key for key, tally in tallies.items() if tally.mostly_numbers and tally.count("number")
-    ]
-    candidates = [key for key in numeric if not is_id(names[key])]
-    if asked or target in prices:
-        fits = target in numeric
-        cause = f"the target {names[target]} is not mostly numbers"
-    else:
-        fits = target in candidates
-        cause = "no column is the obvious target"
-    if fits or tallies[target].count("formula"):  # uncalculated formulas have an error of their own
-        return _find(sources, target)
-    if candidates:
-        known = listing([names[key] for key in candidates])
-        raise _Undecided(f"{cause}; choose one with -t/--target: {known}")
-    raise _Undecided(
-        f"{cause}; {file} has no column of numbers (is it a table, or is --sep needed?)"
-    )
-
-
-def _refuse_log(target: str, names: dict[str, str]) -> None:
-    """`-t log(price)` looks like what -x takes, so say how it is done."""
-    log = _LOG_OF.fullmatch(target)
-    if log and target not in names and log[1] in names:
-        raise LinregError(f"-t takes a column: for its log, give -t {names[log[1]]} --log-target")

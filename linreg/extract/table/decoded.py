@@ -14,7 +14,8 @@ from linreg.cells.column import MISSING_CODES, Column
 from linreg.extract.columns.decode import Decoded, decode, is_parsed
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
-from linreg.extract.table.totals import Label, Place
+from linreg.extract.table.labels import Label
+from linreg.extract.table.totals import Place
 
 _HIGHEST_CODE = max(MISSING_CODES)
 

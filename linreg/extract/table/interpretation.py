@@ -11,7 +11,8 @@ from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.extract.columns.tally import Tally
 from linreg.extract.table.decoded import RowCheck
-from linreg.extract.table.totals import Label, Place
+from linreg.extract.table.labels import Label
+from linreg.extract.table.totals import Place
 
 
 class Rule(NamedTuple):

@@ -11,7 +11,7 @@ from linreg.extract.columns.forms import form
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed
 from linreg.extract.files.records import LineError
-from linreg.extract.table.totals import LABEL, Label, label_of
+from linreg.extract.table.labels import LABEL, Label, label_of
 
 LABEL_COLUMNS = 3  # labels stand on the left
 SCREENED_COLUMNS = 3  # enough to rule out nearly every row as a header

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from linreg.cells.column import Column
 from linreg.cells.dates import century_around
@@ -25,8 +24,10 @@ from linreg.extract.table.choose import Choice
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.frames import draw_sample, join_frames
 from linreg.extract.table.interpretation import Interpretation, Rule
+from linreg.extract.table.labels import Label
+from linreg.extract.table.parser_types import parser_types
 from linreg.extract.table.runs import repeating_together
-from linreg.extract.table.totals import Label, Place
+from linreg.extract.table.totals import Place
 from linreg.options import Reading
 from linreg.workers import IN_TURN, Workers, progress
 
@@ -218,7 +219,7 @@ class Table:
         rules = {by_key[rule.key]: rule for rule in interpretation.rules if rule.key in by_key}
         columns = {place: rule.column_in(i) for place, rule in rules.items()}
         by_name = {column.name: place for place, column in columns.items()}
-        types, mark = _parser_types(source, columns, self.tallies[i])
+        types, mark = parser_types(source, columns, self.tallies[i])
 
         most_values = {}
         for place, column in columns.items():
@@ -281,38 +282,3 @@ def _cell_places(source: Source, header: dict[str, str], notes: int) -> tuple[in
     named = map(by_key.get, header)
     side = [len(by_key) + note if note < source.notes else None for note in range(notes)]
     return (*named, *side)
-
-
-def _parser_types(
-    source: Source, columns: dict[int, Column], tallies: dict[str, Tally]
-) -> tuple[list[pa.DataType], str]:
-    """A type for each of the source's columns, and the one decimal mark that the parser takes."""
-    types = [pa.string()] * len(source.keys)
-    for place, column in columns.items():
-        if column.is_text:
-            types[place] = pa.dictionary(pa.int32(), pa.string())
-        elif not column.is_date:
-            tally = tallies[source.keys[place]]
-            types[place] = _parser_type(tally, column.decimal, source.reading.decimal)
-
-    # The commoner mark wins, and columns with the other are left to the grammar.
-    floating = [place for place in columns if types[place] == pa.float64()]
-    marks = [columns[place].decimal for place in floating]
-    mark = "," if marks.count(",") > marks.count(".") else "."
-    for place in floating:
-        if columns[place].decimal != mark:
-            types[place] = pa.string()
-    return types, mark
-
-
-def _parser_type(tally: Tally, mark: str, given_mark: str | None) -> pa.DataType:
-    """Let the parser read numbers itself only where the grammar would learn nothing more."""
-    forms = [form for form in tally.forms if form.kind != "empty"]
-    if not all(form.plain for form in forms):
-        return pa.string()
-    evidence = {form.says for form in forms} - {"small", "whole"}  # of the decimal mark
-    if not evidence:
-        return pa.int64()
-    fits_mark = evidence <= {mark, "?" + mark}
-    is_settled = mark in evidence or given_mark  # cells like 1.234 alone could be thousands
-    return pa.float64() if fits_mark and is_settled else pa.string()

@@ -4,31 +4,16 @@ A pass gathers the suspects: rows with a telling label, and the largest rows. Th
 once, against the sums of the whole file, so neither their place nor the block size matters.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from linreg.cells.arrays import Floats
-from linreg.cells.names import tidy
-
-_SUM = r"(grand.?|sub.?)?(tota(l[set]?|al|ux)|sum(me|m?a)?|somme|gesamt\w*|razem|итого|合計|合计)"
-_KINDS = {  # of label, each with its spellings
-    "total": _SUM,
-    "total of": rf"{_SUM}[ :(].*",
-    "of total": rf".* {_SUM}",
-    "mean": r"(\w+ )?(averages?|avg|mean|mittelwert|durchschnitt|moyenne|promedio)",
-    "count": r"count|n",
-    "least": r"min(imum)?",
-    "greatest": r"max(imum)?",
-    "median": r"median",
-    "sd": r"sd|st(an)?d(ard)?\.? ?(dev(iation)?)?",
-    "other": r"sem?|variance|range|mode|(25|50|75)%",
-}
-LABEL = rf"(?i)^[\s*]*({'|'.join(_KINDS.values())})[\s:.*]*$"  # for pyarrow to search with
+from linreg.extract.table.column_sums import NO_ROWS, ColumnSums, sums_of
+from linreg.extract.table.labels import Label
 
 # How far a total may fall from its sum, as a share of that.
 EXACT = 1e-9
@@ -42,91 +27,14 @@ TELLING_SUM = 1000  # from this size, a match in one column is enough
 WATCHED_COLUMNS = 20  # in which the largest row is a suspect
 MOST_LABELS = 14  # that are judged, since their combinations are tried
 MOST_GROUP_MEANS = 49  # more rows than this under "Mean" are data, which also average to the mean
-FIRST_ROWS = 20  # in which nearly every column that does not rise shows it
 SUSPECT_SHARE = 0.4  # of a column's sum. A total is half of it, or less if a mean is there too
 TWIN_SQUARES = 0.95  # a little under 1, to allow for rounding
 
 Place = tuple[int, int]  # a block, and a line in it
 
 
-class Label(NamedTuple):
-    kind: str  # a key of _KINDS
-    text: str  # cut short where it names a group, so that all the groups' totals are one label
-
-
 class Subtotals(Exception):
     """The rows add up to twice their total, or three times."""
-
-
-@dataclass(frozen=True)
-class ColumnSums:
-    """Of some rows. All but `rows` are arrays, with an entry for each numeric column."""
-
-    rows: int
-    count: Any  # of the cells that are numbers
-    total: Any
-    squares: Any
-    low: Any
-    high: Any
-    rising: Any
-
-    def __add__(self, other: "ColumnSums") -> "ColumnSums":
-        """`other` holds the later rows."""
-        falls_between = other.low <= self.high  # not if either is NaN, for want of numbers
-        return ColumnSums(
-            rows=self.rows + other.rows,
-            count=self.count + other.count,
-            total=self.total + other.total,
-            squares=self.squares + other.squares,
-            low=np.fmin(self.low, other.low),
-            high=np.fmax(self.high, other.high),
-            rising=self.rising & other.rising & ~falls_between,
-        )
-
-    def __sub__(self, other: "ColumnSums") -> "ColumnSums":
-        """Extremes cannot be taken back out, so they become unknown."""
-        return ColumnSums(
-            rows=self.rows - other.rows,
-            count=self.count - other.count,
-            total=self.total - other.total,
-            squares=self.squares - other.squares,
-            low=np.nan,
-            high=np.nan,
-            rising=self.rising,
-        )
-
-    @property
-    def mean(self) -> Any:
-        return self.total / self.count
-
-
-NO_ROWS = ColumnSums(
-    rows=0, count=0, total=0.0, squares=0.0, low=np.nan, high=np.nan, rising=np.True_
-)
-
-
-@np.errstate(all="ignore")
-def sums_of(numbers: Floats) -> ColumnSums:
-    """`numbers` is (columns, rows), with NaN for what is no number."""
-    columns, rows = numbers.shape
-    low = np.fmin.reduce(numbers, axis=1, initial=np.nan)
-    high = np.fmax.reduce(numbers, axis=1, initial=np.nan)
-    count = np.full(columns, rows)
-    total = numbers.sum(axis=1)
-    squares = np.vecdot(numbers, numbers)
-    for i in np.flatnonzero(~np.isfinite(total)):  # only the columns with gaps are copied
-        filled = numbers[i][np.isfinite(numbers[i])]
-        count[i] = len(filled)
-        total[i] = filled.sum()
-        squares[i] = filled @ filled
-    rising = _rises(numbers[:, :FIRST_ROWS])
-    rising[rising] = _rises(numbers[rising])
-    return ColumnSums(rows, count, total, squares, low, high, rising)
-
-
-def _rises(numbers: Floats) -> Any:
-    """For each column. A step to or from NaN does not count against it."""
-    return ~(np.diff(numbers) <= 0).any(axis=1)
 
 
 @dataclass
@@ -147,17 +55,6 @@ class Suspects:
                     continue
             self.largest[i] = place, row
         self.last = (self.last + other.last)[-2:]
-
-
-def label_of(text: str) -> Label:
-    text = tidy(text).strip("*:. ")
-    kinds = (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.IGNORECASE))
-    kind = next(kinds, "other")
-    if kind == "total of":  # three letters still tell "Total North" from "Subtotal North"
-        return Label(kind, text[:3].lower())
-    if kind == "of total":
-        return Label(kind, "")
-    return Label(kind, text)
 
 
 @np.errstate(all="ignore")

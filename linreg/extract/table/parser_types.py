@@ -1,0 +1,42 @@
+"""Which columns the parser may read as numbers itself, which is far quicker than the grammar."""
+
+import pyarrow as pa
+
+from linreg.cells.column import Column
+from linreg.extract.columns.tally import Tally
+from linreg.extract.files.source import Source
+
+
+def parser_types(
+    source: Source, columns: dict[int, Column], tallies: dict[str, Tally]
+) -> tuple[list[pa.DataType], str]:
+    """A type for each of the source's columns, and the one decimal mark that the parser takes."""
+    types = [pa.string()] * len(source.keys)
+    for place, column in columns.items():
+        if column.is_text:
+            types[place] = pa.dictionary(pa.int32(), pa.string())
+        elif not column.is_date:
+            tally = tallies[source.keys[place]]
+            types[place] = _parser_type(tally, column.decimal, source.reading.decimal)
+
+    # The commoner mark wins, and columns with the other are left to the grammar.
+    floating = [place for place in columns if types[place] == pa.float64()]
+    marks = [columns[place].decimal for place in floating]
+    mark = "," if marks.count(",") > marks.count(".") else "."
+    for place in floating:
+        if columns[place].decimal != mark:
+            types[place] = pa.string()
+    return types, mark
+
+
+def _parser_type(tally: Tally, mark: str, given_mark: str | None) -> pa.DataType:
+    """Let the parser read numbers itself only where the grammar would learn nothing more."""
+    forms = [form for form in tally.forms if form.kind != "empty"]
+    if not all(form.plain for form in forms):
+        return pa.string()
+    evidence = {form.says for form in forms} - {"small", "whole"}  # of the decimal mark
+    if not evidence:
+        return pa.int64()
+    fits_mark = evidence <= {mark, "?" + mark}
+    is_settled = mark in evidence or given_mark  # cells like 1.234 alone could be thousands
+    return pa.float64() if fits_mark and is_settled else pa.string()

@@ -1,0 +1,68 @@
+"""Which column is the target."""
+
+import re
+
+from linreg.cells.names import fold
+from linreg.errors import LinregError, listing
+from linreg.extract.columns.tally import Tally
+from linreg.extract.columns.usable import is_id
+from linreg.extract.files.source import Source
+from linreg.extract.files.sources import key_of
+
+_PRICE = re.compile(r"price( ?[(\[].*)?$")  # perhaps with a unit in brackets
+_LOG_OF = re.compile(r"(?:log|ln) ?\( ?(.*?) ?\)")
+
+
+class Undecided(Exception):
+    """The rows seen so far give no target."""
+
+
+def find_target(
+    sources: list[Source],
+    names: dict[str, str],
+    tallies: dict[str, Tally],
+    asked: str | None,
+    taken: list[str | None],
+) -> str:
+    """The key of the column asked for; else of the price; else of the last that is not `taken`."""
+    file = sources[0].name
+    if not any(tally.forms for tally in tallies.values()):
+        raise Undecided(f"{file} has no rows of data that match its header")
+    free = [key for key in names if key not in taken] or list(names)
+    prices = [key for key in free if _PRICE.search(key)]
+    if asked is not None:
+        _refuse_log(fold(asked), names)
+        target = key_of(sources, asked)
+    elif "price" in prices:
+        target = key_of(sources, "price")
+    elif len(prices) == 1:
+        target = key_of(sources, prices[0])
+    else:
+        in_first_file = (key for key in reversed(free) if key in sources[0].keys)
+        target = next(in_first_file, free[-1])
+
+    numeric = [
+        key for key, tally in tallies.items() if tally.mostly_numbers and tally.count("number")
+    ]
+    candidates = [key for key in numeric if not is_id(names[key])]
+    if asked or target in prices:
+        fits = target in numeric
+        cause = f"the target {names[target]} is not mostly numbers"
+    else:
+        fits = target in candidates
+        cause = "no column is the obvious target"
+    if fits or tallies[target].count("formula"):  # uncalculated formulas have an error of their own
+        return key_of(sources, target)
+    if candidates:
+        known = listing([names[key] for key in candidates])
+        raise Undecided(f"{cause}; choose one with -t/--target: {known}")
+    raise Undecided(
+        f"{cause}; {file} has no column of numbers (is it a table, or is --sep needed?)"
+    )
+
+
+def _refuse_log(target: str, names: dict[str, str]) -> None:
+    """`-t log(price)` looks like what -x takes, so say how it is done."""
+    log = _LOG_OF.fullmatch(target)
+    if log and target not in names and log[1] in names:
+        raise LinregError(f"-t takes a column: for its log, give -t {names[log[1]]} --log-target")
