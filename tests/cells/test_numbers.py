@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linreg.cells.names import fold
-from linreg.cells.numbers import find_number, read_number
+from linreg.cells.numbers import CURRENCY_WORDS, find_number, read_number
 from linreg.extract.columns.forms import form
 from linreg.extract.columns.shapes import shapes, values
 
@@ -23,6 +23,7 @@ NUMBERS = {
     "$2m": (2e6, "$"), "9 Lakhs": (9e5, ""), "₹2 crore": (2e7, "₹"), "₹5.5 L": (5.5e5, "₹"),
     "12k€": (12000, "€"), "１２．５": (12.5, ""), "٣٤": (34, ""), "\u200e 7 ": (7, ""),
     " $-  ": (0, "$"), "- €": (0, "€"), "100.00 CR": (100, "cr"),
+    "50 tys. zł": (50000, "zł"),
 }  # fmt: skip
 NOT_NUMBERS = [
     "", "abc", "nan", "inf", "1e999", "about 4", "BMW 320", "1,2,3", "1.2.3", "12 34", "--5",
@@ -34,6 +35,11 @@ NOT_NUMBERS = [
 @pytest.mark.parametrize(("text", "want"), NUMBERS.items())
 def test_numbers(text, want):
     assert read_number(text, ".") == want
+
+
+@pytest.mark.parametrize("word", CURRENCY_WORDS.split())
+def test_any_currency_may_come_first(word):
+    assert read_number(f"{word.upper()} 500", ".")[0] == 500
 
 
 @pytest.mark.parametrize("text", NOT_NUMBERS)
