@@ -2,6 +2,7 @@
 
 import lzma
 import random
+import zipfile
 from datetime import timedelta
 from pathlib import Path
 
@@ -369,3 +370,27 @@ def test_a_row_that_decides_the_fit_and_a_column_that_gives_it_away(size, block_
     cars.loc[1500, "km"] = 99_999_999
     write(cars.to_csv(index=False), "data.csv")
     assert "line 1502 alone can decide the fit" in flat(shell("train"))
+
+
+def test_a_row_of_units_counts_in_every_column_of_a_wide_table():
+    names = ",".join([*(f"x{i}" for i in range(60)), "price"])
+    rows = pd.DataFrame(np.random.default_rng(0).integers(1, 99, (80, 61)))
+    body = rows.to_csv(index=False, header=False)
+    for unit in ("kg", "lb"):
+        write(f"{names}\n{'m,' * 59}{unit},$\n{body}", f"{unit}.csv")
+    assert linreg.train("kg.csv").model.target_unit == "$"
+    with pytest.raises(LinregError, match=r"x59 is in kg in kg\.csv, but in lb in lb\.csv"):
+        linreg.train(["kg.csv", "lb.csv"])
+
+
+def test_a_sheet_that_declares_no_size_is_measured_before_it_is_loaded(monkeypatch):
+    with xlsxwriter.Workbook("whole.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["km", "price"])
+        sheet.write(99_999, 999, 1)
+    with zipfile.ZipFile("whole.xlsx") as whole, zipfile.ZipFile("t.xlsx", "w") as copy:
+        for name in whole.namelist():
+            copy.writestr(name, whole.read(name).replace(b'ref="A1:ALL100000"', b'ref="A1"'))
+    monkeypatch.setattr("linreg.extract.files.workbook._load_sheet", None)
+    with pytest.raises(LinregError, match="over 10,000,000 cells"):
+        linreg.train("t.xlsx")

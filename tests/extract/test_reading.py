@@ -205,7 +205,7 @@ def test_subtotals_go_but_a_brand_called_total_stays():
         ),
         ("rooms,price\n1,800k\n2,950k\n3,1.2m\n4,1.5m\n5,1.9m\n", "ending in 'm'"),
         ("km,price\n9,95000\n8,85000\n3,1.2L\n4,1.5L\n2,2.5L\n", "ending in 'l'"),
-        ("T (K),p\n273 K,1\n283 K,2\n293 K,4\n", "K, which would mean thousands"),
+        ("T (K),p\n273 K,1\n283 K,2\n293 K,4\n", "'273 K', whose letter would multiply it"),
         ("km,KM ,price\n1,2,3\n2,3,5\n", "2 columns named km"),
         ("km,price\n1,2\n2,4\n3,\n4,\n5,\n", "3 of 5 rows.*\n.*price is empty"),
         ("a,b,c\n1,2,x\n2,4,y\n", "with target=: a, b"),

@@ -94,11 +94,11 @@ def has_expected_name(cells: list[str], expected: set[str]) -> bool:
     return not expected.isdisjoint(map(fold, cells))
 
 
-def units_in(rows: list[Fields], numeric: Iterable[int]) -> dict[int, str]:
-    """The unit that the rows between header and data give each numeric column."""
+def units_in(rows: list[Fields]) -> dict[int, str]:
+    """The unit that the rows between header and data give each column."""
     units = {}
     for row in rows:
-        for i, cell in _cells_at(row, numeric).items():
+        for i, cell in enumerate(row):
             unit = unit_key(tidy(cell).strip("()[]:- "))
             if unit:
                 units[i] = unit

@@ -94,7 +94,7 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
         names = [f"col{i + 1}" for i in range(count or width)]
     else:
         header_line = line_ends(bytes_before(header)) + 1
-        units = units_in(rows[header + 1 : start], numeric)
+        units = units_in(rows[header + 1 : start])
         names = [tidy(cell) for cell in rows[header]]
         names[0] = re.sub(r"^#+ *(?=\w)(?!of )", "", names[0])  # "# km", but not "# of doors"
         starts_quoted = raw[-1].startswith('"')

@@ -32,8 +32,10 @@ def too_large(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
     try:
         for tag, (row, column), element in _elements(archive.open(member)):
             if tag == "dimension":
-                row, column = _cell(element.get("ref", "A1").rpartition(":")[2])
-                if (row + 1) * (column + 1) <= MAX_WORKBOOK_CELLS:
+                # Some programs declare a lone A1, whatever the sheet holds.
+                _, _, corner = element.get("ref", "").partition(":")
+                row, column = _cell(corner)
+                if corner and (row + 1) * (column + 1) <= MAX_WORKBOOK_CELLS:
                     return False
             elif tag == "c" and len(element):  # formatting alone can stretch the declared size
                 height = max(height, row + 1)

@@ -119,7 +119,8 @@ def _check_multipliers(column: Column, tally: Tally, where: str) -> None:
             "If that is a multiplier, spell it out: million, lakh, billion"
         )
     if MULTIPLIED in tally.examples and re.search(_TEMPERATURE, " ".join(words(column.name))):
-        raise LinregError(f"{where} has K, which would mean thousands: remove it")
+        example = quoted(tally.examples[MULTIPLIED].text)
+        raise LinregError(f"{where} has {example}, whose letter would multiply it: remove that")
 
 
 def _check_order(column: Column, whole: Tally, where: str) -> None:
