@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from linreg.cells.arrays import Floats
 from linreg.cells.kept import Kept, Percent
 from linreg.cells.numbers import is_missing
+from linreg.output.text import EXACT_INTEGERS
 from linreg.output.typed import Spool, numbers_in
 
 FIRST_CELLS = 200
@@ -33,12 +34,16 @@ def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Chunk]]
     from pyarrow.parquet import ParquetWriter
 
     types = [pa.null()] * len(names)
+    too_long = set()  # the places of columns with a whole number that a float would round
     with TemporaryFile() as file:
         spool = Spool(file)
         for block in blocks:
             types = [_common(old, new.values.type) for old, new in zip(types, block, strict=True)]
+            too_long |= {i for i, chunk in enumerate(block) if _has_long_integers(chunk.values)}
             spool.add(block)
-        types = [pa.string() if kind == pa.null() else kind for kind in types]
+        for i, kind in enumerate(types):
+            if kind == pa.null() or (kind == pa.float64() and i in too_long):
+                types[i] = pa.string()
         schema = pa.schema(zip(_unique(names), types, strict=True))
         with ParquetWriter(out, schema, use_dictionary=False) as writer:
             for block in spool:
@@ -84,6 +89,13 @@ def _narrowed(values: pa.Array) -> pa.Array:
         return values.cast(pa.int64()) if values.type == pa.float64() else values
     except pa.ArrowInvalid:  # it has fractions
         return values
+
+
+def _has_long_integers(values: pa.Array) -> bool:
+    if not pa.types.is_integer(values.type):
+        return False
+    extremes = pc.min_max(values).as_py().values()
+    return any(abs(extreme or 0) > EXACT_INTEGERS for extreme in extremes)
 
 
 def _common(old: pa.DataType, new: pa.DataType) -> pa.DataType:

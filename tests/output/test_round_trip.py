@@ -149,3 +149,10 @@ def test_columns_with_no_name_get_names_of_their_own(model, shell):
     write("x,column 3,,,z\n1,a,b,c,d\n2,e,f,g,h\n")
     shell("estimate -f t.csv -o out.parquet")
     assert list(pd.read_parquet("out.parquet"))[:4] == ["x", "column 3", "column 3_", "column 4"]
+
+
+def test_long_ids_are_not_rounded_to_match_another_file_s_floats(model, shell):
+    pq.write_table(pa.table({"ref": [2**53 + 1], "x": [1]}), "a.parquet")
+    pq.write_table(pa.table({"ref": [2.5], "x": [2]}), "b.parquet")
+    shell("estimate -f a.parquet b.parquet -o out.parquet")
+    assert pq.read_table("out.parquet")["ref"].to_pylist() == ["9007199254740993", "2.5"]
