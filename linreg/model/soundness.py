@@ -11,6 +11,7 @@ from linreg.model.best_records import Best, Misses
 from linreg.model.forecast import Forecast
 from linreg.model.formats import ThetasFile
 from linreg.model.terms import Term, names_of
+from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power, centred_powers
 from linreg.model.terms.row import Row
 from linreg.model.trained import Spread
@@ -72,6 +73,7 @@ def conditions(file: ThetasFile) -> Conditions:
             yield "sums.names", set(file.sums.names) <= set(file.thetas)
             yield "sums.means", not file.sums.means
         else:
+            yield "sums.names", Goal(file.target, file.log_asked).label in file.sums.names
             yield "sums.means", len(file.sums.means) == len(file.sums.names)
     if file.best:
         yield from _best(file, file.best, count)

@@ -102,11 +102,11 @@ def examine(
     rows = _rows_to_check(study)
     if rows is None:
         return training
-    is_positive = (model.schema.target_low or 0) > 0
+    never_negative = (model.schema.target_low or 0) >= 0
     return replace(
         training,
         suspect_rows=decisive_rows(model, rows, study.problem.scale),
-        goes_below_zero=is_positive and bool(predictor(model)(rows).min() < 0),
+        goes_below_zero=never_negative and bool(predictor(model)(rows).min() < 0),
     )
 
 

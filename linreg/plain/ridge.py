@@ -15,7 +15,7 @@ def best_ridge(folds: list[Summary], intercept: bool) -> float:
     """The λ, of a grid, with the least squared error on held-out rows."""
     folds = [fold for fold in folds if fold.rows]
     if len(folds) < 3:
-        raise LinregError("--ridge auto needs at least 3 different rows: give a number instead")
+        raise LinregError("--ridge auto needs at least 3 different rows, or groups: give a number")
     grid = _grid(sum(fold.rows for fold in folds))
     squares = np.zeros(len(grid))
     for holdout, train in zip(folds, training_sets(folds), strict=True):

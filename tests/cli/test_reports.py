@@ -302,3 +302,8 @@ def test_python_gets_short_reprs_public_names_and_keywords(cars):
         linreg.train(cars, best=True, learning_rate=0.1)
     with pytest.raises(linreg.LinregError, match="no column 'a --best -x'"):
         linreg.train(cars, target="a --best -x")
+
+
+def test_a_target_that_stops_at_zero_is_pointed_to_best(shell):
+    write("km,price\n1,90\n2,40\n3,10\n4,5\n5,0\n6,0\n", "data.csv")
+    assert "keep estimates from going below zero" in flat(shell("train"))

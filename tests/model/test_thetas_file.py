@@ -115,3 +115,12 @@ def test_fuzz_any_value_anywhere_estimates_or_is_refused(path, value):
 def test_fuzz_any_bytes_are_refused(data):
     with pytest.raises(LinregError, match=r"m\.json"):
         linreg.load(write(data, "m.json"))
+
+
+def test_sums_that_lack_the_target_are_refused():
+    table = listings().assign(twice=lambda table: 2 * table.km)
+    linreg.save(linreg.train(table, ridge=1).model, "t.json")
+    fields = json.loads(Path("t.json").read_text("utf-8"))
+    fields["sums"]["names"][-1] = "another"
+    with pytest.raises(LinregError, match=r"sums\.names"):
+        linreg.load(write(json.dumps(fields), "t.json"))

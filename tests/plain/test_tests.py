@@ -211,3 +211,9 @@ def test_folds_keep_a_group_together_and_the_report_points_to_the_option(shell):
 def test_quit_ends_the_prompt_unless_it_is_a_category(shell):
     linreg.save(fit("status,y\nquit,1\nquit,1.2\nstayed,5\nstayed,5.2\n").model)
     assert shell("estimate", stdin="quit\nQ\nstayed\n").count("Estimated y") == 1
+
+
+def test_ridge_cannot_be_chosen_on_two_groups():
+    table = listings().assign(shop=np.arange(120) % 2)
+    with pytest.raises(LinregError, match="at least 3 different rows, or groups"):
+        linreg.train(table, groups="shop", ridge="auto")
