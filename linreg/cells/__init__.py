@@ -1,1 +1,1 @@
-"""The grammar of one cell, shared by files and the prompt. Standard library only."""
+"""The grammar of one cell, shared by files and the prompt. Only `arrays` imports numpy."""

@@ -111,11 +111,14 @@ def century_of(short_years: Collection[int]) -> int:
 
 
 def century_around(low: float, high: float) -> int:
-    """The first year of the century with these days in its middle, or else with the later one."""
+    """The first year of the century that has these days in its middle.
+
+    Where they span more than one, it is the century that ends a decade after the later.
+    """
     first = as_date(low).year
     last = as_date(high).year
     if last - first >= 100:
-        return last - 90
+        return last + 10 - 100
     return (first + last + 1) // 2 - 50
 
 

@@ -36,7 +36,7 @@ from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
 
 ADDED = ("estimate", "lower", "upper")
-MOST_DECIMALS_OF = 1e-8  # a smaller miss keeps every digit
+TINY_MISS = 1e-8  # with one so small, estimates keep every digit
 
 
 class Remark(NamedTuple):
@@ -117,7 +117,7 @@ def estimate_rows(
 
     with workers(given.get("jobs")) as pool:
         table, remarks = read_for(model, sources, read, reading, pool)
-        table.account.require(rows=1, most=False)
+        table.account.require(rows=1, majority=False)
         sample = table.sample() if given.get("plot") else None
     has_weights = bool(table.choice.weights)
     return Estimated(estimator, unknown, unused, table.account, remarks, names, sample, has_weights)
@@ -178,7 +178,7 @@ def columns_out(sources: list[Source], added: Sequence[str]) -> list[str]:
     while header.keys() & new:
         number += 1
         new = [f"{name}_{number}" for name in added]
-    notes = [""] * max(source.notes for source in sources)
+    notes = [""] * max(source.side_fields for source in sources)
     return [*header.values(), *notes, *new]
 
 
@@ -188,7 +188,7 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     used = {fold(column.name): column for column in table.choice.used}
     marks = {table.mark(0, key) for key, column in used.items() if column.is_numeric}
     units = [used[key].unit if key in used else "" for key in header_of(table.sources)]
-    units += [""] * max(source.notes for source in table.sources)
+    units += [""] * max(source.side_fields for source in table.sources)
     from_excel = first.sheet or first.encoding != "utf_8"
     style = Style(
         format,
@@ -208,7 +208,7 @@ def _decimals(model: Model) -> int | None:
         size = model.schema.target_low or size
     elif model.spread:
         size = max(model.spread.residual_sd, size / 1e5)  # a perfect fit has no miss
-    if size <= MOST_DECIMALS_OF:
+    if size <= TINY_MISS:
         return None
     return max(2, 4 - math.floor(math.log10(size)))
 

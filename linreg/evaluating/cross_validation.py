@@ -26,7 +26,7 @@ from linreg.workers import all_cores
 
 LEVEL = 0.95  # of the range whose coverage is measured
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries: about 100 MB
-THETAS_FOR_A_FEATURE = 4  # under which a fold's summary is smaller than a block of its rows
+THETAS_FOR_A_FEATURE = 4  # with fewer, a table is as wide as its model, and slow to read again
 Estimator = Callable[[pd.DataFrame], Floats]
 
 
@@ -71,8 +71,8 @@ def score_held_out(table: Table, target: str, estimators: list[HeldOut]) -> list
     return totals
 
 
-def summaries_fit_in_memory(model: Model, count: int) -> bool:
-    """Many categories make large summaries of short rows."""
+def sums_folds_together(model: Model, count: int) -> bool:
+    """Or else take a pass for each. Many categories make large summaries of short rows."""
     size = len(names_of(model.terms))
     return count * size**2 < CELLS_AT_ONCE or size < THETAS_FOR_A_FEATURE * len(model.features)
 
@@ -81,7 +81,8 @@ def _score_block(frame: pd.DataFrame, target: str, estimators: list[HeldOut]) ->
     scores = []
     for estimator in estimators:
         found = estimator(frame)
-        held = slice(None) if len(estimator.fits) > 1 else ~np.isnan(found[0])
+        holds_out_every_row = len(estimator.fits) > 1  # a lone fit is for the latest rows
+        held = slice(None) if holds_out_every_row else ~np.isnan(found[0])
         scores.append(performance(frame[target][held], found[:, held]))
     return scores
 
@@ -109,9 +110,9 @@ def _training_sets(
     table: Table, model: Model, first: Findings, split: Split, count: int
 ) -> Iterator[Summary]:
     """For each fold, the summary of the rows outside it."""
-    if first.split is split:
+    if first.split is split:  # the first pass has summed these very folds
         return training_sets([first.summaries.get(fold, EMPTY) for fold in range(count)])
-    if count > 1 and summaries_fit_in_memory(model, count):
+    if count > 1 and sums_folds_together(model, count):
         return training_sets(fold_summaries(table.map, model, split, count))
     splits = (partial(_is_in, split=split, fold=fold) for fold in range(count))
     return (fold_summaries(table.map, model, outside, count=1)[0] for outside in splits)

@@ -19,7 +19,7 @@ from linreg.evaluating.cross_validation import (
     Estimator,
     refitting,
     score_held_out,
-    summaries_fit_in_memory,
+    sums_folds_together,
 )
 from linreg.evaluating.first_pass import Findings, FirstPass
 from linreg.evaluating.performance import Miss, Performance
@@ -146,7 +146,7 @@ def _gathering_for_folds(
 ) -> FirstPass:
     sample_rows = refitting(model).sample_rows
     split = None
-    if not sample_rows and count <= MOST_FOLDS and summaries_fit_in_memory(model, count):
+    if not sample_rows and count <= MOST_FOLDS and sums_folds_together(model, count):
         split = Folds(count, seed, model.spec.groups)
     if latest.date_of(model):
         sample_rows = sample_rows or latest.DATED_ROWS
@@ -160,7 +160,7 @@ def _cross_validate(
     is_whole = table.rows is not None
     split = folds_of(table.first_block(), is_whole, count, seed, model.spec.groups)
     if not is_whole and split == first.split:
-        split = first.split
+        split = first.split  # the same object, which says that its summaries can be used
     held_out = refitting(model).held_out
     estimator = held_out(table, model, first, split, split.count) if split.count > 1 else None
     if not estimator:

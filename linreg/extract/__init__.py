@@ -87,7 +87,8 @@ def extract(
             continue
         as_read = table
         table = _choose_again(table, account, choose)
-        table = replace(table, totals=table.totals or account.totals())  # they are judged once
+        if not table.totals:  # once they are left out, a later pass could not find them again
+            table = replace(table, totals=account.totals())
         if table.interpretation(table.pooled) == as_read.interpretation(table.pooled):
             return _accept(table, account), result
     raise LinregError(f"{sources[0].name} has no one reading: give -x and --decimal")

@@ -31,7 +31,7 @@ def check_model_path(path: str, inputs: Iterable[str]) -> None:
     check_output(path, inputs)
     if os.path.isfile(path) and not path.lower().endswith(".json") and not stream_of(path):
         with open(path, "rb") as file:
-            if file.read(1) not in b"{":
+            if file.read(1) not in (b"", b"{"):
                 raise LinregError(f"{path} exists and is no thetas file: give -m another path")
 
 

@@ -115,7 +115,7 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
     """The least-squares problem; or a request to read again, without a column that adds nothing."""
     options = request.options
     raw = first.summary
-    table.account.require(rows=2, most=False, remedy=_KEEP_THEM)
+    table.account.require(rows=2, majority=False, remedy=_KEEP_THEM)
     *columns, target = describe_columns(table, raw, options)
     table.require_variation(target)
     formulas, columns = formulas_and_columns(request.formulas, columns, raw, options)

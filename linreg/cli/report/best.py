@@ -52,7 +52,7 @@ def _slips(training: BestTraining) -> list[str]:
     if not slips:
         return []
     what = "slips" if len(slips) > 1 else "a slip"
-    return [f"Left out as {what}, far from any like row: {training.account.places(slips)}."]
+    return [f"Left out as {what}, far from any like row: {training.account.cite_positions(slips)}."]
 
 
 def _pairs(model: BestModel) -> list[str]:

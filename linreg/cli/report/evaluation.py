@@ -156,5 +156,5 @@ def _findings(result: Evaluation) -> Iterator[str]:
         yield f"The {estimates} add up to {abs(result.bias):.1f}% {way} than the actual values."
     yield "Furthest off when held out:" if result.folds else "Furthest off:"
     for miss in result.worst:
-        place = result.account.place(miss.source, [miss.line])
+        place = result.account.cite(miss.source, [miss.line])
         yield f"  {place}: {amount(miss.actual)}, estimated {amount(miss.estimate)}"

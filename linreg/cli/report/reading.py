@@ -76,10 +76,10 @@ def _oddities(source: Source) -> Iterator[str]:
         yield _SEPARATORS[layout.sep]
     if "utf_8" not in source.encoding:
         yield source.encoding.replace("_", "-")
-    data = f"data from {source.place([layout.lines_above + 1])}"
+    data = f"data from {source.cite([layout.lines_above + 1])}"
     if not layout.header_line:
         yield "no header"
         if layout.lines_above:
             yield data
     elif layout.lines_above > 1:
-        yield f"header on {source.place([layout.header_line])}, {data}"
+        yield f"header on {source.cite([layout.header_line])}, {data}"

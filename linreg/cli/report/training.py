@@ -199,7 +199,7 @@ def _warnings(training: PlainTraining) -> list[str]:
         warnings.append("-l and -e do nothing with --solver normal.")
     if options.batch_size and options.solver != "minibatch":
         warnings.append("--batch-size does nothing without --solver minibatch.")
-    where = training.account.places(training.suspect_rows)
+    where = training.account.cite_positions(training.suspect_rows)
     if len(training.suspect_rows) > 1:
         warnings.append(f"{where} each alone can decide the fit: check them.")
     elif where:

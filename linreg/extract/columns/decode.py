@@ -98,7 +98,7 @@ class Decoded:
             if self.numbers is None and its.kind != "empty":
                 spellings = tally.values.setdefault(level_key(example), Counter())
                 spellings[example] += count
-            if its.multiplied or its.says.startswith("?"):
+            if its.multiplied or its.is_ambiguous:
                 doubt = MULTIPLIED if its.multiplied else AMBIGUOUS
                 if doubt not in tally.examples:
                     row = int(np.argmax(self.codes == code))

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from linreg.cells.dates import order_of
+from linreg.cells.dates import EITHER, order_of
 from linreg.cells.names import fold
 from linreg.cells.numbers import find_number, is_missing
 
@@ -46,6 +46,11 @@ class Form(NamedTuple):
     multiplied: bool = False
     fraction: bool = False  # it starts like 0.5
     band: bool = False  # like 50-, which is a ledger's minus, or "50 and over"
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether it reads two ways, like 1,234 or 01/02/2024."""
+        return self.says in ("?.", "?,", EITHER)
 
 
 def form(cell: str) -> Form:

@@ -154,7 +154,7 @@ class Tally:
         if self.unit not in _UNITS_OR_MULTIPLIERS or self.unit == self.declared:
             return False
         large = [its for its in self.forms if its.multiplied or its.says in ("whole", "?,")]
-        return {its.unit for its in large} == {""}
+        return bool(large) and not any(its.unit for its in large)
 
     def mark(self, sep: str) -> str | None:
         """The decimal mark, or None where two readings fit and differ."""

@@ -38,7 +38,7 @@ class _Merit(NamedTuple):
     has_common_name: bool
 
 
-def numeric_columns(rows: list[Fields], width: int) -> dict[int, set[str]]:
+def units_by_numeric_column(rows: list[Fields], width: int) -> dict[int, set[str]]:
     """The units met in each column of numbers."""
     units = {}
     for i, cells in enumerate(_later_columns(rows, width)[:_SAMPLED_COLUMNS]):
@@ -53,8 +53,8 @@ def header_and_start(
 ) -> tuple[int | None, int]:
     """The index of the header, if there is one, and of the first row of data.
 
-    The header is the row of most merit above the first row of numbers. `units` is what
-    `numeric_columns` found, and `expected` holds folded names that the header is likely to have.
+    The header is the row of most merit above the first row of numbers. `units` has a key for each
+    column of numbers, and `expected` holds folded names that the header is likely to have.
     """
     columns_in_use = sum(map(_is_half_filled, _later_columns(rows, width)))
 

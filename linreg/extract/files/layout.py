@@ -14,7 +14,7 @@ from linreg.extract.files.header import (
     has_expected_name,
     header_and_start,
     is_row,
-    numeric_columns,
+    units_by_numeric_column,
     units_in,
 )
 from linreg.extract.files.records import TOO_LONG, fields, line_ends, records, unpadded
@@ -54,7 +54,7 @@ class Layout(NamedTuple):
     exact: bool = False  # cells cannot have shifted, so any after the last column are notes
 
     @property
-    def notes(self) -> int:
+    def side_fields(self) -> int:
         """How many fields, after the named ones, may hold side notes."""
         spare = self.width - len(self.names)
         if self.exact or spare > 1:  # in text, a note needs an empty field before it
@@ -75,7 +75,7 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
         raise LinregError(f"{file} is empty")
 
     width = 1 if sep == ONE_COLUMN else _usual_width(rows)
-    numeric = numeric_columns(rows, width)
+    numeric = units_by_numeric_column(rows, width)
     header, start = header_and_start(rows, width, numeric, expected, reading.no_header)
     body = [row for row in rows[start:] if len(row) == width and filled_width(row)]
     # Fields after the last name are columns only where most rows fill them.
@@ -158,7 +158,8 @@ def _separator(text: str, expected: set[str]) -> str:
 
     scores = {sep: _score(text, sep, expected) for sep in present if sep != " "}
     if len(expected) == 1 and has_expected_name(lines, expected):  # alone on its line
-        return ONE_COLUMN if scores.get(",") else ","  # any commas there are may be quoted
+        # In one column, a bare 45,000 must not be cut. With no bare commas, any separator will do.
+        return ONE_COLUMN if scores.get(",") else ","
     best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
     best_score = scores.get(best, 0)
     # Spaces are a last resort; but commas that the first line lacks may be inside numbers.

@@ -1,4 +1,8 @@
-"""One piece of CSV text to columns, through pyarrow, keeping each row's line number."""
+"""One piece of CSV text to columns, through pyarrow, keeping each row's line number.
+
+A row is a record, counted from 0. It starts on a line, counted from 1, and a quoted cell can make
+it span several. The parser's own table lacks the misfits, which are the rows of another width.
+"""
 
 import re
 from collections.abc import Sequence
@@ -54,12 +58,7 @@ def parse(
     table, misfits = _read(data, sep, types, mark)
 
     lines, suspects = _lines_and_suspects(data, table, misfits, layout)
-    to_mend = set(misfits)
-    # A cell right after the last column is a field too many. After a gap, it is a note.
-    if not layout.exact and table.num_columns > named:
-        lengths = pc.binary_length(table.column(named)).to_numpy()
-        overfull = _rows_of(table, misfits)[np.flatnonzero(lengths)]
-        to_mend.update(overfull.tolist())
+    to_mend = {*misfits, *_overfull_rows(table, misfits, layout)}
     text_lines = data.splitlines(keepends=True) if suspects or to_mend else []
 
     def lines_of(row: int) -> slice:
@@ -70,6 +69,8 @@ def parse(
 
     for row in sorted(suspects):
         check_quotes(record(row), sep, int(lines[row]), layout.numeric)
+
+    # Rewrite each record of the wrong width at the right one, and parse again.
     ragged = {}
     for row in sorted(to_mend, reverse=True):  # from the end, so earlier lines keep their place
         text = record(row)
@@ -79,7 +80,8 @@ def parse(
         text_lines[lines_of(row)] = [_as_record(cells, sep)]
     if to_mend:
         table, _ = _read(b"".join(text_lines), sep, types, mark)
-    wanted = named + layout.notes if with_notes else named
+
+    wanted = named + layout.side_fields if with_notes else named
     return Parsed(columns_of(table)[:wanted], lines, ragged)
 
 
@@ -138,6 +140,15 @@ def _lines_and_suspects(
             could_hold_a_row = (breaks > 0) & (seps >= layout.width - 1)
             suspects += np.flatnonzero(could_hold_a_row).tolist()
     return lines, suspects
+
+
+def _overfull_rows(table: pa.Table, misfits: dict[int, str], layout: Layout) -> list[int]:
+    """A cell right after the last column is a field too many. After a gap, it is a note."""
+    named = len(layout.names)
+    if layout.exact or table.num_columns == named:
+        return []
+    lengths = pc.binary_length(table.column(named)).to_numpy()
+    return list(_rows_of(table, misfits)[lengths > 0].tolist())
 
 
 def _rows_of(table: pa.Table, misfits: dict[int, str]) -> Ints:

@@ -10,7 +10,7 @@ from linreg.cells.numbers import find_number
 from linreg.errors import MAX_LINE_BYTES
 
 _INSIDE = r'[^"]*(?:""[^"]*)*'  # of a quoted field, where a quote is written twice
-_MOST_NUMBERS = 0.75  # the share of numeric cells at which lines are taken for rows
+_ROW_LIKE_SHARE = 0.75  # of the numeric columns' cells that are numbers, in lines that are rows
 TOO_LONG = f"a line runs past the limit of {MAX_LINE_BYTES:,} bytes, or a quote is never closed"
 
 
@@ -113,4 +113,4 @@ def _lines_are_rows(record: str, sep: str, numeric: Sequence[int]) -> bool:
         return False
     cells = (row[i] for row in rows for i in numeric if i < len(row))
     numbers = sum(1 for cell in cells if find_number(cell))
-    return numbers > _MOST_NUMBERS * len(rows) * len(numeric)
+    return numbers > _ROW_LIKE_SHARE * len(rows) * len(numeric)

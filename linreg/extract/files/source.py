@@ -40,9 +40,9 @@ class Source:
         return [fold(name) or f"{UNNAMED}{i})" for i, name in enumerate(self.names, start=1)]
 
     @property
-    def notes(self) -> int:
+    def side_fields(self) -> int:
         """How many fields, after the named ones, may hold side notes."""
-        return self.layout.notes if self.layout else 0
+        return self.layout.side_fields if self.layout else 0
 
     @property
     def encoding_note(self) -> str:
@@ -54,7 +54,7 @@ class Source:
             "If its text looks wrong, give --encoding."
         )
 
-    def place(self, lines: Sequence[int]) -> str:
+    def cite(self, lines: Sequence[int]) -> str:
         """Such as "line 7", or "rows 7, 9"."""
         word = "line" if self.layout and not self.sheet else "row"
         if len(lines) > 1:

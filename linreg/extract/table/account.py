@@ -16,7 +16,7 @@ from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause
 from linreg.extract.table.column_sums import ColumnSums
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.labels import Label
-from linreg.extract.table.totals import Place, Subtotals, Suspects, judge
+from linreg.extract.table.totals import RowAddress, Subtotals, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
 LEAST_GROUPED = 1000  # a smaller number has no thousands to mark
@@ -64,11 +64,14 @@ class Survey:
     def located(self, error: LineError) -> LinregError:
         """An error in the next block, with its line counted from the top of the file."""
         line, cause = error.args
-        where = self.source.place([self.lines + line])
+        where = self.source.cite([self.lines + line])
         return LinregError(f"{self.source.name}, {where}: {cause}")
 
     def _clean_forms(self, place: int, span: Extent) -> Counter[Form]:
-        """The cells that the parser read were only counted, so their range gives their forms."""
+        """The cells that the parser read were only counted, so their range gives their forms.
+
+        One small number makes them all "small". The rules only ask whether any is.
+        """
         size = "small" if span.low < LEAST_GROUPED else "whole"
         whole = Form("number", says=size, plain=True)
         mark = self.plan.columns[place].decimal
@@ -109,7 +112,7 @@ class Account:
             raise TooManyValues(self)
         return start
 
-    def totals(self) -> dict[int, frozenset[Label | Place]]:
+    def totals(self) -> dict[int, frozenset[Label | RowAddress]]:
         """The rows of totals, by source."""
         found = {}
         for source, survey in enumerate(self.surveys):
@@ -131,17 +134,22 @@ class Account:
     def dropped(self) -> int:
         return self._rows_lost(but_for=[HEADER])
 
-    def place(self, source: int, lines: list[int]) -> str:
+    @property
+    def costly_columns(self) -> set[str]:
+        """Those with a fault that has cost some row."""
+        return {cause.column for _, cause in self.losses}
+
+    def cite(self, source: int, lines: list[int]) -> str:
         """Like "lines 4, 7", after the file's name if there are several."""
-        where = self.sources[source].place(lines)
+        where = self.sources[source].cite(lines)
         return f"{self.sources[source].name} {where}" if len(self.sources) > 1 else where
 
-    def places(self, positions: list[int]) -> str:
+    def cite_positions(self, positions: list[int]) -> str:
         by_source: dict[int, list[int]] = {}
         for position in positions:
             source, line = divmod(position, LINES_IN_SOURCE)
             by_source.setdefault(source, []).append(line)
-        return "; ".join(self.place(source, lines) for source, lines in by_source.items())
+        return "; ".join(self.cite(source, lines) for source, lines in by_source.items())
 
     def explained(self, gaps: bool = False) -> list[str]:
         """One line for each cause, the costliest first."""
@@ -152,12 +160,12 @@ class Account:
         causes = sorted(by_cause, key=lambda cause: -by_cause[cause].rows)
         return [self._explain(cause, by_cause[cause]) for cause in causes]
 
-    def require(self, rows: int, most: bool = True, remedy: str = "") -> None:
-        """Refuse a table with fewer usable rows than this, or that has lost `most` of them."""
+    def require(self, rows: int, majority: bool = True, remedy: str = "") -> None:
+        """Refuse a table with fewer usable rows than this, or whose `majority` is not usable."""
         files = listing([source.name for source in self.sources], most=3)
         lost = self._rows_lost(but_for=[HEADER, TOTALS])  # which never were data
         why = "".join(f"\n  {line}" for line in self.explained()[:2])
-        if lost > self.used and (most or not self.used):
+        if lost > self.used and (majority or not self.used):
             raise LinregError(
                 f"{lost:,} of {lost + self.used:,} rows in {files} cannot be used: "
                 f"mend them, or train without their column{remedy}{why}"
@@ -174,7 +182,7 @@ class Account:
         what = " ".join(cause).strip()
         if loss.example.strip():
             what += f", like {quoted(loss.example)}"
-        where = self.places(loss.lines)
+        where = self.cite_positions(loss.lines)
         if loss.rows > LINES_KEPT:
             where += ", ..."
         return f"{loss.rows:,} {rows}: {what} ({where})"

@@ -21,7 +21,7 @@ from linreg.extract.table.column_sums import sums_of
 from linreg.extract.table.decoded import Columns, Fault, Plan, as_indexer
 from linreg.extract.table.labels import Label
 from linreg.extract.table.runs import HEAD_ROWS
-from linreg.extract.table.totals import WATCHED_COLUMNS, Place, Suspects
+from linreg.extract.table.totals import WATCHED_COLUMNS, RowAddress, Suspects
 
 LINES_KEPT = 3  # for each cause, to show in the report
 
@@ -85,7 +85,7 @@ def read_block(
     `number` is the block's place in the pass.
     """
     parsed = _parse_piece(piece, plan)
-    arrays = typed(parsed.columns, plan.types, plan.mark) if plan.cells else parsed.columns
+    arrays = typed(parsed.columns, plan.types, plan.mark) if plan.kept_places else parsed.columns
     columns = Columns(arrays, plan)
 
     block = Block(keep=np.ones(len(parsed.lines) - 1, bool), lines=parsed.lines)
@@ -110,7 +110,7 @@ def read_block(
     frame = _checked_frame(block, columns, start)
     if plan.surveying and number == 0:
         block.head = frame[:HEAD_ROWS].copy()
-    if plan.cells:
+    if plan.kept_places:
         cells = _kept_columns(piece, parsed, columns, shown)
         block.result = work(frame, cells, block.keep[shown])
     else:
@@ -135,7 +135,7 @@ def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -
     plan = columns.plan
     originals = piece.columns if isinstance(piece, Typed) else ()
     found = []
-    for place in plan.cells:
+    for place in plan.kept_places:
         if place is None:  # this file lacks it
             found.append(Kept(pa.repeat("", int(shown.sum()))))
             continue
@@ -163,8 +163,8 @@ def _parse_piece(piece: Piece, plan: Plan) -> Parsed:
     if not plan.layout:  # the format has columns of its own
         return Parsed(columns_of(content), range(1, len(content) + 2), {})
     # Cells that will be written out are parsed as text, which keeps their spelling.
-    types = [pa.string()] * len(plan.types) if plan.cells else plan.types
-    return parse(content, plan.layout, types, plan.mark, with_notes=bool(plan.cells))
+    types = [pa.string()] * len(plan.types) if plan.kept_places else plan.types
+    return parse(content, plan.layout, types, plan.mark, with_notes=bool(plan.kept_places))
 
 
 def _lose_non_data(
@@ -191,7 +191,7 @@ def _lose_non_data(
 
 
 def _lose_totals(
-    block: Block, labelled: dict[Label, Ints], totals: frozenset[Label | Place], number: int
+    block: Block, labelled: dict[Label, Ints], totals: frozenset[Label | RowAddress], number: int
 ) -> None:
     """An earlier pass found the totals, each by its label or by its block and line."""
     lines = [line for in_block, line in totals if in_block == number]  # which no label matches
@@ -217,9 +217,9 @@ def _find_suspects(
         return suspects
     lines = block.lines if unlabelled.all() else np.asarray(block.lines[:-1])[unlabelled]
 
-    def suspect(row: int) -> tuple[Place, Floats]:
-        place = (number, int(lines[row]))
-        return place, body[:, row].copy()  # a view would keep the whole block in memory
+    def suspect(row: int) -> tuple[RowAddress, Floats]:
+        address = (number, int(lines[row]))
+        return address, body[:, row].copy()  # a view would keep the whole block in memory
 
     extremes = np.where(sums.high < -sums.low, sums.low, sums.high)  # the furthest from 0
     with_numbers = np.flatnonzero(np.isfinite(extremes))

@@ -15,7 +15,7 @@ from linreg.extract.columns.decode import Decoded, decode, is_parsed
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.table.labels import Label
-from linreg.extract.table.totals import Place
+from linreg.extract.table.totals import RowAddress
 
 _HIGHEST_CODE = max(MISSING_CODES)
 
@@ -51,12 +51,13 @@ class Plan:
     missing_codes: dict[int, list[float]] = field(default_factory=dict)
     positive: frozenset[int] = frozenset()  # logs and weights
     optional: frozenset[int] = frozenset()  # a fault here does not cost the row
-    most_values: dict[int, int] | None = None  # the text columns to tally, and their limits
-    totals: frozenset[Label | Place] = frozenset()  # to leave out
+    # The text columns to tally, and their limits. None tallies them all, with no limit.
+    most_values: dict[int, int] | None = None
+    totals: frozenset[Label | RowAddress] = frozenset()  # to leave out
     row_checks: Sequence[RowCheck] = ()
     surveying: bool = True  # whether to tally the cells, and look for totals
     # If given, the work also gets these columns of every row as text, and which rows were used.
-    cells: tuple[int | None, ...] = ()
+    kept_places: tuple[int | None, ...] = ()
 
     @cached_property
     def numeric(self) -> dict[int, int]:

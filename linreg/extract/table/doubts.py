@@ -32,7 +32,7 @@ def check_cells(table: Table) -> None:
     for source, column, tally, mark in _numeric_columns(table):
         name = f"{source.name}: {column.name}"
         line, text = tally.examples.get(AMBIGUOUS, Example(0, ""))
-        where = f"{source.name}, {source.place([line])}: {column.name} has {quoted(text)}"
+        where = f"{source.name}, {source.cite([line])}: {column.name} has {quoted(text)}"
         if column.is_date:
             _check_order(column, pooled[fold(column.name)], where if text else name)
         elif text and not mark:

@@ -12,7 +12,7 @@ from linreg.cells.names import fold
 from linreg.extract.columns.tally import Tally
 from linreg.extract.table.decoded import RowCheck
 from linreg.extract.table.labels import Label
-from linreg.extract.table.totals import Place
+from linreg.extract.table.totals import RowAddress
 
 
 class Rule(NamedTuple):
@@ -38,7 +38,7 @@ class Interpretation(NamedTuple):
     rules: list[Rule]
     target: str | None
     survey_only: bool  # no column is used yet, so the pass does no work
-    totals: dict[int, frozenset[Label | Place]]  # the rows to leave out, by source
+    totals: dict[int, frozenset[Label | RowAddress]]  # the rows to leave out, by source
     row_checks: Sequence[RowCheck]
 
     def limited_to(self, seen: dict[str, Tally]) -> "Interpretation":

@@ -27,7 +27,7 @@ from linreg.extract.table.interpretation import Interpretation, Rule
 from linreg.extract.table.labels import Label
 from linreg.extract.table.parser_types import parser_types
 from linreg.extract.table.runs import repeating_together
-from linreg.extract.table.totals import Place
+from linreg.extract.table.totals import RowAddress
 from linreg.options import Reading
 from linreg.workers import IN_TURN, Workers, progress
 
@@ -39,7 +39,7 @@ COLUMNS_PER_BLOCK_SIZE = 40
 MOST_BLOCK_SIZES = 4
 MOST_COLUMNS_IN_RUNS = 100  # with more, the search is slow and its finds are chance
 PLOTTED_ROWS = 2000
-SHORT_BLOCKS = 8  # a table of up to this many blocks is kept in memory
+SHORT_BLOCKS = 8  # a table of up to this many times BLOCK_BYTES is kept in memory
 SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one thread on it all
 
 
@@ -49,7 +49,7 @@ class Table:
     choice: Choice
     tallies: list[dict[str, Tally]]  # for each source, by column key
     workers: Workers
-    totals: dict[int, frozenset[Label | Place]] = field(default_factory=dict)  # by source
+    totals: dict[int, frozenset[Label | RowAddress]] = field(default_factory=dict)  # by source
     account: Account = field(default_factory=lambda: Account([]))  # of the pass that settled it
 
     @property
@@ -205,11 +205,11 @@ class Table:
         watched = self.choice.watched if surveying else []
         interpretation = self._interpret(self.choice.used + watched)
         header = header_of(self.sources) if with_cells else {}
-        notes = max(source.notes for source in self.sources)
+        side_fields = max(source.side_fields for source in self.sources)
         for i, source in enumerate(self.sources):
             plan = self._plan(i, interpretation, surveying)
             if with_cells:
-                plan = replace(plan, cells=_cell_places(source, header, notes))
+                plan = replace(plan, kept_places=_kept_places(source, header, side_fields))
             yield plan
 
     def _plan(self, i: int, interpretation: Interpretation, surveying: bool) -> Plan:
@@ -276,9 +276,10 @@ def _places(source: Source) -> dict[str, int]:
     return {key: place for place, key in enumerate(source.keys)}
 
 
-def _cell_places(source: Source, header: dict[str, str], notes: int) -> tuple[int | None, ...]:
-    """Where the source has each of the whole table's columns, then each side note; or None."""
+def _kept_places(source: Source, header: dict[str, str], side: int) -> tuple[int | None, ...]:
+    """Where the source has each of the table's columns, then each of `side` notes; or None."""
     by_key = _places(source)
-    named = map(by_key.get, header)
-    side = [len(by_key) + note if note < source.notes else None for note in range(notes)]
-    return (*named, *side)
+    places = [by_key.get(key) for key in header]
+    for note in range(side):
+        places.append(len(by_key) + note if note < source.side_fields else None)
+    return tuple(places)

@@ -1,12 +1,14 @@
 """Tell rows of totals from rows of data, even where a brand is called Total or a pupil Max.
 
 A pass gathers the suspects: rows with a telling label, and the largest rows. They are judged
-once, against the sums of the whole file, so neither their place nor the block size matters.
+once, against the sums of the whole file, so neither their address nor the block size matters.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, product
+from functools import reduce
+from itertools import combinations
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -24,13 +26,13 @@ STALE = 0.15
 UNLIKELY_SUM = 50  # from this size, a match counts where there is other evidence
 TELLING_SUM = 1000  # from this size, a match in one column is enough
 
-WATCHED_COLUMNS = 20  # in which the largest row is a suspect
+WATCHED_COLUMNS = 20  # in which the largest row is a suspect. A total shows in nearly any
 MOST_LABELS = 14  # that are judged, since their combinations are tried
 MOST_GROUP_MEANS = 49  # more rows than this under "Mean" are data, which also average to the mean
 SUSPECT_SHARE = 0.4  # of a column's sum. A total is half of it, or less if a mean is there too
 TWIN_SQUARES = 0.95  # a little under 1, to allow for rounding
 
-Place = tuple[int, int]  # a block, and a line in it
+RowAddress = tuple[int, int]  # the number of a block, and a line in it
 
 
 class Subtotals(Exception):
@@ -41,56 +43,65 @@ class Subtotals(Exception):
 class Suspects:
     body: ColumnSums = NO_ROWS  # of the rows with no label
     labelled: dict[Label, ColumnSums] = field(default_factory=dict)
-    largest: dict[int, tuple[Place, Floats]] = field(default_factory=dict)  # by column
-    last: list[tuple[Place, Floats]] = field(default_factory=list)  # a mean may follow a sum
+    largest: dict[int, tuple[RowAddress, Floats]] = field(default_factory=dict)  # by column
+    last: list[tuple[RowAddress, Floats]] = field(default_factory=list)  # a mean may follow a sum
 
     def add(self, other: "Suspects") -> None:
         self.body += other.body
         for label, sums in other.labelled.items():
             self.labelled[label] = self.labelled.get(label, NO_ROWS) + sums
-        for i, (place, row) in other.largest.items():
+        for i, (address, row) in other.largest.items():
             if i in self.largest:
                 _, held = self.largest[i]
                 if abs(row[i]) <= abs(held[i]):
                     continue
-            self.largest[i] = place, row
+            self.largest[i] = address, row
         self.last = (self.last + other.last)[-2:]
 
 
 @np.errstate(all="ignore")
-def judge(found: Suspects) -> set[Label | Place]:
+def judge(found: Suspects) -> set[Label | RowAddress]:
     """The suspects that the other rows bear out.
 
     It tries each guess at which suspects are data, until those rows bear out all the others.
     """
-    labels = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
-    labelled = {label: found.labelled[label] for label in labels[:MOST_LABELS]}
+    rarest_first = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
+    labelled = {label: found.labelled[label] for label in rarest_first[:MOST_LABELS]}
     body = found.body
-    for label in labels[MOST_LABELS:]:  # the commonest are taken for data
+    for label in rarest_first[MOST_LABELS:]:  # the commonest are taken for data
         body += found.labelled[label]
 
-    for real, unlabelled in product(_guesses_at_data(list(labelled)), _guesses_at_totals(found)):
-        rest = body
-        for label in real:
-            rest += labelled[label]
-        for sums in unlabelled.values():
-            rest -= sums
+    for real in _guesses_at_data(list(labelled)):
+        data = sum((labelled[label] for label in real), start=body)
         accused = {label: sums for label, sums in labelled.items() if label not in real}
-        verdicts = [_bears_out(label, sums, rest) for label, sums in accused.items()]
-        for test, sums in zip((_is_total, _is_mean), unlabelled.values(), strict=False):
-            verdicts.append(test(sums, rest))
-        if True in verdicts and False not in verdicts:
-            return {*accused, *unlabelled}
+        for unlabelled in _guesses_at_totals(found):
+            if _guess_holds(data, accused, list(unlabelled.values())):
+                return {*accused, *unlabelled}
+    return set(_totals_judged_alone(body, labelled))
 
-    # No guess explains every suspect, so each total is judged on its own.
-    totals: set[Label | Place] = set()
+
+def _guess_holds(
+    data: ColumnSums, accused: dict[Label, ColumnSums], unlabelled: list[ColumnSums]
+) -> bool:
+    """Whether the rest bear out some suspect, and belie none.
+
+    The `data` still includes the `unlabelled` suspects: a total, and perhaps then a mean.
+    """
+    rest = reduce(sub, unlabelled, data)
+    verdicts = [_bears_out(label, sums, rest) for label, sums in accused.items()]
+    for test, sums in zip((_is_total, _is_mean), unlabelled, strict=False):
+        verdicts.append(test(sums, rest))
+    return True in verdicts and False not in verdicts
+
+
+def _totals_judged_alone(body: ColumnSums, labelled: dict[Label, ColumnSums]) -> Iterator[Label]:
+    """For when no guess explains every suspect."""
     for label, sums in labelled.items():
         if "total" in label.kind and _hides_subtotals(body, sums):
             raise Subtotals
         is_grand = "grand" in label.text.lower()
         if label.kind == "total" and (is_grand or _bears_out(label, sums, body)):
-            totals.add(label)
-    return totals
+            yield label
 
 
 def _guesses_at_data(labels: list[Label]) -> Iterator[tuple[Label, ...]]:
@@ -100,19 +111,19 @@ def _guesses_at_data(labels: list[Label]) -> Iterator[tuple[Label, ...]]:
             yield from combinations(labels, size)
 
 
-def _guesses_at_totals(found: Suspects) -> Iterator[dict[Place, ColumnSums]]:
+def _guesses_at_totals(found: Suspects) -> Iterator[dict[RowAddress, ColumnSums]]:
     """What the rows with no label might hold: no total, a total, or a total and then a mean."""
     yield {}
     largest = dict(found.largest.values())  # a row may be the largest in several columns
-    for place, row in largest.items():
+    for address, row in largest.items():
         is_large = abs(row) > SUSPECT_SHARE * abs(found.body.total)
         if not is_large.any():
             continue
         total = sums_of(row[:, None])
-        yield {place: total}
-        for last_place, last_row in found.last:
-            if last_place != place:
-                yield {place: total, last_place: sums_of(last_row[:, None])}
+        yield {address: total}
+        for last_address, last_row in found.last:
+            if last_address != address:
+                yield {address: total, last_address: sums_of(last_row[:, None])}
 
 
 def _hides_subtotals(body: ColumnSums, total: ColumnSums) -> bool:
