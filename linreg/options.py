@@ -98,15 +98,17 @@ def _whole(value: Any) -> int:
 
 
 def _number(value: Any) -> float:
-    return float(value + 0)
+    return float(value + 0)  # text cannot be added to, so "2" is refused
 
 
 def _text(value: Any) -> str:
-    return "".join([value])  # only text joins
+    return "".join([value])  # it refuses all but text, and makes numpy's into Python's
 
 
 def _switch(value: Any) -> bool:
-    return {False: False, True: True}[value]
+    if value not in (False, True):
+        raise TypeError
+    return bool(value)
 
 
 def _names(value: Iterable[str]) -> tuple[str, ...]:
@@ -126,6 +128,10 @@ def _ridge(value: Any) -> float | str:
 
 def _is_a_separator(text: str) -> bool:
     return len(text) == 1 and text.isascii() and text not in '"\r\n\0'
+
+
+def _is_an_encoding(name: str) -> bool:
+    return bool("a".encode(name))  # an unknown one raises LookupError
 
 
 class _Rule(NamedTuple):
@@ -159,7 +165,7 @@ _RULES = {
     "output": _Rule(os.fspath, "a path", bool),
     "sep": _Rule(_separator, "one ASCII character, or tab", _is_a_separator),
     "decimal": _one_of(".", ","),
-    "encoding": _Rule(_text, "a known encoding, like cp1252", "a".encode),
+    "encoding": _Rule(_text, "a known encoding, like cp1252", _is_an_encoding),
     "sheet": _Rule(str, "a name or a number"),
     "dates": _one_of("dmy", "mdy"),
 }

@@ -112,7 +112,7 @@ def _origin(training: "PlainTraining | BestTraining") -> Origin:
     """A table with a pipe or a DataFrame among its sources has no files to read again."""
     account = training.account
     sources = account.sources
-    slips = account.used - training.model.equation.rows_used
+    slips = account.used - training.model.equation.rows_used  # that --best left out
     files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in sources if s.path]
     whole = len(files) == len(sources)
     return Origin(files if whole else [], sources[0].reading, account.dropped + slips)

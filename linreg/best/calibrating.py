@@ -55,7 +55,9 @@ def calibrate(
     own_leverage = solved.solver.leverage(X.take(some)) * copies[frame.index[some]].to_numpy()
     leverage = np.full(len(y), own_leverage.mean())
     leverage[some] = own_leverage
-    held_out = y - left_out(y - fitted, leverage) if for_new_groups is None else for_new_groups
+    held_out = for_new_groups
+    if held_out is None:
+        held_out = y - left_out(y - fitted, leverage)
 
     counts = solved.sums.gram.diagonal()
     doubts = X.times(doubts_of(parts, counts - 1)).clip(min=1)  # each without its own row

@@ -82,10 +82,11 @@ def knots_of(x: Floats, count: int) -> Floats:
 
 def smoothed(curve: Curve) -> Smoothed:
     """With penalties on its steps, its bends and its blank. A straight line has no bends."""
+    # Each of these is a matrix, which takes the curve's thetas to what it is named for.
     heights, blank = np.vsplit(np.eye(len(curve.names())), [len(curve.knots)])
     gaps = np.diff(curve.knots)[:, None]
     steps = np.diff(heights, axis=0)
-    usual_gaps = 2 / (1 / gaps[:-1] + 1 / gaps[1:])
+    usual_gaps = 2 / (1 / gaps[:-1] + 1 / gaps[1:])  # the harmonic mean, either side of a knot
     bends = np.diff(steps / gaps, axis=0) * usual_gaps
     guesses = [(steps, STEPS * len(gaps)), (bends, BENDS * len(gaps)), (blank, BLANK)]
     guesses = [(differences, guess) for differences, guess in guesses if len(differences)]
@@ -120,21 +121,23 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
         yield smoothed(curve._replace(of_text=column.is_text))
     if column.is_date:
         seasons = seasons_of(column.name, filled)
-        coarse = [season for season in seasons if not is_fine(season)]
+        coarse = [season for season in seasons if not has_many_parts(season)]
         yield from (shrunk(season, SEASON) for season in coarse if repeats(season, filled))
 
 
-def is_fine(season: Season) -> bool:
-    """Whether it has too many parts to be given a term before it is known to matter."""
+def has_many_parts(season: Season) -> bool:
+    """Too many, that is, to be given a term before it is known to matter."""
     return PERIODS[season.period].size > FEW_VALUES
 
 
 def repeats(season: Season, days: Floats) -> bool:
     """Whether its parts are met again, so that it is more than a name for each date."""
     period = PERIODS[season.period]
-    if not is_fine(season):
-        return bool(np.ptp(days) >= period.cycle // 1)
-    return bool(min(np.ptp(days) / period.cycle, len(days) / period.size) > FEWEST_ROUNDS)
+    if not has_many_parts(season):
+        return bool(np.ptp(days) >= int(period.cycle))  # a date in the second round
+    rounds = np.ptp(days) / period.cycle
+    rows_in_a_part = len(days) / period.size
+    return bool(min(rounds, rows_in_a_part) > FEWEST_ROUNDS)
 
 
 def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
@@ -156,12 +159,14 @@ def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
 
 def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
     cells = frame[column.name].value_counts()
+    cells = cells[cells > 0]  # without the categories that no row here has
     values = Counter(dict(zip(cells.index.tolist(), cells.tolist(), strict=True)))
-    values = +values  # without the categories that no row here has
     words = Counter[str]()
     for text, count in values.items():
         own = words_in(text)
-        for word in own[1:] if len(own) == 3 else own:  # two words together are the value again
+        if len(own) == 3:  # two words, after their pair, which is only the value again
+            own = own[1:]
+        for word in own:
             words[word] += count
     filled_rows = len(frame) - values[""]
     has_words = len(values) >= FEWEST_NAMES and words.total() > WORDS_IN_A_NAME * filled_rows

@@ -27,7 +27,7 @@ class Chosen(NamedTuple):
     parts: list[Shrunk]
     scale: TargetScale
     theta: Floats
-    noise: float  # the residuals' standard deviation
+    noise_sd: float  # of the residuals
     rows: "pd.Index[int]"  # the positions of those that it was fitted on
     gram: Floats  # their XᵀX
     suspects: list[int]  # the positions of rows that looked like slips, and had no say
@@ -58,7 +58,7 @@ class Fit:
             self.residuals = y - self.X.times(self.theta)
             squares = float(self.residuals @ self.residuals)
             self.parts, edf = self.solver.learn(self.theta, squares, len(y))
-            self.noise = math.sqrt(squares / max(len(y) - edf, 1))
+            self.noise_sd = math.sqrt(squares / max(len(y) - edf, 1))
 
 
 def choose(
@@ -94,8 +94,8 @@ def choose(
     if scale != scales[0]:
         fit.run(scale.of(actual), rounds=1)
 
-    sizes, effects = _effects(fit, draft.unseen_groups)
-    clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise}
+    sizes, effects = _effects(fit, draft.group_only_column)
+    clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise_sd}
     shares = {name: size / sum(clear.values()) for name, size in clear.items()}
     parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
     parts += screen(fit.rows, draft.features, effects, fit.residuals, parts)
@@ -105,7 +105,14 @@ def choose(
         del fit  # its matrices are large
         fit = Fit(rows, parts, y, rounds=1)
     return Chosen(
-        fit.parts, scale, fit.theta, fit.noise, fit.rows.frame.index, fit.gram, suspects, shares
+        parts=fit.parts,
+        scale=scale,
+        theta=fit.theta,
+        noise_sd=fit.noise_sd,
+        rows=fit.rows.frame.index,
+        gram=fit.gram,
+        suspects=suspects,
+        shares=shares,
     )
 
 

@@ -53,7 +53,7 @@ def fit_best(
     draft: Draft, sample: pd.DataFrame, blocks: Blocks, plain: Draft | None = None
 ) -> Fitted:
     """`blocks` has every row. The `plain` model is tried on the same held-out rows."""
-    groups = draft.unseen_groups
+    groups = draft.group_only_column
     drawn = some_groups(sample, groups, draft.spec.seed) if groups else sample
     has_more_groups = len(drawn) < len(sample)
     copies = pd.Series(copies_of(drawn), drawn.index)
@@ -69,7 +69,7 @@ def fit_best(
     held_out = None
     if groups:
         y = chosen.scale.of(rows.number(draft.target))
-        held_out = for_new_groups(rows.frame, y, groups, solved.solver.parts)
+        held_out = for_new_groups(rows.frame, y, groups, solved.solver.parts, draft.spec.seed)
         if not has_more_groups:
             chosen, solved = without_intercepts(chosen, solved)
     calibration = calibrate(draft.target, chosen, solved, rows, copies, trial, held_out)
@@ -87,14 +87,15 @@ def _choose_and_try(
     draft: Draft, frame: pd.DataFrame, plain: Draft | None
 ) -> tuple[Chosen, Trial | None]:
     parts = candidates(frame, draft.features)
-    if draft.unseen_groups and parts:
-        parts.insert(0, random_intercept(frame, draft.unseen_groups))
+    if draft.group_only_column and parts:
+        parts.insert(0, random_intercept(frame, draft.group_only_column))
     scales = _scales(draft, frame)
     if len(frame) < PLENTY:
         chosen = choose(draft, frame, parts, scales)
         return chosen, run_trial(draft, frame.drop(chosen.suspects), parts, scales, plain)
     trial = run_trial(draft, frame, parts, scales, plain)
-    return trial.first if trial else choose(draft, frame, parts, scales), trial
+    chosen = trial.first if trial else choose(draft, frame, parts, scales)
+    return chosen, trial
 
 
 def _scales(draft: Draft, frame: pd.DataFrame) -> list[TargetScale]:
@@ -108,15 +109,16 @@ def _scales(draft: Draft, frame: pd.DataFrame) -> list[TargetScale]:
 def _model(draft: Draft, chosen: Chosen, solved: Solved, calibration: Calibration) -> BestModel:
     scale = chosen.scale
     sums = solved.sums
-    drifts = dict(_drifts(chosen, solved.theta))
     low, high = scale.of(np.array([sums.low, sums.high])).tolist()
     room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)  # a log would multiply any excess
-    floor = calibration.misses.floor
+    low -= room
+    if calibration.misses.floor is not None:
+        low = max(low, calibration.misses.floor)
     best = Best(
         shift=scale.shift or None,
-        low=low - room if floor is None else max(floor, low - room),
+        low=low,
         high=high + room,
-        drifts=drifts,
+        drifts=dict(_drifts(chosen, solved.theta)),
         shares=chosen.shares,
         means=(sums.gram[0, 1:] / sums.rows).tolist(),
         freedom=solved.edf,
@@ -146,7 +148,7 @@ def _drifts(chosen: Chosen, theta: Floats) -> Iterator[tuple[str, float]]:
             continue
         x = np.array(curve.knots) - curve.knots[-1]
         heights = theta[at][: len(x)]
-        if len(x) > 2 and np.ptp(heights) > CLEAR_RISE * chosen.noise:
+        if len(x) > 2 and np.ptp(heights) > CLEAR_RISE * chosen.noise_sd:
             correlation = np.corrcoef(x, heights)[0, 1]
             if correlation**2 > STRAIGHT:
                 yield curve.column, float(correlation * heights.std() / x.std())
@@ -156,13 +158,13 @@ def _features(columns: list[Column], terms: list[Term]) -> list[Column]:
     """Those that have a term. Text keeps the levels that have a theta, and takes any other."""
     needed = {name for term in terms for name in term.columns()}
     levels = {term.column: term.levels for term in terms if isinstance(term, Category)}
-    return [
-        column._replace(kind="text", levels=levels.get(column.name, []))
-        if column.is_text
-        else column
-        for column in columns
-        if column.name in needed
-    ]
+    features = []
+    for column in columns:
+        if column.is_text:
+            column = column._replace(kind="text", levels=levels.get(column.name, []))
+        if column.name in needed:
+            features.append(column)
+    return features
 
 
 def _with_learnt_gaps(model: BestModel, rows: FrameRows, as_read: list[Column]) -> BestModel:
@@ -171,6 +173,7 @@ def _with_learnt_gaps(model: BestModel, rows: FrameRows, as_read: list[Column]) 
     def is_common(flags: np.ndarray) -> bool:
         return bool(np.count_nonzero(flags) >= max(COMMON_ROWS, COMMON_SHARE * len(rows.frame)))
 
+    # The reader gives this kind only to a column of ticks, whose blank always means "no".
     ticks = {column.name for column in as_read if column.kind == "category"}
     blanks = []
     strangers = []

@@ -40,7 +40,10 @@ ROWS_IN_A_POINT = 3  # at least: the thetas file holds sums, never rows
 
 
 class Forward(NamedTuple):
-    """The average miss on later dates, in the target's units, when fitted on earlier ones."""
+    """The average miss on later dates, in the target's units, when fitted on earlier ones.
+
+    On a log, misses grow with the level, so they are scaled to the latest one.
+    """
 
     column: str
     days: float  # ahead, at most
@@ -255,7 +258,6 @@ def _forward(
 
 
 def _at_the_latest_level(forward: Forward, rows: Dated, backtests: list[Backtest]) -> Forward:
-    """On a log, misses grow with the level."""
     days = rows.series.days
     latest = rows.actual[days[rows.places] > days[-1] - forward.days]
     tried = rows.actual[rows.places >= backtests[0].first]
@@ -266,12 +268,14 @@ def _at_the_latest_level(forward: Forward, rows: Dated, backtests: list[Backtest
 
 
 def _history(rows: Dated) -> list[list[float]]:
+    """For plots: the mean day and the mean target of each of a few stretches."""
     series = rows.series
     dates_in_a_point = max(ROWS_IN_A_POINT, math.ceil(len(series.days) / HISTORY_POINTS))
     if series.step <= 1:  # whole weeks or days, lest the points seem to have a season of their own
         cycle = 7 if series.step == 1 else round(1 / series.step)
         dates_in_a_point = cycle * math.ceil(dates_in_a_point / cycle)
-    points = (len(series.days) - 1 - rows.places) // dates_in_a_point
-    table = pd.DataFrame({"day": series.days[rows.places], "actual": rows.actual}).groupby(-points)
-    means = table.mean()[table.size() >= ROWS_IN_A_POINT]
+    points_back = (len(series.days) - 1 - rows.places) // dates_in_a_point
+    table = pd.DataFrame({"day": series.days[rows.places], "actual": rows.actual})
+    points = table.groupby(-points_back)
+    means = points.mean()[points.size() >= ROWS_IN_A_POINT]
     return list(means.to_numpy().tolist())

@@ -37,11 +37,13 @@ def random_intercept(frame: pd.DataFrame, column: str) -> Shrunk:
     return shrunk(Category(column, sorted(frame[column].unique())), FIRST_LAMBDA)
 
 
-def for_new_groups(frame: pd.DataFrame, y: Floats, column: str, parts: list[Shrunk]) -> Floats:
+def for_new_groups(
+    frame: pd.DataFrame, y: Floats, column: str, parts: list[Shrunk], seed: int
+) -> Floats:
     """Each row's estimate from a fit without its group, by cross-validation with these λs."""
     X = design_of(frame, [part.term for part in parts])
     gram = X.gram()
-    folds = folds_of(frame, True, FOLDS, seed=0, groups=column)(frame)
+    folds = folds_of(frame, True, FOLDS, seed, groups=column)(frame)
     estimates = np.empty(len(y))
     for fold, rows in members(folds):
         held = X.take(rows)

@@ -11,7 +11,7 @@ from linreg.model.trained import Model
 
 # How much of the target's variance may be left. A name like the target's is evidence of its own.
 ROUNDING = 1e-5
-ROUNDING_IF_NAMED = 5e-3
+ROUNDING_OF_A_NAMED_PAIR = 5e-3
 ROUNDING_OF_RANKS = 10 * ROUNDING  # rounding makes ties, which blur ranks
 PAIR_GAIN = 10  # a pair must leave this many times less than either of its columns does alone
 FEWEST_ROWS = 10  # for a correlation
@@ -51,7 +51,7 @@ def _leaking_pair(plain: Floats, logged: Floats, is_named: Mask) -> Sequence[np.
     left = np.fmin(_left_by_pairs(plain), _left_by_pairs(logged))
     left_alone = np.fmin(_left_by_each(plain), _left_by_each(logged))
     needs_both = left < np.minimum.outer(left_alone, left_alone) / PAIR_GAIN
-    allowed = np.where(is_named, ROUNDING_IF_NAMED, ROUNDING)
+    allowed = np.where(is_named, ROUNDING_OF_A_NAMED_PAIR, ROUNDING)
     leaks = needs_both & (left < np.maximum.outer(allowed, allowed))
     if not leaks.any():
         return []

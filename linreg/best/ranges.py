@@ -92,7 +92,8 @@ def learn_noise(rows: LeftOut, parts: list[Shrunk], by_terms: bool) -> Noise:
         own, _ = solver.learn(theta, float(residuals @ residuals), len(sizes))
         logs_within = logs.clip(*bounds)
         working = logs_within + (sizes / np.exp(logs_within)).clip(max=LARGEST_RATIO) - 1
-    logs_left_out = logs + residuals - left_out(residuals, solver.leverage(X))
+    last_working = logs + residuals
+    logs_left_out = last_working - left_out(residuals, solver.leverage(X))
     logs_left_out = logs_left_out.clip(*bounds)
 
     *places, of_estimate = places_of(own)

@@ -73,7 +73,7 @@ def errors_by_scale(means: dict[TargetScale, Floats], actual: Floats) -> dict[Ta
     All the scales share one divisor: only then is the true mean the best estimate.
     """
     divisor = np.mean(list(means.values()), axis=0) + EVEN_SHARE * actual.mean()
-    weights = 1 / divisor if len(means) > 1 else 1
+    weights = 1 / divisor
     return {
         scale: float(np.sqrt(np.mean(weights * (own - actual) ** 2)))
         for scale, own in means.items()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.best.candidates import COMMON_SHARE, is_fine, knots_of, repeats, seasons_of
+from linreg.best.candidates import COMMON_SHARE, has_many_parts, knots_of, repeats, seasons_of
 from linreg.best.shrinkage import Shrunk, shrunk
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
@@ -77,7 +77,7 @@ def fine_seasons(
     for name in [column.name for column in columns if column.is_date]:
         days = rows.number(name)[~rows.is_blank(name)]
         for season in seasons_of(name, days):
-            if is_fine(season) and repeats(season, days) and season not in present:
+            if has_many_parts(season) and repeats(season, days) and season not in present:
                 found.append(_measured(season, _axis(rows, season).cells, scores))
     return _that_fit(found, parts)
 

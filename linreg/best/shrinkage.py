@@ -55,12 +55,12 @@ class Shrunk:
         edf = self.size - self.lambdas * np.sum(self.grip * variances)
         return edf, np.array([np.sum(self.grip * theta**2)])
 
-    def relearnt(self, lambdas: Floats, theta: Floats, noise: float, counts: Floats) -> "Shrunk":
+    def relearnt(self, lambdas: Floats, theta: Floats, variance: float, counts: Floats) -> "Shrunk":
         """With these λs, and a looser grip on outlying thetas: the EM step for Student's t.
 
         A category may stand out only if its rows agree, so one row alone loosens nothing.
         """
-        standardised = lambdas * theta**2 / noise
+        standardised = lambdas * theta**2 / variance
         grip = (STUDENT_FREEDOM + 1) / (STUDENT_FREEDOM + standardised)
         may_stand_out = (counts >= 2) & (len(self.term.columns()) == 1)
         return replace(self, lambdas=lambdas, grip=np.where(may_stand_out, grip.clip(max=1), 1))
@@ -85,7 +85,7 @@ class Smoothed(Shrunk):
         edf = self.lambdas * [np.vdot(learnt, penalty) for penalty in self.penalties]
         return edf, np.array([theta @ penalty @ theta for penalty in self.penalties])
 
-    def relearnt(self, lambdas: Floats, theta: Floats, noise: float, counts: Floats) -> "Shrunk":
+    def relearnt(self, lambdas: Floats, theta: Floats, variance: float, counts: Floats) -> "Shrunk":
         return replace(self, lambdas=lambdas)
 
 
@@ -99,7 +99,7 @@ def design_of(rows: pd.DataFrame | FrameRows, terms: Sequence[Term]) -> Design:
     X = design(rows, terms, names_of(terms))
     slots = tuple(slot._replace(places=slot.places + 1) for slot in X.slots)
     numbers = np.vstack([np.ones(X.rows), X.numbers])
-    return Design(("theta0", *X.names), np.append(0, X.dense + 1), numbers, slots)
+    return Design(("theta0", *X.names), np.append(0, X.dense_places + 1), numbers, slots)
 
 
 def places_of(parts: Sequence[Shrunk]) -> list[slice]:
@@ -166,14 +166,14 @@ class Solver:
             edfs.append(own_edf)
             sizes.append(own_sizes)
         edf = 1 + float(np.concatenate(edfs).sum())
-        noise = max(squares / max(rows - edf, 1), TINY)
+        variance = max(squares / max(rows - edf, 1), TINY)
 
         parts = []
         for part, at, own_edf, own_sizes in zip(self.parts, places, edfs, sizes, strict=True):
             with np.errstate(over="ignore"):
-                lambdas = noise * own_edf.clip(min=LEAST_EDF) / own_sizes.clip(min=TINY)
+                lambdas = variance * own_edf.clip(min=LEAST_EDF) / own_sizes.clip(min=TINY)
             lambdas = lambdas.clip(LEAST_LAMBDA, MOST_LAMBDA)
-            parts.append(part.relearnt(lambdas, theta[at], noise, self.counts[at]))
+            parts.append(part.relearnt(lambdas, theta[at], variance, self.counts[at]))
         return parts, edf
 
 

@@ -10,12 +10,12 @@ from linreg.model.design import Design
 
 MOST_SLIPS = 5
 ROWS_FOR_A_SLIP = 8  # at least
-TAIL_ROWS = 20  # after those, from which the tail's heaviness is measured
-WATCHED_ROWS = 200  # far more than those, since a slip drags its neighbours among the furthest
+TAIL_ROWS = 20  # the next furthest after the slips, from which the tail's weight is measured
+WATCHED_ROWS = 200  # so many, since a slip drags its neighbours in among the furthest
 LEAST_GAP = 3.0  # a slip misses by this many times as much as any row that is none
 TAIL_GAPS = 5.0  # and the gap is this many times the tail's usual one: by chance, 1 in 150
 HEAVIEST_TAIL = 0.8  # of that usual gap. At 1, a target would have no mean
-DEAR = 2.0  # times its miss, that the others put a row from the mean
+DEAR = 2.0  # a row is dear if its estimate is further from the mean than this times its miss
 ALIKE = 0.15  # rows are alike if each is this share of some term's rows
 
 
@@ -37,7 +37,7 @@ def lone_rows(watched: Watched, counts: Floats, rows: int, is_log: bool, least: 
     hat = watched.hat
     peeled: list[int] = []  # the furthest, one after another: a forward search
     peeled_misses: list[float] = []
-    beyond = 0
+    beyond = 0  # how many of them stand past a gap
     misses = left_out(residuals, hat.diagonal())
     for _ in range(min(MOST_SLIPS, rows // ROWS_FOR_A_SLIP)):
         row = int(abs(misses).argmax())
@@ -77,7 +77,7 @@ def _is_gap(miss: float, tail: Floats, is_log: bool) -> bool:
 def _agreed(misses: Floats, X: Design, counts: Floats) -> np.ndarray:
     """For each row, whether another misses the same way, and shares a rare term with it."""
     terms = X.matrix()
-    terms[:, X.dense] = 0  # every row has those
+    terms[:, X.dense_places] = 0  # every row has those
     shares = terms[:, None, :] * terms / counts.clip(min=1)
     alike = shares.max(axis=2, initial=0) > ALIKE
     np.fill_diagonal(alike, False)

@@ -18,7 +18,7 @@ from linreg.model.summary import Blocks
 from linreg.model.terms import Term
 
 ROWS_AT_ONCE = 20_000
-ROUNDS_FOR_NEWS = 4
+RELEARNING_ROUNDS = 4
 MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are learnt again
 
 
@@ -37,12 +37,13 @@ class NormalSums:
     residuals: Floats  # theirs
 
     def __add__(self, other: "NormalSums") -> "NormalSums":
+        """It uses up the sums on the left, whose gram is added to in place: that can be large."""
         residuals = np.append(self.residuals, other.residuals)
         kept = _is_furthest(residuals)
         furthest = take_rows(join_frames([self.furthest, other.furthest]), kept)
         return NormalSums(
             rows=self.rows + other.rows,
-            gram=np.add(self.gram, other.gram, out=self.gram),  # in place: it can be large
+            gram=np.add(self.gram, other.gram, out=self.gram),
             moment=self.moment + other.moment,
             squares=self.squares + other.squares,
             total=self.total + other.total,
@@ -92,15 +93,16 @@ def _solve(
 
     # What the choice did not see may hold a rare, dear group: let the λs find it.
     is_longer = sums.rows > MUCH_LONGER * len(chosen.rows) and not keeps_lambdas
-    has_news = is_longer or set(chosen.suspects) - set(slips)
-    parts = list(map(_loosened, chosen.parts)) if has_news else chosen.parts
+    acquitted = set(chosen.suspects) - set(slips)
+    relearns = is_longer or bool(acquitted)
+    parts = list(map(_loosened, chosen.parts)) if relearns else chosen.parts
     slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
     moment = sums.moment + sums.gram @ slopes
-    for _ in range(ROUNDS_FOR_NEWS if has_news else 1):
+    for _ in range(RELEARNING_ROUNDS if relearns else 1):
         solver = Solver(sums.gram, parts)
         theta = solver.solve(moment)
         step = theta - slopes
-        squares = sums.squares - 2 * step @ sums.moment + step @ sums.gram @ step
+        squares = sums.squares - 2 * step @ sums.moment + step @ sums.gram @ step  # ‖e - X·step‖²
         parts, edf = solver.learn(theta, float(squares), sums.rows)
     theta[0] += chosen.theta[0]
     return Solved(solver, theta, edf, sums, sorted(slips))

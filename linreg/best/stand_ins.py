@@ -11,7 +11,7 @@ from linreg.cells.arrays import Floats
 from linreg.model.best_model import BestModel
 from linreg.model.sums import packed
 from linreg.model.trained import Sums
-from linreg.model.unknown import Parts
+from linreg.model.unknown import ThetaGroups
 
 BASIS_ROOM = 700  # thetas: the file grows with their square
 MOST_ROWS = 25_000  # the sums of a longer table are scaled down to so many
@@ -28,14 +28,14 @@ def stand_in_sums(model: BestModel, parts: list[Shrunk], gram: Floats) -> Sums:
     """
     rows = min(round(gram[0, 0]), MOST_ROWS)
     basis = _basis(parts, gram.diagonal())
-    whole = Parts(model)
+    groups = ThetaGroups(model)
     thetas = np.arange(len(gram))
-    to_parts = csr_array((whole.shapes, (thetas, whole.of_theta)))
+    to_groups = csr_array((groups.shapes, (thetas, groups.of_theta)))
     to_basis = identity(len(gram), format="csc")[:, basis]
-    columns = hstack([to_parts, to_basis]).T.tocsr()
+    columns = hstack([to_groups, to_basis]).T.tocsr()
     products = columns @ (columns @ gram).T * (rows / gram[0, 0])
 
-    first = len(whole.columns)
+    first = len(groups.features)
     for part, at in zip(parts, places_of(parts), strict=True):
         inside = np.flatnonzero((at.start <= basis) & (basis < at.stop))
         if len(inside):

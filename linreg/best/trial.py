@@ -1,4 +1,7 @@
-"""The trial: estimates of rows that had no part in any choice."""
+"""The trial: estimates of rows that had no part in any choice.
+
+They are a quick stand-in for a finished model's: smeared by one amount, and with no drifts.
+"""
 
 import math
 from typing import NamedTuple
@@ -58,7 +61,7 @@ def run_trial(
             return None
         choices.append(chosen)
         fitted = _fitted(chosen, draft.target, rows, held)
-        smearing = chosen.noise**2 / 2 if chosen.scale.is_log else 0
+        smearing = chosen.noise_sd**2 / 2 if chosen.scale.is_log else 0
         result = {
             "actual": held[draft.target],
             "estimate": chosen.scale.in_units(fitted + smearing),

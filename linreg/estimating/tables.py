@@ -139,8 +139,8 @@ def read_for(
     columns = list(model.features)
     optional = [column.name for column in columns if model.takes_blanks]
     positive = [term.column for term in model.terms if isinstance(term, Log)]
-    if refitted and model.unseen_groups:
-        columns.append(Column(model.unseen_groups, "text"))
+    if refitted and model.group_only_column:
+        columns.append(Column(model.group_only_column, "text"))
     weights = model.spec.weights if refitted else _weights_in(model, sources)
     if weights:
         columns.append(Column(weights))

@@ -29,7 +29,7 @@ class Best(NamedTuple):
     drifts: dict[str, float]  # the change for each unit past either end of a column's range
     shares: dict[str, float]  # of the effect, by column
     means: list[float]  # of the terms, for the estimate of an average row
-    freedom: float  # how many thetas the model is worth, once shrunk
+    freedom: float  # the degrees that it uses: how many thetas it is worth, once shrunk
     misses: Misses
     most_smearing: float = 0.0  # that turns a log's median into its mean. Format 2 had none
     drift_doubt: float = 0.25  # the share of a drift by which the range widens

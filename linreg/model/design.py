@@ -106,7 +106,7 @@ class Design:
     """For m rows and p thetas, of which q have a value in every row. The rest fill slots."""
 
     names: tuple[str, ...]
-    dense: Ints  # (q,) where those are among `names`
+    dense_places: Ints  # (q,) where those are among `names`
     numbers: Floats  # (q, m)
     slots: tuple[Slot, ...]
 
@@ -116,12 +116,12 @@ class Design:
 
     def take(self, rows: Ints | slice) -> "Design":
         slots = tuple(slot.take(rows) for slot in self.slots)
-        return Design(self.names, self.dense, self.numbers[:, rows], slots)
+        return Design(self.names, self.dense_places, self.numbers[:, rows], slots)
 
     def matrix(self) -> Floats:
         """X itself, (m, p)."""
         X = np.zeros((self.rows, len(self.names) + 1))
-        X[:, self.dense] = self.numbers.T
+        X[:, self.dense_places] = self.numbers.T
         rows = np.arange(self.rows)
         for slot in self.slots:
             X[rows, slot.columns] += slot.filled
@@ -129,7 +129,7 @@ class Design:
 
     def times(self, thetas: Floats) -> Floats:
         """Xθ"""
-        product: Floats = np.dot(thetas[self.dense], self.numbers)
+        product: Floats = np.dot(thetas[self.dense_places], self.numbers)
         padded = np.append(thetas, 0)
         for places, codes, values in self.slots:
             own = padded[places][codes]
@@ -139,7 +139,7 @@ class Design:
     def against(self, y: Floats) -> Floats:
         """Xᵀy"""
         product = np.zeros(len(self.names) + 1)
-        product[self.dense] = self.numbers @ y
+        product[self.dense_places] = self.numbers @ y
         for places, codes, values in self.slots:
             amounts = y if values is None else y * values
             product[places] += np.bincount(codes, amounts, len(places))
@@ -148,7 +148,7 @@ class Design:
     def quadratic(self, matrix: Floats, centre: Floats) -> Floats:
         """(x - centre)ᵀ matrix (x - centre) for each row x, at the cost of its non-zero terms."""
         # The dense terms are centred outright. The others' centre is multiplied out.
-        dense = self.dense
+        dense = self.dense_places
         numbers = self.numbers - centre[dense, None]
         rest = centre.copy()
         rest[dense] = 0
@@ -209,9 +209,8 @@ class Design:
         values = np.array([slot.filled for slot in wide_slots]).T
         kept = (columns < p) & (values != 0)
         starts = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)
-        return Halves(
-            narrow, dense, csr_array((values[kept], columns[kept], starts), (self.rows, p))
-        )
+        sparse = csr_array((values[kept], columns[kept], starts), (self.rows, p))
+        return Halves(narrow, dense, sparse)
 
     def _only(self, places: Ints, slots: list[Slot]) -> "Design":
         """These slots and the dense terms, renumbered among these places."""
@@ -219,7 +218,7 @@ class Design:
         renumbered[places] = np.arange(len(places))
         own = tuple(slot._replace(places=renumbered[slot.places]) for slot in slots)
         names = tuple(self.names[place] for place in places)
-        return Design(names, renumbered[self.dense], self.numbers, own)
+        return Design(names, renumbered[self.dense_places], self.numbers, own)
 
 
 @np.errstate(all="ignore")  # what overflows is refused later, by name

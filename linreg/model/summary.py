@@ -51,7 +51,7 @@ class Summary(NamedTuple):
         more = len(every) - len(self.names)
         if not more:
             return self
-        check_count(len(every) - 2)  # the target and its log are not terms of the model
+        check_count(len(every) - 2)  # up to two are the target and its log, which are no terms
         arrays = (self.mean, self.cross, self.low, self.high)
         padded = [np.pad(array, (0, more)) for array in arrays]
         return Summary(every, self.rows, self.weight, *padded)
@@ -77,7 +77,7 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
     cross = np.zeros((p + 1, p + 1))
 
     # The terms that have a value in every row.
-    dense = X.dense
+    dense = X.dense_places
     mean[dense] = _times(X.numbers, weights).sum(axis=1) / weight
     low[dense] = X.numbers.min(axis=1)
     high[dense] = X.numbers.max(axis=1)

@@ -167,7 +167,7 @@ class Draft:
         return len(self.features) == 1 and self.features[0].is_date
 
     @property
-    def unseen_groups(self) -> str | None:
+    def group_only_column(self) -> str | None:
         """The column of groups, unless it is a feature too."""
         is_feature = any(column.name == self.spec.groups for column in self.features)
         return None if is_feature else self.spec.groups

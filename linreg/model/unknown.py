@@ -2,7 +2,7 @@
 
 What the unknown features would have added is regressed on the known ones, and that regression
 takes their place. The sums are cross-products of three kinds of column: ones; the commoner of the
-single columns' terms; and each part of the model, which is all that a column, or a pair, adds.
+single columns' terms; and each group of thetas, which is all that a feature, or a pair, adds.
 """
 
 from collections.abc import Collection
@@ -16,16 +16,16 @@ from linreg.model.sums import DAMAGED, unpacked
 from linreg.model.terms import owners_of
 
 
-class Parts:
-    """The thetas, grouped by the columns that they depend on. Theta 0 is the intercept."""
+class ThetaGroups:
+    """The thetas, grouped by the features that they depend on. Theta 0 is the intercept."""
 
     def __init__(self, model: BestModel) -> None:
         owners = [frozenset[str](), *map(frozenset, owners_of(model.terms))]
-        number = {columns: i for i, columns in enumerate(dict.fromkeys(owners))}
-        self.columns = list(number)  # of each part. Part 0 is the intercept
-        self.of_theta: Ints = np.array([number[columns] for columns in owners])
+        number = {features: i for i, features in enumerate(dict.fromkeys(owners))}
+        self.features = list(number)  # of each group. Group 0 is the intercept
+        self.of_theta: Ints = np.array([number[features] for features in owners])
         self.thetas = np.array([1.0, *model.thetas.values()])
-        # A part is summed in units of its largest theta, so that all the sums are of one size.
+        # A group is summed in units of its largest theta, so that all the sums are of one size.
         self.sizes = np.full(len(number), np.finfo(float).tiny)
         np.maximum.at(self.sizes, self.of_theta, abs(self.thetas))
         self.shapes: Floats = self.thetas / self.sizes[self.of_theta]
@@ -36,41 +36,40 @@ class Conditioner:
 
     def __init__(self, model: BestModel) -> None:
         self.model = model
-        self.parts = Parts(model)
+        self.groups = ThetaGroups(model)
         self.inverse = None
         if model.sums:
             place = {name: i for i, name in enumerate(model.thetas, start=1)}
             self.basis = np.array([place[name] for name in model.sums.names], np.intp)
-            self.part_of_column = np.append(
-                range(len(self.parts.columns)), self.parts.of_theta[self.basis]
-            )
+            # The sums have a column for each group, and then one for each theta of the basis.
+            every_group = range(len(self.groups.features))
+            self.group_of_column = np.append(every_group, self.groups.of_theta[self.basis])
+            products = unpacked(model.sums.products, len(self.group_of_column))
             try:
-                self.inverse = np.linalg.inv(
-                    unpacked(model.sums.products, len(self.part_of_column))
-                )
+                self.inverse = np.linalg.inv(products)
             except np.linalg.LinAlgError:
                 raise LinregError(DAMAGED) from None
 
     def without(self, unknown: Collection[str]) -> BestModel:
         """The same terms, with thetas of 0 for those that need an unknown feature."""
         model = self.model
-        parts = self.parts
+        groups = self.groups
         if self.inverse is None or not model.sums:
             raise train_again(unknown)
-        is_lost = np.array([not columns.isdisjoint(unknown) for columns in parts.columns])
-        lost_columns = np.flatnonzero(is_lost[self.part_of_column])
-        lost_total = np.append(parts.sizes, np.zeros(len(self.basis)))[lost_columns]
+        is_lost = np.array([not own.isdisjoint(unknown) for own in groups.features])
+        lost_columns = np.flatnonzero(is_lost[self.group_of_column])
+        lost_total = np.append(groups.sizes, np.zeros(len(self.basis)))[lost_columns]
 
         # With P the inverse, K the known columns and U the others, the regression of Xᵤv on Xₖ
         # is -Pₖᵤ·Pᵤᵤ⁻¹v, and it leaves a sum of squares of vᵀPᵤᵤ⁻¹v (the Schur complement).
         across = self.inverse[lost_columns]
         pull = np.linalg.solve(across[:, lost_columns], lost_total)
-        on_parts, on_basis = np.split(-pull @ across, [len(parts.columns)])
+        on_groups, on_basis = np.split(-pull @ across, [len(groups.features)])
         variance = max(0.0, float(pull @ lost_total)) / model.sums.rows
 
-        theta = np.array(model.multipliers) + parts.shapes * on_parts[parts.of_theta]
+        theta = np.array(model.multipliers) + groups.shapes * on_groups[groups.of_theta]
         theta[self.basis] += on_basis
-        lost_thetas = is_lost[parts.of_theta]
+        lost_thetas = is_lost[groups.of_theta]
         theta[lost_thetas] = 0
         thetas = dict(zip(model.thetas, theta[1:].tolist(), strict=True))
         misses = model.best.misses._replace(
@@ -89,7 +88,7 @@ class Conditioner:
             return None
         noise = np.array(self.model.best.misses.noise)
         shares = np.array([1.0, *self.model.best.means])
-        growth = np.bincount(self.parts.of_theta, shares * np.expm1(2 * noise) * lost)
+        growth = np.bincount(self.groups.of_theta, shares * np.expm1(2 * noise) * lost)
         noise[0] += np.log1p(growth.clip(min=-0.99)).sum() / 2
         noise[lost] = 0
         return list(noise.tolist())

@@ -184,10 +184,10 @@ def check_descent(
     if descent.solver == "normal":
         return descent
     may_give_way = _may_give_way(options)
-    slopes = jacobian(problem, draft)
-    error = slopes @ (descent.theta - solution.theta.astype(float))
+    sensitivity = jacobian(problem, draft)
+    error = sensitivity @ (descent.theta - solution.theta.astype(float))
     zero = REFINED_ZERO if may_give_way and solution.refined else NEGLIGIBLE
-    off = share_off(error, in_units(solution.theta, problem, draft), slopes, zero)
+    off = share_off(error, in_units(solution.theta, problem, draft), sensitivity, zero)
     if may_give_way and not off <= SURELY_NINE_DIGITS:  # a NaN falls short too
         return descent._replace(solver="normal")
     return descent._replace(off=off, converged=off <= descent.tolerance)

@@ -21,7 +21,7 @@ def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
     """The few rows of a block that lie furthest out: each one's distance in sds, and its place."""
     if not summary.rows:
         return []
-    dense = block.dense
+    dense = block.dense_places
     mean = summary.mean[dense]
     sd = np.sqrt(summary.cross[dense, dense] / summary.weight)
     reach = np.maximum(summary.high[dense] - mean, mean - summary.low[dense])

@@ -1,6 +1,6 @@
 """From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from linreg.cells.names import level_key
 from linreg.errors import LinregError, listing
 from linreg.extract import Account, Choice, Source, Table, Tally, for_training
 from linreg.model.design import design
-from linreg.model.folds import check_size, fold_summaries, folds_of, weights_in
+from linreg.model.folds import fold_summaries, folds_of, weights_in
 from linreg.model.least_squares import without_ridge
 from linreg.model.solution import Problem, pose
 from linreg.model.summary import EMPTY, Summary, merge, merge_all, perfect_features, summarise
@@ -64,7 +64,7 @@ class Study(NamedTuple):
     problem: Problem
     unshrunk: Problem  # the same without ridge
     skipped: dict[str, str]  # columns and terms, each with its reason
-    means: dict[str, float]  # of the numeric columns
+    means: dict[str, float]  # of the columns as they were read
     far_rows: list[pd.DataFrame]
     perfect: list[str]  # columns that give a perfect fit alone
     mean_weight: float
@@ -103,11 +103,10 @@ class Request(NamedTuple):
         return for_training(sources, tallies, wishes, logged, self.idle)
 
     def without(self, idle: dict[str, str], target: str) -> "Request":
-        formulas = [
-            formula
-            for formula in self.formulas
-            if not any(factor.column in idle for factor in formula)
-        ]
+        formulas = []
+        for formula in self.formulas:
+            if not any(factor.column in idle for factor in formula):
+                formulas.append(formula)
         return Request(self.options._replace(target=target), formulas, self.idle | idle)
 
 
@@ -115,6 +114,7 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
     """The least-squares problem; or a request to read again, without a column that adds nothing."""
     options = request.options
     raw = first.summary
+    # Whether too many rows are lost is judged later: an idle column may be what cost them.
     table.account.require(rows=2, majority=False, remedy=_KEEP_THEM)
     *columns, target = describe_columns(table, raw, options)
     table.require_variation(target)
@@ -146,16 +146,9 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
     needed = {name for term in terms for name in term.columns()}
     idle = {c.name: _why_idle(c, problem) for c in draft.features if c.name not in needed}
 
-    # An idle column must not cost rows, or stand in a date's way: read again without it.
-    in_the_way: Collection[str] = ()
-    if terms:
-        in_the_way = idle.keys() & {column for _, (column, _) in table.account.losses}
-    elif not request.formulas:
-        in_the_way = idle
+    in_the_way = _in_the_way(idle, table.account, bool(terms), request)
     if in_the_way:
-        return request.without(
-            {name: idle[name] for name in idle if name in in_the_way}, target.name
-        )
+        return request.without(in_the_way, target.name)
     table.account.require(rows=2, remedy=_KEEP_THEM)
 
     skipped = table.choice.skipped | request.idle | idle
@@ -180,6 +173,16 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
         mean_weight=raw.weight / raw.rows,
         two_valued=two_valued(features, raw),
     )
+
+
+def _in_the_way(
+    idle: dict[str, str], account: Account, has_terms: bool, request: Request
+) -> dict[str, str]:
+    """The idle columns that are worth reading the table again without."""
+    if has_terms:  # their blank cells have cost rows for nothing
+        return {name: why for name, why in idle.items() if name in account.costly_columns}
+    # Once they are gone the reader may turn to dates, which it uses only as a last resort.
+    return {} if request.formulas else idle
 
 
 def first_pass(table: Table) -> tuple[FirstPass, Account]:
@@ -231,7 +234,6 @@ def _pose_problems(
     names = (*names_of(draft.terms), draft.goal.label)
     ridge = options.ridge
     if ridge == "auto":
-        check_size(RIDGE_FOLDS, len(names))
         folds = _summarise_folds(table, draft, options.seed)
         summary = merge_all(folds)
         ridge = best_ridge(folds, options.intercept)

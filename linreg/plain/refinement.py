@@ -41,7 +41,7 @@ def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
     if not _worth_refining(problem, draft, rough, mean_square):
         return Optimum(theta, mean_square, refined=False)
 
-    slopes = jacobian(problem, draft)
+    sensitivity = jacobian(problem, draft)
     last_size = np.inf
     for _ in range(MOST_ROUNDS):
         downhill, mean_square = _downhill(problem, draft, blocks, theta)
@@ -52,7 +52,7 @@ def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
         mean_square = max(0.0, mean_square - float(gain))
 
         beta = in_units(theta, problem, draft)
-        is_settled = (abs(slopes @ step) <= SETTLED * abs(beta)).all()
+        is_settled = (abs(sensitivity @ step) <= SETTLED * abs(beta)).all()
         size = abs(step).max()
         is_closing_in = SMALLEST_STEP < size < last_size / 2
         if is_settled or not is_closing_in:
@@ -75,13 +75,13 @@ def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats
     return as_reported(moves, problem, draft)
 
 
-def share_off(error: Floats, beta: Floats, slopes: Floats, zero: float = NEGLIGIBLE) -> float:
+def share_off(error: Floats, beta: Floats, sensitivity: Floats, zero: float = NEGLIGIBLE) -> float:
     """The worst of these errors in the reported thetas, as a share of its theta.
 
     A theta under `zero` of its natural size is measured against the size at which it would
     begin to matter, so that a true zero can converge.
     """
-    natural = abs(slopes).sum(axis=1)
+    natural = abs(sensitivity).sum(axis=1)
     size = np.where(abs(beta) < zero * natural, NEGLIGIBLE * natural, abs(beta))
     return float(np.max(abs(error) / size.clip(min=TINY)))
 

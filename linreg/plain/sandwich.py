@@ -97,7 +97,7 @@ def _group_scores(frame: pd.DataFrame, scoring: Scoring, column: str) -> tuple[l
     totals = np.bincount(codes, residuals, count)  # Σ w·e, for each group
     # Σ w·e·(x - mean), for each group and term. Start as if x were 0, as a category mostly is.
     sums = np.outer(totals, np.append(-scale.mean[:-1], 0))  # the last takes codes with no theta
-    for place, x in zip(X.dense, X.numbers, strict=True):
+    for place, x in zip(X.dense_places, X.numbers, strict=True):
         sums[:, place] = np.bincount(codes, residuals * (x - scale.mean[place]), count)
     for slot in X.slots:
         np.add.at(sums, (codes, slot.columns), residuals * slot.filled)

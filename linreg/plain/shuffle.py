@@ -49,7 +49,7 @@ class PackedBlock(NamedTuple):
     """
 
     rows: Floats
-    dense: tuple[int, ...]  # the places of the dense terms and the target
+    dense_places: tuple[int, ...]  # of the dense terms and the target
     longest: float  # the greatest |x|² of a z-scored row, times its weight
 
 
@@ -61,7 +61,7 @@ class Deck:
     scale: Scale
     rows: int
     weighted: bool
-    dense: tuple[int, ...] = ()
+    dense_places: tuple[int, ...] = ()
     width: int = 0  # of a packed row
     mean_weight: float = 0.0
     longest: float = 0.0  # the greatest |x|² of a z-scored row
@@ -70,7 +70,7 @@ class Deck:
     def fill(self, blocks: Iterable[PackedBlock]) -> None:
         for block in blocks:
             self.file.write(block.rows.tobytes())
-            self.dense = block.dense
+            self.dense_places = block.dense_places
             self.width = block.rows.shape[1]
             self.longest = max(self.longest, block.longest)
             if self.weighted:
@@ -78,28 +78,29 @@ class Deck:
         self.longest /= self.mean_weight or 1
 
     def chunks(self, size: int, seed: int) -> Iterator[Batch]:
-        """Whole batches of `size`, for ever. Each epoch deals every row once, in a new order.
-
-        Short runs of rows are drawn from all over the file into a pile, which is then shuffled.
-        """
+        """Whole batches of `size`, for ever. Each epoch deals every row once, in a new order."""
         random = np.random.default_rng(seed)
+        batches_that_fit = CELLS_IN_CHUNK // (size * len(self.scale.mean))
+        rows_in_chunk = size * max(1, min(STEPS_IN_CHUNK, batches_that_fit))
+        while True:
+            for pile in self._piles(size, random):
+                order = random.permutation(len(pile))
+                for start in range(0, len(pile), rows_in_chunk):
+                    yield self._deal(pile[order[start : start + rows_in_chunk]])
+
+    def _piles(self, size: int, random: np.random.Generator) -> Iterator[Floats]:
+        """One epoch's rows. A pile fits in memory, and has short runs from all over the file."""
         rows_in_run = size * max(1, RUN_CELLS // (size * self.width))
         run_bytes = CELL_BYTES * self.width * rows_in_run
         runs_in_pile = max(1, PILE_BYTES // run_bytes)
         full_runs = self.rows // rows_in_run
-        batches_that_fit = CELLS_IN_CHUNK // (size * len(self.scale.mean))
-        rows_in_chunk = size * max(1, min(STEPS_IN_CHUNK, batches_that_fit))
-        while True:
-            runs = random.permutation(full_runs)
-            for first in range(0, max(1, full_runs), runs_in_pile):
-                drawn = runs[first : first + runs_in_pile].tolist()
-                if first + runs_in_pile >= full_runs:
-                    drawn.append(full_runs)  # the short run is last, so batches stay whole
-                data = b"".join(self._read(run, run_bytes) for run in drawn)
-                pile = np.frombuffer(data).reshape(-1, self.width)
-                order = random.permutation(len(pile))
-                for start in range(0, len(pile), rows_in_chunk):
-                    yield self._deal(pile[order[start : start + rows_in_chunk]])
+        runs = random.permutation(full_runs)
+        for first in range(0, max(1, full_runs), runs_in_pile):
+            drawn = runs[first : first + runs_in_pile].tolist()
+            if first + runs_in_pile >= full_runs:
+                drawn.append(full_runs)  # the short run is last, so batches stay whole
+            data = b"".join(self._read(run, run_bytes) for run in drawn)
+            yield np.frombuffer(data).reshape(-1, self.width)
 
     def _read(self, run: int, run_bytes: int) -> bytes:
         self.file.seek(run * run_bytes)
@@ -110,9 +111,9 @@ class Deck:
         count = len(packed)
         self.dealt += count
         rows = np.zeros((count, len(self.scale.mean) + 1))  # the last is for levels with no theta
-        slots_start = len(self.dense)
+        slots_start = len(self.dense_places)
         slots_end = -1 if self.weighted else None
-        rows[:, self.dense] = packed[:, :slots_start]
+        rows[:, self.dense_places] = packed[:, :slots_start]
         places, values = np.hsplit(packed[:, slots_start:slots_end], 2)
         np.add.at(rows, (np.arange(count)[:, None], places.astype(int)), values)
         X, y = normalise(rows[:, :-1], self.scale)
@@ -155,7 +156,7 @@ def descend_by_rows(
             wanted = SPARE_STEPS + 3 * plan.curvature.steps(rate, shrink=1e-6)
             steps = min(wanted, budget(size * len(penalty), patient=True))
             most_dealt = min(size * steps, rows * MOST_EPOCHS)
-        if plan.diverged:
+        if plan.diverged:  # so many steps show it, though a chunk is always finished
             most_dealt = min(most_dealt, EPOCHS_TO_DIVERGE * size)
         is_settled = partial(_is_settled, problem, draft, jacobian(problem, draft), plan.curvature)
 
@@ -180,12 +181,12 @@ def descend_by_rows(
 
 
 def _is_settled(
-    problem: Problem, draft: Draft, slopes: Floats, curvature: Curvature, theta: Floats
+    problem: Problem, draft: Draft, sensitivity: Floats, curvature: Curvature, theta: Floats
 ) -> bool:
     """The optimum is no further off than the gradient's length over the least curvature."""
     reach = np.linalg.norm(problem.gradient(theta)) / curvature.least
-    error = reach * np.linalg.norm(slopes, axis=1)
-    return share_off(error, in_units(theta, problem, draft), slopes) < CLOSE_ENOUGH
+    error = reach * np.linalg.norm(sensitivity, axis=1)
+    return share_off(error, in_units(theta, problem, draft), sensitivity) < CLOSE_ENOUGH
 
 
 def _pack(frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...]) -> PackedBlock:
@@ -199,19 +200,19 @@ def _pack(frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...
         parts.append(weights)
         lengths *= weights
     longest = float(lengths.max(initial=0))
-    return PackedBlock(np.column_stack(parts), tuple(block.dense), longest)
+    return PackedBlock(np.column_stack(parts), tuple(block.dense_places), longest)
 
 
 def _squared_lengths(
     block: Design, places: list[Ints], values: list[Floats], scale: Scale
 ) -> Floats:
     """Each z-scored row's |x|², without making its one-hot columns."""
-    dense = block.dense[:-1]  # the last is the target
+    dense = block.dense_places[:-1]  # the last is the target
     squares = ((block.numbers[:-1].T - scale.mean[dense]) / scale.sd[dense]) ** 2
     lengths: Floats = squares.sum(axis=1)
 
     # Count the leading 1, and every category as if the row were outside it: z² is (mean/sd)².
-    outside = np.delete((scale.mean / scale.sd) ** 2, block.dense)
+    outside = np.delete((scale.mean / scale.sd) ** 2, block.dense_places)
     lengths += 1 + outside.sum()
 
     # Then add the difference for those that it is in. A level with no theta adds nothing.

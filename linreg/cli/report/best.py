@@ -26,8 +26,10 @@ def text(training: BestTraining) -> str:
     before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
     before += _slips(training)
     before.append(_scale(training))
-    if model.unseen_groups:
-        before.append(f"Estimates are for a new {model.unseen_groups}, and so is the miss below.")
+    if model.group_only_column:
+        before.append(
+            f"Estimates are for a new {model.group_only_column}, and so is the miss below."
+        )
     pairs = _pairs(model)
     if pairs:
         before.append(f"Columns that matter together: {listing(pairs, most=3)}.")

@@ -23,6 +23,7 @@ class Category(NamedTuple):
 
     def pairs(self, rows: Rows) -> list[Pair]:
         none = len(self.levels)
+        # The baseline is listed too, or a looser spelling of it could match another level.
         baseline = () if self.baseline is None else (self.baseline,)
         codes = codes_of((*self.levels, *baseline))
         return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]

@@ -7,7 +7,7 @@ from linreg.model.terms import Pair, Rows, Term
 
 
 class Effect(NamedTuple):
-    """One column's effect in an earlier fit, as a z-score."""
+    """A fixed sum of one column's terms: its z-scored effect in an earlier fit, or its seasons."""
 
     terms: list[Term]
     thetas: list[list[float]]  # for each term

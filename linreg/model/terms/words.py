@@ -7,6 +7,7 @@ from linreg.model.terms import Pair, Rows
 
 _WORD = re.compile(r"\w{1,30}(?:\.\d+)?")
 LONGEST_TEXT = 500  # characters that are searched for words
+_FIRST_IS_NEW, _MOSTLY_NEW, _FIRST_CODE = range(3)  # places in what is read of a text
 
 
 class Words(NamedTuple):
@@ -25,29 +26,32 @@ class Words(NamedTuple):
         return [f"{self.column}~{word}" for word in self.words]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        return [(codes, 1.0) for codes in self._read(rows)[2:]]
+        return [(codes, 1.0) for codes in self._read(rows)[_FIRST_CODE:]]
 
     def is_new(self, rows: Rows) -> Any:
         """Whether the first word has no theta."""
-        return self._read(rows)[0] == 1
+        return self._read(rows)[_FIRST_IS_NEW] == 1
 
     def is_mostly_new(self, rows: Rows) -> Any:
-        return self._read(rows)[1] == 1
+        return self._read(rows)[_MOSTLY_NEW] == 1
 
     def _read(self, rows: Rows) -> Any:
-        """Whether the first word is new, whether most are, and then the known words' codes."""
+        """Two flags, and then `most` codes. They are one list, so that a text is searched once."""
         codes = {word: code for code, word in enumerate(self.words)}
         padding = [len(self.words)] * self.most
-        width = 2 + self.most
+        width = _FIRST_CODE + self.most
 
         def read(text: str) -> list[int]:
             words = words_in(text)
             known = [codes[word] for word in words if word in codes]
             if len(words) < 2:
-                return [not known, len(known) < len(words), *known, *padding][:width]
-            pair_is_known = words[0] in codes
-            first_is_new = not pair_is_known and words[1] not in codes
-            mostly_new = 2 * (len(known) - pair_is_known) < len(words) - 1
+                first_is_new = not known
+                mostly_new = len(known) < len(words)
+            else:
+                pair, *singles = words
+                first_is_new = pair not in codes and singles[0] not in codes
+                known_singles = len(known) - (pair in codes)
+                mostly_new = 2 * known_singles < len(singles)
             return [first_is_new, mostly_new, *known, *padding][:width]
 
         return rows.remembered(self, "read", lambda: rows.mapped(self.column, read))
