@@ -43,7 +43,8 @@ def for_new_groups(
     """Each row's estimate from a fit without its group, by cross-validation with these λs."""
     X = design_of(frame, [part.term for part in parts])
     gram = X.gram()
-    folds = folds_of(frame, True, FOLDS, seed, groups=column)(frame)
+    split = folds_of(frame, is_whole=True, count=FOLDS, seed=seed, groups=column)
+    folds = split(frame)
     estimates = np.empty(len(y))
     for fold, rows in members(folds):
         held = X.take(rows)

@@ -48,7 +48,9 @@ def run_trial(
     if len(frame) < FEWEST_ROWS:
         return None
     numbered = frame.reset_index(drop=True)  # lines would differ between formats
-    folds = folds_of(numbered, True, FOLDS, draft.spec.seed, draft.spec.groups)(numbered)
+    spec = draft.spec
+    split = folds_of(numbered, is_whole=True, count=FOLDS, seed=spec.seed, groups=spec.groups)
+    folds = split(numbered)
     wanted = math.ceil(ENOUGH_ROWS * FOLDS / len(frame))
     choices = []
     results = []

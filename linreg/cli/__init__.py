@@ -21,14 +21,13 @@ CLOSED_PIPE = 141
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, description: str, usage: str, examples: list[str]) -> None:
+        lines = [f"  %(prog)s {example}".rstrip() for example in examples]
+        formatter = partial(argparse.RawDescriptionHelpFormatter, max_help_position=26, width=80)
         super().__init__(
             usage=f"%(prog)s {usage}",
             description=description,
-            epilog="examples:"
-            + "".join(f"\n  %(prog)s {example}".rstrip() for example in examples),
-            formatter_class=partial(
-                argparse.RawDescriptionHelpFormatter, max_help_position=26, width=80
-            ),
+            epilog="\n".join(["examples:", *lines]),
+            formatter_class=formatter,
             add_help=False,
         )
 

@@ -112,7 +112,9 @@ def estimate_rows(
                 yield block
 
         work = partial(_estimate_block, predictor=estimator, style=style)
-        _, account = table.scan(work, lambda done: sink(names, blocks(done), style), True)
+        _, account = table.scan(
+            work, lambda done: sink(names, blocks(done), style), with_cells=True
+        )
         return remarks, account
 
     with workers(given.get("jobs")) as pool:
@@ -190,9 +192,10 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     units = [used[key].unit if key in used else "" for key in header_of(table.sources)]
     units += [""] * max(source.side_fields for source in table.sources)
     from_excel = first.sheet or first.encoding != "utf_8"
+    sep = first.layout.sep if first.layout else ","
     style = Style(
         format,
-        sep=first.layout.sep if first.layout and first.layout.sep in "\t;|" else ",",
+        sep=sep if sep in "\t;|" else ",",
         mark="," if "," in marks else ".",
         byte_order_mark=bool(from_excel and path and path != "-"),
         decimals=_decimals(model),

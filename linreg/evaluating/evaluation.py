@@ -88,7 +88,9 @@ def evaluate(
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
         refitted = on_training_file or wants_folds
-        table, first = read_for(model, sources, first_pass, reading, pool, True, refitted)
+        table, first = read_for(
+            model, sources, first_pass, reading, pool, scored=True, refitted=refitted
+        )
         table.account.require(rows=1)
         result = Evaluation(
             table.account,

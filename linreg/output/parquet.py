@@ -15,7 +15,7 @@ from linreg.cells.numbers import is_missing
 from linreg.output.text import EXACT_INTEGERS
 from linreg.output.typed import Spool, numbers_in
 
-FIRST_CELLS = 200
+FIRST_CELLS = 200  # of a column, that are tried as numbers before all the rest are
 
 
 class Chunk(NamedTuple):

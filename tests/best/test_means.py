@@ -128,7 +128,7 @@ def test_a_lone_slip_is_named_and_moves_nothing(seed, rows, times, shift):
     table = pd.DataFrame({"km": km, "price": 15_000 - 0.03 * km + random.normal(0, 400, rows)})
     table.loc[7, "price"] *= times
     training = linreg.train(table.assign(price=table.price + shift), best=True)
-    assert training.account.places(training.fitted.slips) == "row 8"
+    assert training.account.cite_positions(training.fitted.slips) == "row 8"
     assert (training.model.rows_used, training.model.rows_dropped) == (rows - 1, 1)
     found = ask(training.model, km=1e5)
     assert found.estimate == pytest.approx(12_000 + shift, abs=300)

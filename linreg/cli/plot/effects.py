@@ -1,5 +1,6 @@
 """train.py --best -p: a small picture of each column's effect, and of each season's."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ def _line(axes: Axes, panel: Panel, unit: str) -> None:
     axes.plot(x, changes, color=DATA, marker="." if len(places) < FEW_POINTS else None)
     titled(axes, panel.title, panel.season or panel.column.name, unit)
     if panel.season:
-        ticks = range(0, len(places), -(-len(places) // MOST_TICKS))
+        ticks = range(0, len(places), math.ceil(len(places) / MOST_TICKS))
         axes.set_xticks(ticks, [str(places[i]) for i in ticks], rotation=30, ha="right")
     else:
         dated(axes, panel.column)

@@ -2,6 +2,7 @@
 
 import math
 from operator import mul, sub
+from typing import NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cli.report import figure, signed, value_of
@@ -14,6 +15,11 @@ from linreg.plain.preparing import Study
 LARGEST_EXPONENT = 700  # that exp can take
 
 
+class InWords(NamedTuple):
+    text: str = ""
+    says_more: bool = False  # than the theta does by itself
+
+
 def change(model: Model, difference: float) -> str:
     """A difference on the fitted scale, as people would put it."""
     if model.equation.logged:
@@ -22,18 +28,19 @@ def change(model: Model, difference: float) -> str:
     return signed(figure(difference, 3))
 
 
-def effect(model: Model, study: Study, term: Term, theta: float) -> str:
+def effect(model: Model, study: Study, term: Term, theta: float) -> InWords:
     """A feature's whole effect goes beside its first term. The others get none."""
     name, *others = term.columns()
     own = [each for each in model.terms if name in each.columns()]
     if others or term != own[0]:
-        return ""
+        return InWords()
     column = model.feature(name)
     partner_names = {other: None for each in own for other in each.columns() if other != name}
     partners = list(map(model.feature, partner_names))
     if column.is_text:
         baseline = column.categories[0] or "blank"
-        return "" if partners else f"{change(model, theta)} against {baseline}"
+        words = f"{change(model, theta)} against {baseline}"
+        return InWords() if partners else InWords(words, says_more=True)
 
     row = {each.name: _typical(each, study) for each in (column, *partners)}
     places = [f"{each.name} is {value_of(each, row[each.name])}" for each in partners]
@@ -42,12 +49,16 @@ def effect(model: Model, study: Study, term: Term, theta: float) -> str:
         words = f"{change(model, rise)} if {name} is {value_of(column, column.high)}"
         if column.low != 0:
             words += f", not {value_of(column, column.low)}"
+        is_one_unit = column.low == 0 and column.high == 1
     else:
         words = _per_step(model, own, row, column, theta)
+        is_one_unit = _round_step(column) == 1
         is_curved = any(each.columns() == [name] and each.label != name for each in own)
         if is_curved:
             places.insert(0, f"{name} is {value_of(column, row[name])}")
-    return f"{words}, where {' and '.join(places)}" if places else words
+    if places:
+        return InWords(f"{words}, where {' and '.join(places)}", says_more=True)
+    return InWords(words, says_more=model.equation.logged or not is_one_unit)
 
 
 def _typical(column: Column, study: Study) -> float | str:
@@ -60,10 +71,10 @@ def _typical(column: Column, study: Study) -> float | str:
 def _per_step(
     model: Model, terms: list[Term], row: dict[str, float | str], column: Column, theta: float
 ) -> str:
-    """A curve's slope depends on the place, so it is taken around the mean, within the range."""
+    """A curve's slope depends on the place, so it is taken around the mean."""
     step = _round_step(column)
     middle = float(row[column.name])
-    reach = min(step, middle - column.low) / 2
+    reach = min(step, middle - column.low) / 2  # never below the range, where a log may fail
     slope = theta
     if reach:
         slope = _rise(model, terms, row, column.name, middle - reach, middle + reach) / (2 * reach)

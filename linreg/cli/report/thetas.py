@@ -50,7 +50,8 @@ def table(training: PlainTraining, everything: bool) -> str:
     lines = [_line(coefficients[0])] if model.spec.intercept else []
     by_name = {row.name: row for row in coefficients[len(lines) :]}
     own = [[by_name[name] for name in term.names() if name in by_name] for term in model.terms]
-    clearest = sorted(range(len(own)), key=lambda i: -max(map(_clearness, own[i]), default=0))
+    clearness = [max(map(_clearness, rows), default=0) for rows in own]
+    clearest = sorted(range(len(own)), key=clearness.__getitem__, reverse=True)
     shown = clearest if everything else clearest[:MOST_TERMS]
     for i in sorted(shown):
         lines += _term_lines(training, model.terms[i], own[i], everything)
@@ -88,8 +89,7 @@ def _term_lines(
         return
     for row in sorted(rows, key=lambda row: _natural_order(row.name)):
         words = effect(model, training.study, term, row.theta)
-        is_simple = re.fullmatch(r"\S+[^%] (per \D+|if .* is 1)", words)
-        line = _line(row)._replace(effect=words, says_more=bool(words) and not is_simple)
+        line = _line(row)._replace(effect=words.text, says_more=words.says_more)
         if len(rows) > 1:  # the term's line has named the baseline
             says_more = line.says_more and model.equation.logged
             line = line._replace(name="  " + line.name, says_more=says_more)
@@ -117,11 +117,12 @@ def _natural_order(name: str) -> list[tuple[str, int]]:
 
 
 def _line(row: Coefficient) -> Line:
+    ends = [figure(end, 3) for end in row.interval or ()]
     return Line(
         shortened(row.name, LONGEST_NAME),
         theta=figure(row.theta),
         error="" if row.std_error is None else figure(row.std_error, 3),
-        interval=" to ".join(figure(end, 3) for end in row.interval or ()),
+        interval=" to ".join(ends),
         p_value=p_value(row.p_value),
     )
 

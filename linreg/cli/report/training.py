@@ -17,7 +17,7 @@ from linreg.plain.outcome import PlainTraining
 from linreg.plain.refinement import in_units
 from linreg.plain.support import ENOUGH
 
-EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5, 10_000)  # the most wanted first
+EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5)  # the most wanted first
 MOST_EPOCHS = 7
 THETAS_TO_SHOW = 4  # at each of them
 MANY_ROWS_LOST = 0.1
@@ -91,7 +91,7 @@ def _fit(training: PlainTraining) -> str:
     line += f", on {scale}."
     test = training.f_test
     if test:
-        name = "F" if _error_kind(training) == "" else f"{_error_kind(training).title()} F"
+        name = f"{_error_kind(training).title()} F".strip()
         line += f" {name}{test.freedoms} = {figure(test.statistic)},"
         line += f" p-value {thetas.p_value(test.p_value)}."
     return line

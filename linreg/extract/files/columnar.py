@@ -18,6 +18,9 @@ from linreg.extract.files.streams import Opener
 
 CELL_BYTES = 8
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+# Kinds of numpy type.
+_READ_AS_THEY_ARE = "iufm"  # numbers and durations
+_ONLY_KEPT = "Mb"  # times and booleans are read as text, but are written out with their type
 _NOT_DATA = ("_", ".")  # how the names of a writer's own files and folders start
 
 
@@ -63,8 +66,9 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
         rows = first.metadata.num_rows
     # pandas writes its index last, where the target is looked for. So put that first.
     index = [column for column in _index(schema) if isinstance(column, str)]
-    leading = [*parts[0].cells, *_counted_index(schema), *(n for n in index if n in schema.names)]
-    order = [*dict.fromkeys(leading), *(n for n in schema.names if n not in leading)]
+    stored_index = [column for column in index if column in schema.names]
+    leading = [*parts[0].cells, *_counted_index(schema), *stored_index]
+    order = [*dict.fromkeys(leading), *(column for column in schema.names if column not in leading)]
     units = _units(schema)
 
     def contents(block: int) -> Iterator[Typed]:
@@ -102,16 +106,19 @@ def from_frame(frame: pd.DataFrame) -> Source:
         found = []
         for _, column in rows.items():
             is_kept = column.dtype.kind in kept_kinds
-            found.append(pa.array(column if is_kept else column.astype("string"), from_pandas=True))
+            cells = column if is_kept else column.astype("string")
+            found.append(pa.array(cells, from_pandas=True))
         return found
 
     def contents(block: int) -> Iterator[Typed]:
         step = _rows_in(block, list(names))
-        has_more_types = any(dtype.kind in "Mb" for dtype in frame.dtypes)
+        has_more_types = any(dtype.kind in _ONLY_KEPT for dtype in frame.dtypes)
         for start in range(0, len(frame), step):
             rows = frame.iloc[start : start + step]
-            piece = _piece(arrays(rows, "iufm"))
-            yield piece._replace(columns=arrays(rows, "iufmMb")) if has_more_types else piece
+            piece = _piece(arrays(rows, _READ_AS_THEY_ARE))
+            if has_more_types:
+                piece = piece._replace(columns=arrays(rows, _READ_AS_THEY_ARE + _ONLY_KEPT))
+            yield piece
 
     units = {}
     categorical = []
