@@ -13,8 +13,6 @@ import pandas as pd
 from linreg.cells.arrays import Floats, Ints
 from linreg.model.terms import Rows, Term, placed
 
-WIDE_TERM = 40  # thetas, past which a term's columns are multiplied as a sparse matrix
-
 
 class FrameRows(Rows):
     """The `Rows` of a DataFrame of floats and categoricals."""
@@ -84,21 +82,9 @@ class Slot(NamedTuple):
     def filled(self) -> Floats:
         return np.ones(len(self.codes)) if self.values is None else self.values
 
-    @property
-    def is_wide(self) -> bool:
-        return len(self.places) > WIDE_TERM + 1
-
     def take(self, rows: Ints | slice) -> "Slot":
         values = None if self.values is None else self.values[rows]
         return Slot(self.places, self.codes[rows], values)
-
-
-class Halves(NamedTuple):
-    """X, cut in two for multiplying."""
-
-    narrow: Ints  # the places of the thetas of narrow terms
-    dense: Floats  # their columns
-    sparse: Any  # a scipy matrix of X's shape with only the other columns filled, or None
 
 
 @dataclass(frozen=True)
@@ -173,52 +159,33 @@ class Design:
 
     def product(self, matrix: Floats) -> Floats:
         """X @ matrix, to the matrix's precision."""
-        halves = self._halves
-        product: Floats = halves.dense.astype(matrix.dtype) @ matrix[halves.narrow]
-        if halves.sparse is not None:
-            product += halves.sparse.astype(matrix.dtype) @ matrix
+        product: Floats = self._sparse.astype(matrix.dtype) @ matrix
+        product += self.numbers.T.astype(matrix.dtype) @ matrix[self.dense_places]
         return product
 
     def gram(self) -> Floats:
         """XᵀX, for a model with many slots. `summarise` is quicker with few."""
-        narrow, dense, sparse = self._halves
-        if sparse is None:
-            return dense.T @ dense
-        by_column = sparse.T.tocsr()
-        gram: Floats = (by_column @ sparse).toarray()
-        mixed = by_column @ dense
-        gram[:, narrow] = mixed
-        gram[narrow] = mixed.T
-        gram[np.ix_(narrow, narrow)] = dense.T @ dense
+        dense = self.dense_places
+        by_column = self._sparse.T.tocsr()
+        gram: Floats = (by_column @ self._sparse).toarray()
+        mixed = by_column @ self.numbers.T
+        gram[:, dense] = mixed
+        gram[dense] = mixed.T
+        gram[np.ix_(dense, dense)] = self.numbers @ self.numbers.T
         return gram
 
     @cached_property
-    def _halves(self) -> Halves:
-        p = len(self.names)
-        wide_slots = [slot for slot in self.slots if slot.is_wide]
-        is_narrow = np.ones(p + 1, bool)
-        for slot in wide_slots:
-            is_narrow[slot.places] = False
-        narrow = np.flatnonzero(is_narrow[:p])
-        dense = self._only(narrow, [slot for slot in self.slots if not slot.is_wide]).matrix()
-        if not wide_slots:
-            return Halves(narrow, dense, None)
+    def _sparse(self) -> Any:
+        """A scipy matrix of X's shape, with only the slots' columns filled."""
         from scipy.sparse import csr_array
 
-        columns = np.array([slot.columns for slot in wide_slots], np.int32).T
-        values = np.array([slot.filled for slot in wide_slots]).T
+        p = len(self.names)
+        shape = len(self.slots), self.rows
+        columns = np.array([slot.columns for slot in self.slots], np.int32).reshape(shape).T
+        values = np.array([slot.filled for slot in self.slots]).reshape(shape).T
         kept = (columns < p) & (values != 0)
-        starts = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)
-        sparse = csr_array((values[kept], columns[kept], starts), (self.rows, p))
-        return Halves(narrow, dense, sparse)
-
-    def _only(self, places: Ints, slots: list[Slot]) -> "Design":
-        """These slots and the dense terms, renumbered among these places."""
-        renumbered = np.full(len(self.names) + 1, len(places))
-        renumbered[places] = np.arange(len(places))
-        own = tuple(slot._replace(places=renumbered[slot.places]) for slot in slots)
-        names = tuple(self.names[place] for place in places)
-        return Design(names, renumbered[self.dense_places], self.numbers, own)
+        starts = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)  # of each row's entries
+        return csr_array((values[kept], columns[kept], starts), (self.rows, p))
 
 
 @np.errstate(all="ignore")  # what overflows is refused later, by name
