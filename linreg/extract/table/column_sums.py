@@ -7,8 +7,6 @@ import numpy as np
 
 from linreg.cells.arrays import Floats
 
-FIRST_ROWS = 20  # in which nearly every column that does not rise shows it
-
 
 @dataclass(frozen=True)
 class ColumnSums:
@@ -71,11 +69,6 @@ def sums_of(numbers: Floats) -> ColumnSums:
         count[i] = len(filled)
         total[i] = filled.sum()
         squares[i] = filled @ filled
-    rising = _rises(numbers[:, :FIRST_ROWS])
-    rising[rising] = _rises(numbers[rising])
+    falls = numbers[:, 1:] <= numbers[:, :-1]  # a step to or from NaN does not count
+    rising = ~falls.any(axis=1)
     return ColumnSums(rows, count, total, squares, low, high, rising)
-
-
-def _rises(numbers: Floats) -> Any:
-    """For each column. A step to or from NaN does not count against it."""
-    return ~(np.diff(numbers) <= 0).any(axis=1)
