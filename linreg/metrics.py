@@ -55,9 +55,8 @@ class Scores:
     @property
     def brief(self) -> str:
         shown = {"r2": self.r2, "mae": self.mae, "rmse": self.rmse}
-        return ", ".join(
-            f"{name} {value:.4g}" for name, value in shown.items() if value is not None
-        )
+        parts = [f"{name} {value:.4g}" for name, value in shown.items() if value is not None]
+        return ", ".join(parts)
 
 
 @np.errstate(all="ignore")

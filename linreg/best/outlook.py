@@ -163,7 +163,8 @@ def _recency_weights(means: Means) -> Floats:
     smoothed = decay @ (counts * values) / totals.clip(min=TINY)
 
     had_earlier = totals[:, 1:] > 0
-    squares = had_earlier * counts[:-1] * (values[:-1] - smoothed[:, 1:]) ** 2
+    misses = values[:-1] - smoothed[:, 1:]
+    squares = had_earlier * counts[:-1] * misses**2
     losses = squares.sum(axis=2) @ 0.5 ** (2 * ages[:-1] / MEMORY) + TINY
     merits = (losses.min() / losses) ** (2 * np.sqrt(len(ages)))  # more ages, a surer choice
     weights = decay[:, 0, :, None] * counts / totals[:, :1].clip(min=TINY)
@@ -173,7 +174,8 @@ def _recency_weights(means: Means) -> Floats:
 def _moving_average(series: Series, values: Floats, length: float) -> Floats:
     """Over one whole cycle around each date or, near an end, the first or last whole one."""
     days = series.days
-    starts = np.minimum(days - length / 2, days[-1] + series.step - length).clip(min=days[0])
+    last_start = days[-1] + series.step - length
+    starts = np.minimum(days - length / 2, last_start).clip(min=days[0])
     starts -= 0.499 * series.step  # between dates, so that rounding moves none in or out
     first = days.searchsorted(starts)
     end = days.searchsorted(starts + length)

@@ -73,8 +73,7 @@ def errors_by_scale(means: dict[TargetScale, Floats], actual: Floats) -> dict[Ta
     All the scales share one divisor: only then is the true mean the best estimate.
     """
     divisor = np.mean(list(means.values()), axis=0) + EVEN_SHARE * actual.mean()
-    weights = 1 / divisor
-    return {
-        scale: float(np.sqrt(np.mean(weights * (own - actual) ** 2)))
-        for scale, own in means.items()
-    }
+    errors = {}
+    for scale, own in means.items():
+        errors[scale] = float(np.mean((own - actual) ** 2 / divisor))
+    return errors

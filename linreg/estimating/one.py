@@ -99,11 +99,10 @@ def _check_estimable(model: Model, row: Row) -> None:
     for relation in model.relations:
         x = terms_in(row, model.terms, relation.multipliers)
         if relation.is_broken(sum(map(mul, relation.multipliers.values(), x))):
-            cells = " with ".join(
-                f"{name} {quoted(str(row.values[name]))}" for name in relation.columns
-            )
+            cells = [f"{name} {quoted(str(row.values[name]))}" for name in relation.columns]
             raise LinregError(
-                f"{cells} was never seen in training, so the model cannot estimate it"
+                f"{' with '.join(cells)} was never seen in training, "
+                "so the model cannot estimate it"
             )
 
 

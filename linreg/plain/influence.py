@@ -52,7 +52,8 @@ def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
     # The fit passes through the only row of a category, so that one is judged by its target:
     # whether it holds half of the variation, and is FAR out by the other rows' spread.
     is_alone = leverage > FULL_LEVERAGE
-    share = weights * ((y - scale.mean[-1]) / scale.sd[-1]) ** 2 / (count - 1)
+    z = (y - scale.mean[-1]) / scale.sd[-1]
+    share = weights * z**2 / (count - 1)
     is_absurd = (share > 0.5) & (share * count > FAR**2 * (1 - share))
     cook[is_alone] = np.where(is_absurd[is_alone], np.inf, 0)
 

@@ -57,12 +57,14 @@ def headers(parsed: Parsed, cells: dict[int, Decoded], layout: Layout) -> Mask |
         if not found.any():
             return None
 
+    sorted_names = sorted(names)
     rows = np.flatnonzero(found)
     texts = [as_text(column.take(rows)).to_pylist() for column in parsed.columns]
     for row, *written in zip(rows, *texts, strict=True):
         # The first cell rules out most rows, with no need to fold the others.
-        found[row] = fold(written[0]) in names and sorted(map(fold, written)) == sorted(names)
-        if found[row] and list(map(fold, written)) != names:
+        keys = list(map(fold, written)) if fold(written[0]) in names else []
+        found[row] = sorted(keys) == sorted_names
+        if found[row] and keys != names:
             cause = "the columns change their order here: split the file, and give -f both parts"
             raise LineError(int(parsed.lines[row]), cause)
     return found

@@ -11,10 +11,13 @@ from linreg.model.terms import Rows, Term
 
 
 def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
+    """As numpy's: straight between the points, and flat beyond them."""
     i = bisect(xs, x)
     if not 0 < i < len(xs):
         return ys[min(i, len(xs) - 1)]
-    return ys[i - 1] + (ys[i] - ys[i - 1]) * (x - xs[i - 1]) / (xs[i] - xs[i - 1])
+    rise = ys[i] - ys[i - 1]
+    run = xs[i] - xs[i - 1]
+    return ys[i - 1] + rise * (x - xs[i - 1]) / run
 
 
 class Row(Rows):
