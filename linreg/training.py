@@ -20,7 +20,7 @@ from linreg.model.least_squares import with_thetas
 from linreg.model.solution import exact
 from linreg.model.terms.formula import parse_formulas
 from linreg.model.thetas_file import dumps
-from linreg.model.trained import Model, Origin, TrainingFile
+from linreg.model.trained import Model, Origin, TrainingFile, require_model
 from linreg.normalise import normalise
 from linreg.options import Path, training_options
 from linreg.output.files import replacing
@@ -103,6 +103,7 @@ def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainT
 
 def save(model: Model, path: Path = "thetas.json") -> None:
     """Write the thetas file, whole or not at all."""
+    require_model(model)
     with replacing(path) as file:
         file.write(dumps(model).encode(errors="backslashreplace"))
         file.write(b"\n")

@@ -10,7 +10,7 @@ from linreg.cells.dates import written
 from linreg.errors import LinregError, listing, quoted
 from linreg.model.terms import Rows, names_of, owners_of
 from linreg.model.terms.row import Row, terms_in
-from linreg.model.trained import Model
+from linreg.model.trained import Model, require_model
 from linreg.options import validate
 
 UNKNOWN = "?"
@@ -51,6 +51,7 @@ class RowQuestion:
 
 def estimate(model: Model, values: Mapping[str, Any], level: float = 0.95) -> Estimate:
     """Estimate the target from values that are numbers, or text as people type it."""
+    require_model(model)
     return answer(model, values, level)[1]
 
 

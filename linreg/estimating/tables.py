@@ -30,7 +30,7 @@ from linreg.extract import (
 from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
 from linreg.model.terms.log import Log
-from linreg.model.trained import Model
+from linreg.model.trained import Model, require_model
 from linreg.options import Reading, reading_in, validate
 from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
@@ -59,6 +59,7 @@ class Estimated(NamedTuple):
 
 def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any) -> pd.DataFrame:
     """Every row with `estimate`, `lower` and `upper` added: NaN where it cannot be estimated."""
+    require_model(model)
     batches: list[Any] = []
 
     def keep(names: list[str], blocks: Iterable[Any], style: Style) -> None:

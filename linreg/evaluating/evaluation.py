@@ -27,7 +27,7 @@ from linreg.extract import Account, Data, Table, fingerprint, locate, open_sourc
 from linreg.metrics import Scores, bias, scores_of
 from linreg.model.folds import MOST_FOLDS, Folds, folds_of
 from linreg.model.predict import predictor
-from linreg.model.trained import Model
+from linreg.model.trained import Model, require_model
 from linreg.options import Reading, validate
 from linreg.output.files import replacing
 from linreg.output.tables import Style, check_destination, write
@@ -64,6 +64,7 @@ def evaluate(
     model: Model, data: Data | None = None, cv: int | None = None, seed: int = 0, **keywords: Any
 ) -> Evaluation:
     """Score on `data`, or on the training file. There, or given `cv` folds, cross-validate too."""
+    require_model(model)
     given = validate({"cv": cv, "seed": seed, **keywords}, KEYWORDS)
     cv = given.get("cv")
     seed = given.get("seed", 0)

@@ -307,3 +307,10 @@ class Model(Draft):
         """What a value can be given for: a feature, or the row's weight."""
         weights = self.spec.weights
         return Column(weights) if weights and fold(name) == fold(weights) else self.feature(name)
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise LinregError(
+            f"give a model, as from train(...).model or load(path), not a {type(model).__name__}"
+        )

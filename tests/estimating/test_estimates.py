@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import fit, write
+from helpers import fit, listings, write
 
 import linreg
 from linreg.estimating.tables import write_estimates
@@ -81,3 +81,9 @@ def test_a_dataframe_keeps_its_index_and_types(model):
     table = linreg.estimate_table(model, new)
     pd.testing.assert_frame_equal(table[["km", "fuel"]], new)
     assert table.estimate.tolist() == pytest.approx([85, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("call", ["estimate", "estimate_table", "evaluate", "save"])
+def test_a_training_is_not_taken_for_its_model(call):
+    with pytest.raises(linreg.LinregError, match=r"train\(\.\.\.\)\.model"):
+        getattr(linreg, call)(linreg.train(listings()), "t.json")
