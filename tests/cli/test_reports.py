@@ -1,6 +1,7 @@
 """Every figure that is printed, against statsmodels or arithmetic."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -307,3 +308,10 @@ def test_python_gets_short_reprs_public_names_and_keywords(cars):
 def test_a_target_that_stops_at_zero_is_pointed_to_best(shell):
     write("km,price\n1,90\n2,40\n3,10\n4,5\n5,0\n6,0\n", "data.csv")
     assert "keep estimates from going below zero" in flat(shell("train"))
+
+
+def test_a_log_s_effect_is_its_slope_at_the_mean(shell):
+    x = np.arange(1, 42) ** 1.5 / 6
+    write(pd.DataFrame({"x": x, "price": 100 * np.log(x)}).to_csv(index=False), "data.csv")
+    effect = re.search(r"(\S+) per 10 x", shell("train -x log(x)"))[1]
+    assert float(effect) == pytest.approx(10 * 100 / x.mean(), abs=0.05)

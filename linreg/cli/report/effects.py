@@ -13,6 +13,7 @@ from linreg.model.trained import Model
 from linreg.plain.preparing import Study
 
 LARGEST_EXPONENT = 700  # that exp can take
+NUDGE = 1e-3  # of a step, each way: the central difference that measures a slope
 
 
 class InWords(NamedTuple):
@@ -71,10 +72,10 @@ def _typical(column: Column, study: Study) -> float | str:
 def _per_step(
     model: Model, terms: list[Term], row: dict[str, float | str], column: Column, theta: float
 ) -> str:
-    """A curve's slope depends on the place, so it is taken around the mean."""
+    """A curve's slope depends on the place, so it is taken at the mean."""
     step = _round_step(column)
     middle = float(row[column.name])
-    reach = min(step, middle - column.low) / 2  # never below the range, where a log may fail
+    reach = NUDGE * min(step, middle - column.low)  # never below the range, where a log may fail
     slope = theta
     if reach:
         slope = _rise(model, terms, row, column.name, middle - reach, middle + reach) / (2 * reach)
