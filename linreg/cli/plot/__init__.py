@@ -126,7 +126,8 @@ def against_actual(axes: Axes, actual: Any, estimated: Any, target: str) -> None
 def dated(axes: Axes, column: Column) -> None:
     if column.is_date:  # matplotlib counts its days from 1970 too
         axes.xaxis_date()
-        axes.tick_params(axis="x", labelrotation=30)
+        for tick in axes.get_xticklabels():  # later ticks copy the first
+            tick.set(rotation=30, horizontalalignment="right")
 
 
 def _find_fonts(figure: Figure) -> None:

@@ -94,4 +94,7 @@ def _bars(axes: Axes, panel: Panel, unit: str) -> None:
     colours = np.where(changes[shown] < 0, ACCENT, DATA)
     axes.barh(range(len(shown)), changes[shown], color=colours)
     axes.set_yticks(range(len(shown)), [label(str(places[i]) or "(blank)", 22) for i in shown])
-    titled(axes, panel.title, unit, "words" if of_words else "")
+    what = "words" if of_words else ""
+    if len(shown) < len(places):
+        what = f"the strongest {what or 'values'}"
+    titled(axes, panel.title, unit, what)

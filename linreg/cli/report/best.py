@@ -62,7 +62,7 @@ def _pairs(model: BestModel) -> list[str]:
     noise = usual_miss(model)
     products = [term for term in model.terms if isinstance(term, Product)]
     strong = [term for term in products if importances(model, term).sum() > (CLEAR * noise) ** 2]
-    return list(dict.fromkeys(" by ".join(term.columns()) for term in strong))
+    return list(dict.fromkeys(" with ".join(term.columns()) for term in strong))
 
 
 def _trial(training: BestTraining) -> list[str]:
@@ -78,7 +78,7 @@ def _trial(training: BestTraining) -> list[str]:
     ours = ours[plain.index]
     line += f" The plain model's is {amount(plain.mean())}"
     if len(plain) < len(rows):
-        line += f" on the {len(plain):,} that it can answer, against {amount(ours.mean())}"
+        line += f" on the {len(plain):,} that it can answer, and --best's {amount(ours.mean())}"
     if plain.mean() < CLEARLY_BETTER * ours.mean():
         line += ". The plain model does better here: leave out --best"
     return [line + "."]
@@ -100,7 +100,7 @@ def _forward(training: BestTraining) -> list[str]:
             lines.append(f"Fitted on earlier dates, its average miss {ahead} is {miss}.")
         else:
             more = amount(max(0.0, forward.miss - forward.in_sample_miss))
-            lines.append(f"Past the last date in {name}, {ahead}, the miss is {more} more.")
+            lines.append(f"Past the last date in {name}, {ahead}, add {more} to the miss.")
     return lines
 
 
@@ -139,7 +139,7 @@ def _effects(training: BestTraining) -> str:
 
 def _of_text(model: Model, found: Profile, room: int) -> str:
     """The highest and the lowest."""
-    start = "words " if found.of_words else ""
+    start = "the words " if found.of_words else ""
     longest = (room - len(start) - ROOM_FOR_CHANGES) // 2
     ends = []
     for end in (-1, 0):
@@ -155,6 +155,6 @@ def _of_number(model: Model, column: Column, found: Profile) -> str:
     reach = changes.max() - changes.min()
     if reach <= (1 + FLAT) * abs(rise):
         return f"{change(model, rise)} from {places[0]} to {places[-1]}"
-    return (
-        f"{change(model, reach)} at {places[changes.argmax()]}, against {places[changes.argmin()]}"
-    )
+    lowest = places[changes.argmin()]
+    highest = places[changes.argmax()]
+    return f"{change(model, reach)} at {highest}, lowest at {lowest}"

@@ -42,7 +42,7 @@ def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool
 def _perhaps_misnamed(done: Estimated) -> str:
     return (
         f"warning: the model takes {listing(done.unknown)}, which the table lacks, and did not "
-        f"use its {listing(done.unused)}. If they are the same, rename the column."
+        f"use its {listing(done.unused)}. If a column is only misnamed, rename it."
     )
 
 

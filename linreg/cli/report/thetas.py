@@ -97,13 +97,13 @@ def _term_lines(
 
 
 def _test_line(model: PlainModel, term: Term, thetas: int, is_alone: bool) -> Line:
-    name = shortened(term.label, LONGEST_NAME - 12)
+    label = shortened(term.label, LONGEST_NAME - len(" (2 thetas)"))
     if not isinstance(term, Category):
-        name += f" ({thetas:,} thetas)"
+        name = f"{label} ({thetas:,} thetas)"
     elif is_alone:
-        name += f" ({len(term.levels) + 1:,} values)"
+        name = f"{label} ({len(term.levels) + 1:,} values)"
     else:
-        name = shortened(f"{name}, against {term.baseline or 'blank'}", LONGEST_NAME)
+        name = shortened(f"{label}, against {term.baseline or 'blank'}", LONGEST_NAME)
     test = model.tests.get(term.label)
     if not test or test.f is None:
         return Line(name)
