@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.cells.arrays import Floats, Ints
-from linreg.model.terms.season import MONTH, PERIODS, YEAR, Period
+from linreg.model.terms.season import MONTH, PERIODS, YEAR
 
 PASSES = 2  # the slope is clearer once the seasons are out, and they once it is
 SLOPE_HALF_LIFE = 3 * YEAR
@@ -58,10 +58,21 @@ class Means(NamedTuple):
     counts: Floats
 
 
+class Cycles(NamedTuple):
+    """Where a series' dates fall among cycles of one length. Several seasons share these."""
+
+    ages: Ints  # how many whole cycles back each date is
+    first: Ints  # the first date of the whole cycle around each, by its place in the series
+    end: Ints  # and one past its last
+    rows: Floats  # in that cycle
+
+
 def outlook(series: Series) -> Outlook:
     last = float(series.days[-1])
     span = last - series.days[0]
     periods = [name for name in series.parts if PERIODS[name].fits_in(span)]
+    lengths = {PERIODS[name].cycle for name in periods}
+    cycles = {length: _cycles(series, length) for length in lengths}
     seasons: dict[str, Floats] = {}
     for _ in range(PASSES):
         slope = _slope(series, series.values - _seasonal(seasons, series))
@@ -69,7 +80,7 @@ def outlook(series: Series) -> Outlook:
         for name in periods:  # backfitting: each is fitted to what the others leave
             seasons.pop(name, None)
             left = detrended - _seasonal(seasons, series)
-            seasons[name] = _season(series, left, PERIODS[name], series.parts[name])
+            seasons[name] = _season(series, left, name, cycles[PERIODS[name].cycle])
     level = _level(series, detrended - _seasonal(seasons, series))
     return Outlook(last, level, slope, seasons)
 
@@ -85,7 +96,7 @@ def _slope(series: Series, values: Floats) -> float:
     """Like Sen's seasonal slope: a sudden step changes few of the changes, so it is no trend."""
     unit = MONTH * max(1, round(series.step / MONTH))
     lag = max(1, round(YEAR / unit))
-    means, counts = map(np.ravel, _means(series, values, unit))
+    means, counts = map(np.ravel, _means(series, values, series.ages(unit)))
     [ages] = np.nonzero(counts[:-lag] * counts[lag:])
     if len(ages) < FEWEST_CHANGES:
         return 0.0
@@ -101,10 +112,10 @@ def _slope(series: Series, values: Floats) -> float:
     return float(slope * _shrinkage(slope**2, doubt))
 
 
-def _season(series: Series, values: Floats, period: Period, parts: Ints) -> Floats:
+def _season(series: Series, values: Floats, period: str, cycles: Cycles) -> Floats:
     """Each part's mean, shrunk by how much it differs from one cycle to the next."""
-    deviations = values - _moving_average(series, values, period.cycle)
-    by_cycle = _means(series, deviations, period.cycle, parts, period.size)
+    deviations = values - _moving_average(series, values, cycles)
+    by_cycle = _means(series, deviations, cycles.ages, series.parts[period], PERIODS[period].size)
     weights = _recency_weights(by_cycle)
     means = (weights * by_cycle.values).sum(axis=0)
     shares = (weights**2).sum(axis=0)  # of one cycle's variance, that the mean still has
@@ -131,16 +142,15 @@ def _level(series: Series, values: Floats) -> float:
     unit = max(series.step, min(span / STRETCHES, MONTH))
     if unit > 0.9 * MONTH:
         unit = MONTH * round(unit / MONTH)
-    means = _means(series, values, unit)
+    means = _means(series, values, series.ages(unit))
     weights = _recency_weights(means)
     return float(np.vdot(weights, means.values[: len(weights)]))
 
 
 def _means(
-    series: Series, values: Floats, unit: float, parts: Ints | int = 0, width: int = 1
+    series: Series, values: Floats, ages: Ints, parts: Ints | int = 0, width: int = 1
 ) -> Means:
-    """In each unit of time and, if given, each of its `width` parts."""
-    ages = series.ages(unit)
+    """At each age and, if given, in each of its `width` parts."""
     cells = ages * width + parts
     size = (ages[0] + 1) * width
     counts = np.bincount(cells, series.counts, size).astype(float)
@@ -171,17 +181,22 @@ def _recency_weights(means: Means) -> Floats:
     return np.asarray(np.average(weights, axis=0, weights=merits))
 
 
-def _moving_average(series: Series, values: Floats, length: float) -> Floats:
-    """Over one whole cycle around each date or, near an end, the first or last whole one."""
+def _cycles(series: Series, length: float) -> Cycles:
+    """Near an end of the series, a date's cycle is the first or the last whole one."""
     days = series.days
     last_start = days[-1] + series.step - length
     starts = np.minimum(days - length / 2, last_start).clip(min=days[0])
     starts -= 0.499 * series.step  # between dates, so that rounding moves none in or out
     first = days.searchsorted(starts)
     end = days.searchsorted(starts + length)
+    rows_before = np.append(0, np.cumsum(series.counts))
+    return Cycles(series.ages(length), first, end, rows_before[end] - rows_before[first])
+
+
+def _moving_average(series: Series, values: Floats, cycles: Cycles) -> Floats:
+    """Over the whole cycle around each date."""
     sums = np.append(0, np.cumsum(series.counts * values))
-    counts = np.append(0, np.cumsum(series.counts))
-    return np.asarray((sums[end] - sums[first]) / (counts[end] - counts[first]).clip(min=1))
+    return np.asarray((sums[cycles.end] - sums[cycles.first]) / cycles.rows.clip(min=1))
 
 
 def _shrinkage(signal: Floats | float, noise: Floats | float) -> Floats | float:

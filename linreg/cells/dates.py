@@ -122,6 +122,7 @@ def century_around(low: float, high: float) -> int:
     return (first + last + 1) // 2 - 50
 
 
+@lru_cache(maxsize=1 << 13)  # every season asks for the same days
 def as_date(days: float) -> "date":
     from datetime import date
 
