@@ -83,8 +83,8 @@ def evaluate(
     wants_folds = on_training_file if cv is None else cv > 0
     count = int(min(cv or way.usual_folds, way.most_folds))
     first_pass = FirstPass(predictor(model, level=None if on_training_file else LEVEL))
+    most_rows = math.inf if cv or output else way.most_rows
     if wants_folds:
-        most_rows = math.inf if cv or output else way.most_rows
         first_pass = _gathering_for_folds(first_pass, model, count, seed, most_rows)
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
@@ -108,7 +108,7 @@ def evaluate(
         estimator: Estimator | None = None
         if wants_folds and model.stopped_short:
             result = replace(result, why_no_folds="training stopped short of the optimum")
-        elif wants_folds and table.account.used > first_pass.most_rows:
+        elif wants_folds and table.account.used > most_rows:
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif wants_folds:
             result, estimator = _cross_validate(result, table, model, first, count, seed)
@@ -149,11 +149,12 @@ def _gathering_for_folds(
 ) -> FirstPass:
     sample_rows = refitting(model).sample_rows
     split = None
-    if not sample_rows and count <= MOST_FOLDS and sums_folds_together(model, count):
+    is_likely = model.equation.rows_used <= most_rows and count <= MOST_FOLDS
+    if is_likely and not sample_rows and sums_folds_together(model, count):
         split = Folds(count, seed, model.spec.groups)
     if latest.date_of(model):
         sample_rows = sample_rows or latest.DATED_ROWS
-    return FirstPass(first_pass.predictor, sample_rows, split, most_rows)
+    return FirstPass(first_pass.predictor, sample_rows, split)
 
 
 def _cross_validate(

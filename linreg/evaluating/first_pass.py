@@ -26,16 +26,15 @@ class Findings:
     model: Performance = field(default_factory=Performance)
     guessing_the_mean: Residuals = field(default_factory=Residuals)
     sample: pd.DataFrame = field(default_factory=pd.DataFrame)
-    split: Folds | None = None  # that the `summaries` are by, if they have every row
+    split: Folds | None = None  # that the `summaries` are by
     summaries: dict[int, Summary] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(frozen=True)
 class FirstPass:
     predictor: Predictor
     sample_rows: int = 0
     likely_split: Folds | None = None  # the real one is known only after this pass
-    most_rows: float = 0  # past which no folds will be wanted
 
     def __call__(self, table: Table) -> tuple[Findings, Account]:
         return table.scan(self._score_block, self._combine)
@@ -52,17 +51,14 @@ class FirstPass:
         )
 
     def _combine(self, blocks: Iterable[tuple[BlockScores, int]]) -> Findings:
-        found = Findings()
+        found = Findings(split=self.likely_split)
 
         def frames() -> Iterator[tuple[pd.DataFrame | None, int]]:
             for block, start in blocks:
                 found.model += block.model.shifted(start)
                 found.guessing_the_mean += block.guessing_the_mean
                 merge_into(found.summaries, block.folds)
-                if found.model.residuals.rows > self.most_rows:
-                    self.likely_split = None
                 yield block.rows, start
 
         found.sample = draw_sample(frames(), self.sample_rows, self.predictor.model.spec.seed)
-        found.split = self.likely_split
         return found
