@@ -37,7 +37,8 @@ class Series(NamedTuple):
 
     def ages(self, unit: float) -> Ints:
         """How many whole units back each date is. Half a step spares months of unequal length."""
-        return np.asarray((self.days[-1] - self.days + self.step / 2) // unit, np.intp)
+        days_back = self.days[-1] - self.days + self.step / 2
+        return np.asarray(days_back / unit, np.intp)
 
 
 class Outlook(NamedTuple):
