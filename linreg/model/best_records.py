@@ -34,6 +34,8 @@ class Best(NamedTuple):
     most_smearing: float = 0.0  # that turns a log's median into its mean. Format 2 had none
     drift_doubt: float = 0.25  # the share of a drift by which the range widens
     drift_stops: bool = True  # at the floor and the ceiling. In format 2 it did not
-    learnt_blanks: list[str] = []  # the columns in which a blank has a meaning
-    learnt_strangers: list[str] = []  # and those in which unfamiliar text has one
-    forecasts: list[Forecast] = []  # they take over from the drifts, past a last date
+    # The columns in which a blank has a meaning, and those in which unfamiliar text has one.
+    learnt_blanks: list[str] = []  # noqa: RUF012
+    learnt_strangers: list[str] = []  # noqa: RUF012
+    # They take over from the drifts, past a last date.
+    forecasts: list[Forecast] = []  # noqa: RUF012

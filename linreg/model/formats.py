@@ -61,14 +61,14 @@ class ThetasFile(NamedTuple):
     target_low: float | None = None
     weights: str | None = None
     robust: bool = False
-    terms: list[Term] = []
+    terms: list[Term] = []  # noqa: RUF012
     best: Best | None = None
     log_asked: bool = False
     seed: int = 0
     sums: Sums | None = None
     groups: str | None = None
-    tests: dict[str, Test] = {}
-    relations: list[Relation] = []
+    tests: dict[str, Test] = {}  # noqa: RUF012
+    relations: list[Relation] = []  # noqa: RUF012
 
 
 # The format that first had each field. The others were there from the start, or `reshaped` makes

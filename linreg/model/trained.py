@@ -48,7 +48,7 @@ class Equation(NamedTuple):
     thetas: dict[str, float]
     logged: bool = False  # their sum is ln(target), whether that was asked for or chosen
     centred: list[float] | None = None  # the intercept and thetas for centred powers
-    dependent: list[str] = []
+    dependent: list[str] = []  # noqa: RUF012
     ridge: float = 0.0
     rows_used: int = 0
 
@@ -71,7 +71,7 @@ class TrainingFile(NamedTuple):
 class Origin(NamedTuple):
     """Where the rows came from."""
 
-    files: list[TrainingFile] = []
+    files: list[TrainingFile] = []  # noqa: RUF012
     reading: Reading = AS_FOUND
     rows_dropped: int = 0
 

@@ -34,9 +34,9 @@ class Choice(NamedTuple):
     """Which columns a pass reads, and what each is for."""
 
     used: list[Column]  # the features, then any groups, weights and target
-    watched: list[Column] = []  # skipped, unless later rows differ
-    skipped: dict[str, str] = {}  # each with its reason
-    most_values: dict[str, int] = {}  # for the text columns to tally
+    watched: list[Column] = []  # noqa: RUF012  skipped, unless later rows differ
+    skipped: dict[str, str] = {}  # noqa: RUF012  each with its reason
+    most_values: dict[str, int] = {}  # noqa: RUF012  for the text columns to tally
     target: str | None = None
     weights: str | None = None
     groups: str | None = None
