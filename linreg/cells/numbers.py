@@ -37,7 +37,6 @@ _DIGITS = re.compile(
 # What a unit may hold besides letters: the 2 of m2, the /100 of l/100km, and punctuation.
 _UNIT_EXTRAS = r"(?<=[mtn])[23]\b|(?<=[lhg])/100|[/%‰°·.\" ]"
 _LETTER_LIKE = ("Sc", "Mn", "Mc")  # Unicode's currency signs, and marks that combine with letters
-_NOT_PLURALS = ("kes", "tys")
 _NOT_UNITS = ("st", "nd", "rd", "th", "e")  # of 1st and 2nd, or a power that is cut short
 
 
@@ -184,7 +183,7 @@ def unit_key(text: str) -> str:
     """One spelling for each unit: "Kms." is "km"."""
     unit = unicodedata.normalize("NFKC", tidy(text)).lower().rstrip(".")
     is_plural = unit.endswith("s") and unit[-3:].isalpha() and len(unit) > 2  # unlike ps or m/s
-    if is_plural and unit not in _NOT_PLURALS:
+    if is_plural and unit not in _MULTIPLIERS and not is_currency(unit):  # nor is tys, or KES
         unit = unit[:-1]
     return _SAME_UNIT.get(unit, unit)
 
