@@ -7,6 +7,7 @@ import unicodedata
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
 # Control codes other than the line feed, changes of writing direction, and lone surrogates.
 _CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+LOG_OF_A_NAME = r"(?:log|ln) ?\( ?(?P<name>.*?) ?\)"  # once folded
 
 
 def tidy(text: str) -> str:

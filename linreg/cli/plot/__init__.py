@@ -16,7 +16,6 @@ from linreg.output.files import check_output, replacing
 # matplotlib cannot even be imported under a backend that it lacks, as a notebook's may be.
 WANTED_BACKEND = os.environ.pop("MPLBACKEND", "")
 
-
 import matplotlib  # noqa: E402
 from matplotlib import font_manager  # noqa: E402
 from matplotlib.axes import Axes  # noqa: E402

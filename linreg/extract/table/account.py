@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.errors import LinregError, listing, quoted
+from linreg.errors import LinregError, counted, listing, quoted
 from linreg.extract.columns.forms import Form
 from linreg.extract.columns.tally import Extent, Tally
 from linreg.extract.files.records import LineError
@@ -178,14 +178,13 @@ class Account:
         return sum(loss.rows for (_, cause), loss in self.losses.items() if cause not in but_for)
 
     def _explain(self, cause: Cause, loss: Loss) -> str:
-        rows = "rows" if loss.rows > 1 else "row"
         what = " ".join(cause).strip()
         if loss.example.strip():
             what += f", like {quoted(loss.example)}"
         where = self.cite_positions(loss.lines)
         if loss.rows > LINES_KEPT:
             where += ", ..."
-        return f"{loss.rows:,} {rows}: {what} ({where})"
+        return f"{counted(loss.rows, 'row')}: {what} ({where})"
 
 
 class TooManyValues(Exception):

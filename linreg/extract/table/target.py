@@ -2,7 +2,7 @@
 
 import re
 
-from linreg.cells.names import fold
+from linreg.cells.names import LOG_OF_A_NAME, fold
 from linreg.errors import LinregError, listing
 from linreg.extract.columns.tally import Tally
 from linreg.extract.columns.usable import is_id
@@ -10,7 +10,6 @@ from linreg.extract.files.source import Source
 from linreg.extract.files.sources import key_of
 
 _PRICE = re.compile(r"price( ?[(\[].*)?$")  # perhaps with a unit in brackets
-_LOG_OF = re.compile(r"(?:log|ln) ?\( ?(.*?) ?\)")
 
 
 class Undecided(Exception):
@@ -63,6 +62,7 @@ def find_target(
 
 def _refuse_log(target: str, names: dict[str, str]) -> None:
     """`-t log(price)` looks like what -x takes, so say how it is done."""
-    log = _LOG_OF.fullmatch(target)
-    if log and target not in names and log[1] in names:
-        raise LinregError(f"-t takes a column: for its log, give -t {names[log[1]]} --log-target")
+    log = re.fullmatch(LOG_OF_A_NAME, target)
+    if log and target not in names and log["name"] in names:
+        column = names[log["name"]]
+        raise LinregError(f"-t takes a column: for its log, give -t {column} --log-target")

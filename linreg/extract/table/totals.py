@@ -1,7 +1,7 @@
 """Tell rows of totals from rows of data, even where a brand is called Total or a pupil Max.
 
 A pass gathers the suspects: rows with a telling label, and the largest rows. They are judged
-once, against the sums of the whole file, so neither their address nor the block size matters.
+once, against the sums of the whole file, so neither their place nor the block size matters.
 """
 
 from collections.abc import Iterator
@@ -71,10 +71,11 @@ def judge(found: Suspects) -> set[Label | RowAddress]:
     for label in rarest_first[MOST_LABELS:]:  # the commonest are taken for data
         body += found.labelled[label]
 
+    guesses_at_totals = list(_guesses_at_totals(found))
     for real in _guesses_at_data(list(labelled)):
         data = sum((labelled[label] for label in real), start=body)
         accused = {label: sums for label, sums in labelled.items() if label not in real}
-        for unlabelled in _guesses_at_totals(found):
+        for unlabelled in guesses_at_totals:
             if _guess_holds(data, accused, list(unlabelled.values())):
                 return {*accused, *unlabelled}
     return set(_totals_judged_alone(body, labelled))

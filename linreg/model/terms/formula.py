@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from linreg.cells.column import Column
-from linreg.cells.names import fold
+from linreg.cells.names import LOG_OF_A_NAME, fold
 from linreg.errors import MAX_DEGREE, LinregError, listing, quoted
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
@@ -93,7 +93,7 @@ def _factor(text: str, header: Mapping[str, str]) -> Factor | None:
     key = fold(text)
     if key in header:
         return Factor(header[key])
-    log = re.fullmatch(r"(?:log|ln) ?\( ?(?P<name>.*?) ?\)", key)
+    log = re.fullmatch(LOG_OF_A_NAME, key)
     if log and log["name"] in header:
         return Factor(header[log["name"]], log=True)
     power = re.fullmatch(r"(?P<name>.*?) ?\^ ?(?P<degree>[1-9][0-9]?)", key)

@@ -44,7 +44,10 @@ def centred_powers(terms: Iterable[Term]) -> list[Power]:
 
 
 def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
-    """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first."""
+    """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first.
+
+    With no such powers, the result is `beta` itself, and no copy.
+    """
     number = type(beta.flat[0])  # a float, or an exact fraction
     place = {name: i for i, name in enumerate(names, start=1)}
     powers = centred_powers(terms)
