@@ -1,4 +1,4 @@
-"""Thetas files of format 2, with what its release answered. Never rewrite these files.
+"""Thetas files of formats 2 and 3, with what their releases answered. Never rewrite these files.
 
 All their tables are made up.
 """
@@ -11,8 +11,12 @@ import pytest
 
 import linreg
 
-FOLDER = Path(__file__).parent / "format-2"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
+FOLDER = Path(__file__).parent
+EXPECTED = {
+    f"{folder}/{name}": questions
+    for folder in ("format-2", "format-3")
+    for name, questions in json.loads((FOLDER / folder / "expected.json").read_bytes()).items()
+}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -41,8 +45,8 @@ def test_a_table_gets_the_same_old_answers(name):
 )
 def test_an_old_file_without_the_sums_says_to_train_again(name, values):
     with pytest.raises(linreg.LinregError, match=r"without .*year.*train again"):
-        linreg.estimate(linreg.load(FOLDER / f"{name}.json"), values)
+        linreg.estimate(linreg.load(FOLDER / f"format-2/{name}.json"), values)
 
 
 def test_an_old_best_file_still_says_that_it_gives_medians(shell):
-    assert "median" in shell(f"estimate 2019-01 -m {FOLDER / 'best-log-trend.json'}")
+    assert "median" in shell(f"estimate 2019-01 -m {FOLDER / 'format-2/best-log-trend.json'}")
