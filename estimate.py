@@ -17,8 +17,14 @@ from linreg.options import validate
 def options() -> cli.Parser:
     parser = cli.Parser(
         "Estimate with a trained model. With no values and no file, it asks for each feature.",
-        "[VALUE ... | -f PATH ... [-o PATH]] [-p [PATH]] [more options]",
-        ["", "100000", "km=100000 fuel=diesel --level 0.8", "-f new.csv -o estimates.csv"],
+        "[VALUE ...] [-f PATH ... | --ahead N] [-o PATH] [-p [PATH]] [more]",
+        [
+            "",
+            "100000",
+            "km=100000 fuel=diesel --level 0.8",
+            "-f new.csv -o estimates.csv",
+            "--ahead 12 shop=York -p",
+        ],
     )
     add = parser.add_argument_group("everyday").add_argument
     add(
@@ -28,6 +34,7 @@ def options() -> cli.Parser:
         help="NAME=VALUE, or values in order; leave out the unknown",
     )
     add("-f", "--file", nargs="+", metavar="PATH", help="estimate every row of this table")
+    add("--ahead", type=int, metavar="N", help="estimate the next N dates of every series")
     add("-o", "--output", metavar="PATH", help="write those rows here: .csv, .xlsx or .parquet")
     add("--level", type=float, default=0.95, help="how often the range should hold (default: 0.95)")
     add("-p", "--plot", **cli.plot_option("the estimate on the line"))
@@ -37,15 +44,18 @@ def options() -> cli.Parser:
 
 def command() -> None:
     args = options().parse_intermixed_args()
-    validate({"level": args.level, "dates": args.dates})
-    if (args.values and args.file) or (args.output and not args.file):
-        raise LinregError("give values, or -f with or without -o: see --help")
-    if args.values or args.file or os.path.exists(args.model):
+    validate({"level": args.level, "dates": args.dates, "ahead": args.ahead})
+    if args.file and (args.values or args.ahead):
+        raise LinregError("-f takes neither values nor --ahead: see --help")
+    is_a_table = args.file or args.ahead
+    if args.output and not is_a_table:
+        raise LinregError("-o needs -f or --ahead: see --help")
+    if args.values or is_a_table or os.path.exists(args.model):
         model = load(args.model)
     else:
         model = prompt.untrained(args.model)
         args.plot = None
-    if args.file:
+    if is_a_table:
         estimate_file(model, args)
     else:
         estimate_typed(model, args)
@@ -79,35 +89,39 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
     from tempfile import TemporaryFile
 
     from linreg.cli.report.rows import report_rows
+    from linreg.estimating.ahead import rows_ahead
     from linreg.estimating.tables import write_estimates
     from linreg.extract import locate
     from linreg.output.files import replacing
     from linreg.output.tables import check_destination
 
     cli.show_progress()
-    inputs = [args.model, *locate(args.file), *(file.path for file in model.origin.files)]
+    data = args.file or rows_ahead(model, args.ahead, prompt.named_values(model, args.values))
+    inputs = [args.model, *locate(args.file or []), *(file.path for file in model.origin.files)]
     output = None if args.output == "-" else args.output
     if output:
         check_destination(output, inputs)
     if args.plot is not None:
-        from linreg.cli.plot import canvas_for, on_the_line
+        from linreg.cli.plot import ahead, canvas_for, on_the_line
 
         canvas = canvas_for(args.plot, "estimate.png", [*inputs, output or args.model])
     with TemporaryFile() as held:  # rows for the screen wait here until all have been read
         with replacing(output) if output else nullcontext(held) as out:
             done = write_estimates(
                 model,
-                args.file,
+                data,
                 out,
                 as_json=args.json and not output,
                 level=args.level,
                 output=output,
                 jobs=args.jobs,
-                plot=args.plot is not None,
+                plot=args.plot is not None and not args.ahead,
                 **cli.reading_options(args),
             )
-        report_rows(done, output, held, args.json)
-    if done.sample is not None:
+        report_rows(done, output, held, args.json, bool(args.ahead))
+    if args.ahead and args.plot is not None:
+        canvas.show(ahead.draw, model, data, args.level)
+    elif done.sample is not None:
         canvas.show(on_the_line.draw_rows, done.predictor, done.sample)
 
 

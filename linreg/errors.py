@@ -6,6 +6,8 @@ from collections.abc import Iterable
 MAX_COLUMNS = 10_000
 MAX_TERMS = 3_000
 MAX_DEGREE = 20
+MAX_SERIES = 5_000
+MAX_ROWS_AHEAD = 5_000_000
 MAX_GROUPS = 1_000_000
 MAX_GROUP_CELLS = 20_000_000  # groups times thetas
 MAX_LINE_BYTES = 1_000_000

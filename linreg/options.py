@@ -160,6 +160,7 @@ _RULES = {
     "batch_size": _Rule(_whole, "at least 1", lambda n: n >= 1),
     "seed": _Rule(_whole, "a whole number from 0 up", lambda n: 0 <= n < 2**64),
     "jobs": _Rule(_whole, "from 1 to 1,024", lambda n: 1 <= n <= 1024),
+    "ahead": _Rule(_whole, "at least 1", lambda n: n >= 1),
     "cv": _Rule(_whole, "2 or more folds, or 0 for none", lambda n: n == 0 or n >= 2),
     "level": _Rule(_number, "between 0 and 1, like 0.95", lambda x: 0 < x < 1),
     "output": _Rule(os.fspath, "a path", bool),

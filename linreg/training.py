@@ -116,4 +116,8 @@ def _origin(training: "PlainTraining | BestTraining") -> Origin:
     slips = account.used - training.model.equation.rows_used  # that --best left out
     files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in sources if s.path]
     whole = len(files) == len(sources)
-    return Origin(files if whole else [], sources[0].reading, account.dropped + slips)
+    return training.model.origin._replace(
+        files=files if whole else [],
+        reading=sources[0].reading,
+        rows_dropped=account.dropped + slips,
+    )

@@ -59,7 +59,7 @@ def calibrate(
     if held_out is None:
         held_out = y - left_out(y - fitted, leverage)
 
-    counts = solved.sums.gram.diagonal()
+    counts = solved.gram.diagonal()
     doubts = X.times(doubts_of(parts, counts - 1)).clip(min=1)  # each without its own row
 
     def left_out_rows(offset: float) -> LeftOut:
@@ -77,7 +77,7 @@ def calibrate(
 
     noise = noise._replace(estimates=noise.estimates + offset)
     misses = misses_of(left_out_rows(offset), noise, doubts_of(parts, counts), widening)
-    misses = _with_stops(misses, scale, solved.sums.low)
+    misses = _with_stops(misses, scale, solved.sums.lows[target])
     return Calibration(offset, float(most_smearing), misses)
 
 

@@ -1,7 +1,7 @@
 """The terms that --best gives each column. Shrinkage, not selection, decides what each counts."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ TEXT_ROOM = 1100
 MOST_KNOTS = 32
 FEW_KNOTS = 4  # with no more for each column, there is no room for the tails
 MOST_LEVELS = 300
+MOST_SERIES_NAMES = 1000
 MOST_WORDS = 400
 FEW_VALUES = 30  # up to which a column keeps every value, whatever the room
 LONGEST_LEVEL = 80  # characters
@@ -42,7 +43,7 @@ BLANK = 3.0
 SEASON = 3.0
 FEW_LEVELS = 1.0
 MANY_LEVELS = 10.0
-FEWEST_ROUNDS = 1.5  # of a season with many parts
+FEWEST_ROUNDS = 1.5  # of a season that is tested before it gets a term
 
 
 class Vocabulary(NamedTuple):
@@ -53,10 +54,15 @@ class Vocabulary(NamedTuple):
     words: dict[str, int]
 
 
-def candidates(frame: pd.DataFrame, columns: list[Column]) -> list[Shrunk]:
-    """Each column on its own. The target has no say in these."""
+def candidates(frame: pd.DataFrame, columns: list[Column], names: Collection[str]) -> list[Shrunk]:
+    """Return each column's own terms. The target has no say in them.
+
+    `names` are the columns that name series, whose values are all categories.
+    """
     rows = FrameRows(frame)
-    vocabularies = [_vocabulary(frame, column) for column in columns if column.is_text]
+    vocabularies = [
+        _vocabulary(frame, column, column.name in names) for column in columns if column.is_text
+    ]
     fewest = sum(min(len(each.levels), FEW_VALUES) for each in vocabularies)
     check_count(fewest + 2 * (len(columns) - len(vocabularies)))
 
@@ -121,19 +127,14 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
         yield smoothed(curve._replace(of_text=column.is_text))
     if column.is_date:
         seasons = seasons_of(column.name, filled)
-        coarse = [season for season in seasons if not has_many_parts(season)]
+        coarse = [season for season in seasons if PERIODS[season.period].is_usual]
         yield from (shrunk(season, SEASON) for season in coarse if repeats(season, filled))
-
-
-def has_many_parts(season: Season) -> bool:
-    """Too many, that is, to be given a term before it is known to matter."""
-    return PERIODS[season.period].size > FEW_VALUES
 
 
 def repeats(season: Season, days: Floats) -> bool:
     """Whether its parts are met again, so that it is more than a name for each date."""
     period = PERIODS[season.period]
-    if not has_many_parts(season):
+    if period.is_usual:
         return bool(np.ptp(days) >= int(period.cycle))  # a date in the second round
     rounds = np.ptp(days) / period.cycle
     rows_in_a_part = len(days) / period.size
@@ -157,7 +158,7 @@ def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
     return seasons
 
 
-def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
+def _vocabulary(frame: pd.DataFrame, column: Column, names_series: bool) -> Vocabulary:
     cells = frame[column.name].value_counts()
     cells = cells[cells > 0]  # without the categories that no row here has
     values = Counter(dict(zip(cells.index.tolist(), cells.tolist(), strict=True)))
@@ -170,12 +171,14 @@ def _vocabulary(frame: pd.DataFrame, column: Column) -> Vocabulary:
             words[word] += count
     filled_rows = len(frame) - values[""]
     has_words = len(values) >= FEWEST_NAMES and words.total() > WORDS_IN_A_NAME * filled_rows
+    has_words &= not names_series
 
     # A category counts even if it is met once, or only outside the sample. A name must repeat.
     is_category = not has_words and ROWS_IN_A_CATEGORY * len(values) < len(frame)
     if is_category:
         values.update(dict.fromkeys(map(level_key, column.categories), 0))
-    levels = _commonest(values, MOST_LEVELS, fewest=0 if is_category else 2, rows=len(frame))
+    most = MOST_SERIES_NAMES if names_series else MOST_LEVELS
+    levels = _commonest(values, most, fewest=0 if is_category else 2, rows=len(frame))
     levels = {text: count for text, count in levels.items() if len(text) <= LONGEST_LEVEL}
     repeated = _commonest(words, MOST_WORDS, fewest=2, rows=len(frame)) if has_words else {}
     return Vocabulary(column, levels, repeated)

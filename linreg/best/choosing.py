@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.best.scales import TargetScale, errors_by_scale
-from linreg.best.screening import fine_seasons, interactions, screen, weighty_codes
+from linreg.best.screening import fine_seasons, interactions, own_seasons, screen, weighty_codes
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
 from linreg.cells.arrays import Floats
@@ -15,6 +15,7 @@ from linreg.errors import LinregError
 from linreg.model.design import FrameRows
 from linreg.model.terms import Term
 from linreg.model.terms.effects import Effect
+from linreg.model.terms.product import Product
 from linreg.model.trained import Draft
 
 SCALE_ROWS = 2000  # enough to compare the scales on
@@ -89,6 +90,11 @@ def choose(
     if codes:
         fit = fit_afresh(fit.rows, fit.parts + codes)
 
+    # And a product's own season would hide its own response to a price.
+    seasons = own_seasons(fit.rows, fit.residuals, fit.parts)
+    if seasons:
+        fit = fit_afresh(fit.rows, fit.parts + seasons)
+
     actual = fit.rows.number(draft.target)
     scale = _best_scale(fit, actual, scales)
     if scale != scales[0]:
@@ -96,7 +102,8 @@ def choose(
 
     sizes, effects = _effects(fit, draft.group_only_column)
     clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise_sd}
-    shares = {name: size / sum(clear.values()) for name, size in clear.items()}
+    credited = _with_own_seasons(clear, fit)
+    shares = {name: size / sum(credited.values()) for name, size in credited.items()}
     parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
     parts += screen(fit.rows, draft.features, effects, fit.residuals, parts)
     if len(parts) > len(fit.parts):
@@ -148,7 +155,8 @@ def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effec
     """The standard deviation of each column's effect, and the effects, the largest first."""
     by_column: dict[str, list[tuple[Term, slice]]] = {}
     for part, at in zip(fit.parts, places_of(fit.parts), strict=True):
-        by_column.setdefault(part.term.columns()[0], []).append((part.term, at))
+        if not isinstance(part.term, Product):
+            by_column.setdefault(part.term.columns()[0], []).append((part.term, at))
     by_column.pop(groups or "", None)
     thetas = np.zeros((len(fit.theta), len(by_column)))
     for i, own in enumerate(by_column.values()):
@@ -165,3 +173,19 @@ def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effec
         z_thetas = [(fit.theta[at] / sizes[name]).tolist() for _, at in by_column[name]]
         effects.append(Effect(terms, z_thetas, start=-means[name] / sizes[name]))
     return {name: sizes[name] for name in ranked}, effects
+
+
+def _with_own_seasons(sizes: dict[str, float], fit: Fit) -> dict[str, float]:
+    """Return the sizes of the columns' effects, with each category's own seasons counted in.
+
+    The category and the date each get half of such a term's variance.
+    """
+    sizes = dict(sizes)
+    for part, at in zip(fit.parts, places_of(fit.parts), strict=True):
+        if isinstance(part.term, Product):
+            theta = np.zeros(len(fit.theta))
+            theta[at] = fit.theta[at]
+            half = fit.X.times(theta).std() / math.sqrt(2)
+            for name in part.term.columns():
+                sizes[name] = math.hypot(sizes.get(name, 0), half)
+    return sizes

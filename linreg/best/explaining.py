@@ -75,6 +75,8 @@ def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
 def _from_thetas(model: BestModel, column: Column) -> Profile | None:
     """A date's trend, or the words of a column of names."""
     own = [term for term in model.terms if term.columns() == [column.name]]
+    if not own:
+        return None
     if column.is_date and isinstance(own[0], Curve):
         knots = own[0].knots
         return Profile(knots, _changes(model, own[0])[: len(knots)])

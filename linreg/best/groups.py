@@ -75,11 +75,11 @@ def for_many_groups(chosen: Chosen) -> Chosen:
 def without_intercepts(chosen: Chosen, solved: Solved) -> tuple[Chosen, Solved]:
     """The same fit, for a new group."""
     kept = _without_first(chosen)
-    gram = solved.sums.gram[np.ix_(kept, kept)]
+    gram = solved.gram[np.ix_(kept, kept)]
     solver = Solver(gram, solved.solver.parts[1:])
     theta = solved.theta[kept]
     _, edf = solver.learn(theta, solved.sums.squares, solved.sums.rows)
-    solved = Solved(solver, theta, edf, replace(solved.sums, gram=gram), solved.slips)
+    solved = Solved(solver, theta, edf, solved.sums, gram, solved.slips)
     return chosen._replace(parts=chosen.parts[1:], theta=chosen.theta[kept]), solved
 
 

@@ -1,205 +1,307 @@
-"""Carry a series forward: its slope, its seasons, and its level at the last date.
+"""Carry series forward: each one's slope, its seasons, and its level at the last date.
 
-The slope is from changes over a year, which no season can sway. The seasons and the level are
-exponentially weighted means, as in Holt and Winters' method.
+    forecast(t) = level + slope·(t - last) + Σ season[part of its cycle that t falls in]
+
+The slope comes from changes over a whole year, which no season can sway, as Sen's seasonal slope
+does. The seasons and the level are exponentially weighted means, as in Holt and Winters' method.
+Three things are this project's own: the half-lives are averaged and not chosen, each season is
+shrunk by empirical Bayes, and a series starts from the slope and seasons that it shares with
+others. All the series are worked on at once, in arrays of T dates by S series.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from linreg.cells.arrays import Floats, Ints
 from linreg.model.terms.season import MONTH, PERIODS, YEAR
 
-PASSES = 2  # the slope is clearer once the seasons are out, and they once it is
-SLOPE_HALF_LIFE = 3 * YEAR
+PASSES = 2  # The slope is clearer once the seasons are out, and the seasons once the slope is.
 FEWEST_CHANGES = 2  # over a year, so that a slope needs 14 months
-SLOPE_CAUTION = 1.0  # times the changes' variance: an unsteady slope is not carried on in full
-HALF_LIVES = np.array([0.35, 0.7, 1.4, 2.8, 5.6, 12, 48])  # in cycles or stretches, that are tried
-MEMORY = 48  # cycles or stretches
-STRETCHES = 24  # that a short series is cut into, for its level
+HALF_LIVES = np.array([0.35, 0.7, 1.4, 2.8, 5.6, 12, 48])  # in cycles, or in stretches
+MEMORY = 48  # The cycles or stretches before the latest 48 are ignored.
+JUDGING_SERIES = 24  # The half-lives of a season are weighed on a sample of so many series.
 STANDS_OUT = 9.0  # times its variance: a day like Christmas, three standard errors from the rest
+SMOOTHING_DATES = 9  # in the moving average that a series' noise is measured from
 TINY = 1e-300
+# These are tuned on the first tables in benchmarks/forecasts.py and panels.py, among others.
+SLOPE_HALF_LIFE = 2 * YEAR
+SLOPE_CAUTION = 0.75  # times the changes' autocovariance: an unsteady slope is carried on in part
+STRETCHES = 48  # A short series is cut into so many stretches, whose means give its level.
+POOLED_EVIDENCE = 3  # Many series weigh a season's half-lives as surely as three alone would.
 
 
-class Series(NamedTuple):
-    """One value for each distinct date, the earliest first."""
+class History(NamedTuple):
+    """The series up to some date."""
 
-    days: Floats
-    values: Floats
-    counts: Floats  # of the rows that each value is the mean of
-    step: float  # the usual distance between dates
-    parts: dict[str, Ints]  # by period: which part of it each date falls in
+    days: Floats  # (T,), rising
+    values: Floats  # (T, S)
+    counts: Floats  # (T, S): the rows that each value is the mean of, which is 0 in a gap
+    step: float  # the usual number of days between dates
+    parts: dict[str, Ints]  # by period, the part of its cycle that each date falls in
+    groupings: list[Ints]  # each (S,): series with the same number share their seasons
 
-    def take(self, some: slice) -> "Series":
-        parts = {period: codes[some] for period, codes in self.parts.items()}
-        return Series(self.days[some], self.values[some], self.counts[some], self.step, parts)
+    def take(self, dates: slice) -> "History":
+        """Return the same series on these dates only."""
+        return self._replace(
+            days=self.days[dates],
+            values=self.values[dates],
+            counts=self.counts[dates],
+            parts={period: codes[dates] for period, codes in self.parts.items()},
+        )
 
     def ages(self, unit: float) -> Ints:
-        """How many whole units back each date is. Half a step spares months of unequal length."""
-        days_back = self.days[-1] - self.days + self.step / 2
+        """Return how many whole units of so many days each date is before the last."""
+        days_back = self.days[-1] - self.days + self.step / 2  # months differ in length
         return np.asarray(days_back / unit, np.intp)
+
+    def ends(self) -> tuple[Ints, Ints]:
+        """Return the places of each series' first date and of its last, among all the dates."""
+        is_observed = self.counts > 0
+        return is_observed.argmax(axis=0), len(self.days) - 1 - is_observed[::-1].argmax(axis=0)
 
 
 class Outlook(NamedTuple):
-    last: float  # date
-    level: float  # at that date
-    slope: float  # for each day
-    seasons: dict[str, Floats]  # by period, a theta for each part
+    """What is carried forward."""
 
-    def at(self, later: Series) -> Floats:
-        trend = self.level + self.slope * (later.days - self.last)
-        return trend + _seasonal(self.seasons, later)
+    last: float  # the last date of the history
+    level: Floats  # (S,), at that date
+    slope: Floats  # (S,), for each day
+    seasons: dict[str, Floats]  # by period, (its parts, S)
+
+    def at(self, dates: History) -> Floats:
+        """Return the (dates, S) forecasts for the dates of another history."""
+        trend = self.level + np.outer(dates.days - self.last, self.slope)
+        return np.asarray(trend + _seasonal(self.seasons, dates))
 
 
 class Means(NamedTuple):
-    """Of a series, by age, the latest first. Both are (ages, parts)."""
+    """Means by age, with the latest first. The last axis of both arrays is the series."""
 
     values: Floats
     counts: Floats
 
 
-class Cycles(NamedTuple):
-    """Where a series' dates fall among cycles of one length. Several seasons share these."""
+class MovingAverage:
+    """The mean over a window of days around each date. Near a series' end it stays inside it."""
 
-    ages: Ints  # how many whole cycles back each date is
-    first: Ints  # the first date of the whole cycle around each, by its place in the series
-    end: Ints  # and one past its last
-    rows: Floats  # in that cycle
+    def __init__(self, history: History, length: float) -> None:
+        days = history.days
+        last_start = days[-1] + history.step - length
+        starts = np.minimum(days - length / 2, last_start).clip(min=days[0])
+        starts -= 0.499 * history.step  # between dates, so that rounding moves none in or out
+        self.first = days.searchsorted(starts)
+        self.end = days.searchsorted(starts + length)
+        self.counts = history.counts
+        self.rows = self._sums(history.counts).clip(min=1)
+
+        first, last = history.ends()
+        self.fits = days[last] - days[first] + history.step > 0.99 * length  # for each series
+        self.partial = np.flatnonzero((first > 0) | (last < len(days) - 1))
+        earliest = self.first.searchsorted(first[self.partial]).clip(max=len(days) - 1)
+        latest = (self.end.searchsorted(last[self.partial] + 1, "right") - 1).clip(min=0)
+        self.windows = np.arange(len(days))[:, None].clip(earliest, latest)
+
+    def __call__(self, values: Floats) -> Floats:
+        """Return the (T, S) moving averages of these values."""
+        means = self._sums(self.counts * values) / self.rows
+        means[:, self.partial] = means[self.windows, self.partial]
+        return np.asarray(means)
+
+    def _sums(self, values: Floats) -> Floats:
+        before = np.zeros((len(values) + 1, values.shape[1]))
+        np.cumsum(values, axis=0, out=before[1:])
+        return np.asarray(before[self.end] - before[self.first])
 
 
-def outlook(series: Series) -> Outlook:
-    last = float(series.days[-1])
-    span = last - series.days[0]
-    periods = [name for name in series.parts if PERIODS[name].fits_in(span)]
+def outlook(history: History) -> Outlook:
+    """Return the level, slope and seasons of each series, fitted by backfitting."""
+    last = float(history.days[-1])
+    periods = [name for name in history.parts if PERIODS[name].fits_in(np.ptp(history.days))]
     lengths = {PERIODS[name].cycle for name in periods}
-    cycles = {length: _cycles(series, length) for length in lengths}
+    averages = {length: MovingAverage(history, length) for length in lengths}
     seasons: dict[str, Floats] = {}
+    slope = np.zeros(history.values.shape[1])
+    remainder = history.values.copy()  # what the slope and the seasons do not explain
     for _ in range(PASSES):
-        slope = _slope(series, series.values - _seasonal(seasons, series))
-        detrended = series.values - slope * (series.days - last)
-        for name in periods:  # backfitting: each is fitted to what the others leave
-            seasons.pop(name, None)
-            left = detrended - _seasonal(seasons, series)
-            seasons[name] = _season(series, left, name, cycles[PERIODS[name].cycle])
-    level = _level(series, detrended - _seasonal(seasons, series))
-    return Outlook(last, level, slope, seasons)
+        remainder += np.outer(history.days - last, slope)
+        slope = _slopes(history, remainder)
+        remainder -= np.outer(history.days - last, slope)
+        for name in periods:
+            if name in seasons:
+                remainder += seasons[name][history.parts[name]]
+            seasons[name] = _season(history, remainder, name, averages[PERIODS[name].cycle])
+            remainder -= seasons[name][history.parts[name]]
+    return Outlook(last, _levels(history, remainder), slope, seasons)
 
 
-def _seasonal(seasons: dict[str, Floats], series: Series) -> Floats:
-    total = np.zeros(len(series.days))
-    for period, thetas in seasons.items():
-        total += thetas[series.parts[period]]
-    return total
+def noise_in(history: History, fitted: Outlook) -> Floats:
+    """Return the (T, S) residuals from the seasons and a short moving average, 0 in a gap."""
+    remainder = history.values - fitted.at(history)
+    smooth = MovingAverage(history, SMOOTHING_DATES * history.step)(remainder)
+    return np.where(history.counts > 0, remainder - smooth, 0)
 
 
-def _slope(series: Series, values: Floats) -> float:
-    """Like Sen's seasonal slope: a sudden step changes few of the changes, so it is no trend."""
-    unit = MONTH * max(1, round(series.step / MONTH))
+def _seasonal(seasons: dict[str, Floats], history: History) -> Any:
+    return sum(thetas[history.parts[period]] for period, thetas in seasons.items())
+
+
+def _slopes(history: History, values: Floats) -> Floats:
+    """Return each series' change for a day: what its groups share, plus its own difference."""
+    unit = MONTH * max(1, round(history.step / MONTH))
     lag = max(1, round(YEAR / unit))
-    means, counts = map(np.ravel, _means(series, values, series.ages(unit)))
-    [ages] = np.nonzero(counts[:-lag] * counts[lag:])
-    if len(ages) < FEWEST_CHANGES:
-        return 0.0
-    changes = (means[ages] - means[ages + lag]) / (lag * unit)
-    half_life = max(SLOPE_HALF_LIFE / unit, 6)  # yearly rows need more than three
-    weights = 0.5 ** ((ages - ages[0]) / half_life)
-    weights /= weights.sum()
+    ages = history.ages(unit)
+    means, counts = _means(ages, ages[0] + 1, values, history.counts)
+    is_known = counts[:-lag] * counts[lag:] > 0
+    is_known &= is_known.sum(axis=0) >= FEWEST_CHANGES
+    if not is_known.any():
+        return np.zeros(values.shape[1])
+    changes = (means[:-lag] - means[lag:]) / (lag * unit)
+    half_life = max(SLOPE_HALF_LIFE / unit, 6)  # yearly rows need more than two
+    weights = is_known * 0.5 ** (np.arange(len(changes))[:, None] / half_life)
 
-    quartiles = np.quantile(changes, [0.25, 0.75], weights=weights, method="inverted_cdf")
-    slope = weights @ changes.clip(*quartiles)  # a winsorised mean
-    variance = weights @ (changes - slope) ** 2
-    doubt = variance * (SLOPE_CAUTION + weights @ weights)
-    return float(slope * _shrinkage(slope**2, doubt))
+    slopes = np.zeros(values.shape[1])
+    for groups in history.groupings:
+        summing = _summing_matrix(groups, groups.max() + 1).T
+        group_weights = weights @ summing
+        group_changes = (weights * (changes - slopes)) @ summing / group_weights.clip(min=TINY)
+        slopes += _steady_part(group_changes, group_weights)[groups]
+    return slopes + _steady_part(changes - slopes, weights)
 
 
-def _season(series: Series, values: Floats, period: str, cycles: Cycles) -> Floats:
-    """Each part's mean, shrunk by how much it differs from one cycle to the next."""
-    deviations = values - _moving_average(series, values, cycles)
-    by_cycle = _means(series, deviations, cycles.ages, series.parts[period], PERIODS[period].size)
-    weights = _recency_weights(by_cycle)
-    means = (weights * by_cycle.values).sum(axis=0)
-    shares = (weights**2).sum(axis=0)  # of one cycle's variance, that the mean still has
-    seen = shares > 0
-    repeated = seen & (shares < 0.99)
-    if not repeated.any():
-        return np.zeros(len(means))
+def _steady_part(changes: Floats, weights: Floats) -> Floats:
+    """Return each column's winsorised mean, shrunk towards 0 as far as its changes disagree."""
+    weights = weights / weights.sum(axis=0).clip(min=TINY)
+    order = changes.argsort(axis=0)
+    columns = np.arange(changes.shape[1])
+    shares = weights[order, columns].cumsum(axis=0)
+    places = [order[(shares >= share).argmax(axis=0), columns] for share in (0.25, 0.75)]
+    mean = (weights * changes.clip(*changes[places, columns])).sum(axis=0)
+    deviations = np.sqrt(weights) * (changes - mean)
+    variance = (deviations**2).sum(axis=0)
+    # Noise does not last from one month's change to the next, but a change of slope does.
+    lasting = (deviations[1:] * deviations[:-1]).sum(axis=0).clip(min=0)
+    error_variance = SLOPE_CAUTION * lasting + variance * (weights**2).sum(axis=0)
+    return np.asarray(mean * _kept_share(mean**2, error_variance))
 
-    squares = (weights * (by_cycle.values - means) ** 2).sum(axis=0)
-    own_variances = squares[repeated] / (1 - shares[repeated])
-    usual_variance = own_variances.mean()
-    variances = np.full(len(means), usual_variance)
-    variances[repeated] = own_variances
 
-    # Empirical Bayes: what noise does not explain of the means' squares is the season's variance.
-    excess = (means**2 - variances * shares)[seen]
-    common = max(0.0, excess.mean() - excess.std() / np.sqrt(len(excess)))
+def _season(history: History, values: Floats, name: str, average: MovingAverage) -> Floats:
+    """Return a (parts, S) season: what each group of series shares, plus each series' own rest."""
+    period = PERIODS[name]
+    ages = history.ages(period.cycle)
+    cells = ages * period.size + history.parts[name]
+    size = min(ages[0] + 1, MEMORY) * period.size
+    means, counts = _means(cells, size, values - average(values), history.counts)
+    means = means.reshape(-1, period.size, values.shape[1])
+    counts = counts.reshape(means.shape) * average.fits  # a young series has no say
+
+    thetas = np.zeros(means.shape[1:])
+    for groups in history.groupings:
+        unexplained = ((means - thetas) * counts).reshape(size, -1)
+        summing = _summing_matrix(groups, groups.max() + 1).T
+        group_counts = counts.reshape(size, -1) @ summing
+        group_means = unexplained @ summing / group_counts.clip(min=1)
+        shape = *means.shape[:2], -1
+        shared = _shrunk_season(Means(group_means.reshape(shape), group_counts.reshape(shape)))
+        thetas += shared[:, groups]
+    return thetas + _shrunk_season(Means(means - thetas, counts))
+
+
+def _shrunk_season(by_cycle: Means) -> Floats:
+    """Return the (parts, series) means over the cycles, shrunk by how much the cycles differ."""
+    weights = _cycle_weights(by_cycle)[:, None, None] * by_cycle.counts
+    weights /= weights.sum(axis=0).clip(min=TINY)
+    weighted = weights * by_cycle.values
+    means = weighted.sum(axis=0)
+    shares = np.einsum("aps,aps->ps", weights, weights)  # of one cycle's variance, left in a mean
+    is_repeated = (shares > 0) & (shares < 0.99)
+
+    squares = np.einsum("aps,aps->ps", weighted, by_cycle.values) - means**2
+    own_variances = is_repeated * squares.clip(min=0) / (1 - shares).clip(min=0.01)
+    usual_variance = own_variances.sum(axis=0) / is_repeated.sum(axis=0).clip(min=1)
+    variances = np.where(is_repeated, own_variances, usual_variance)
+
+    # What noise does not explain of the means' squares is the variance of the season itself.
+    # A standard error is taken off, or a recent step would pass for a season.
+    excess = means**2 - variances * shares
+    parts = (shares > 0).sum(axis=0).clip(min=1)
+    mean_excess = excess.sum(axis=0) / parts
+    standard_error = np.sqrt(((shares > 0) * (excess - mean_excess) ** 2).sum(axis=0)) / parts
+    common = (mean_excess - standard_error).clip(min=0)
     own = means**2 - STANDS_OUT * np.maximum(variances, usual_variance) * shares
-    return np.asarray(means * _shrinkage(np.maximum(common, own), usual_variance * shares))
+    kept = _kept_share(np.maximum(common, own), usual_variance * shares)
+    return np.asarray(means * kept * is_repeated.any(axis=0))
 
 
-def _level(series: Series, values: Floats) -> float:
-    span = series.days[-1] - series.days[0]
-    unit = max(series.step, min(span / STRETCHES, MONTH))
+def _cycle_weights(by_cycle: Means) -> Floats:
+    """Return a weight for each age of cycle, which serves all the series."""
+    ages, parts, series = by_cycle.values.shape
+    stride = 1 + series // JUDGING_SERIES
+    sample = Means(*(array[:, :, ::stride].reshape(ages, -1) for array in by_cycle))
+    losses = _losses(sample).reshape(len(HALF_LIVES), parts, -1).sum(axis=1)
+    evidence = min(series, POOLED_EVIDENCE) * _evidence(losses, ages).mean(axis=1)
+    decay = _decay(ages)[:, 0]
+    return np.asarray(np.exp(evidence - evidence.max()) @ (decay / decay.sum(axis=1)[:, None]))
+
+
+def _levels(history: History, values: Floats) -> Floats:
+    """Return each series' exponentially weighted mean, counted back from its own last date."""
+    unit = max(history.step, min(np.ptp(history.days) / STRETCHES, MONTH))
     if unit > 0.9 * MONTH:
         unit = MONTH * round(unit / MONTH)
-    means = _means(series, values, series.ages(unit))
-    weights = _recency_weights(means)
-    return float(np.vdot(weights, means.values[: len(weights)]))
+    ages = history.ages(unit)
+    means, counts = _means(ages, ages[0] + 1 + MEMORY, values, history.counts)
+    own_ages = (counts > 0).argmax(axis=0) + np.arange(min(ages[0] + 1, MEMORY))[:, None]
+    means = np.take_along_axis(means, own_ages, axis=0)
+    counts = np.take_along_axis(counts, own_ages, axis=0)
+
+    evidence = _evidence(_losses(Means(means, counts)), (counts > 0).sum(axis=0))
+    evidence = (evidence + evidence.mean(axis=1, keepdims=True)) / 2  # half own, and half pooled
+    decay = _decay(len(means))[:, 0]
+    levels = decay @ (counts * means) / (decay @ counts).clip(min=TINY)
+    return np.asarray(np.average(levels, axis=0, weights=np.exp(evidence - evidence.max(axis=0))))
 
 
-def _means(
-    series: Series, values: Floats, ages: Ints, parts: Ints | int = 0, width: int = 1
-) -> Means:
-    """At each age and, if given, in each of its `width` parts."""
-    cells = ages * width + parts
-    size = (ages[0] + 1) * width
-    counts = np.bincount(cells, series.counts, size).astype(float)
-    means = np.bincount(cells, series.counts * values, size) / counts.clip(min=1)
-    kept = MEMORY if width > 1 else None
-    return Means(means.reshape(-1, width)[:kept], counts.reshape(-1, width)[:kept])
-
-
-def _recency_weights(means: Means) -> Floats:
-    """For each part, weights that add up to 1 over the ages.
-
-    Each half-life counts by how well it would have foretold every age from the earlier ones.
-    """
-    values = means.values[:MEMORY]
-    counts = means.counts[:MEMORY]
-    ages = np.arange(len(values))
-    lags = ages - ages[:, None]
-    decay = np.triu(0.5 ** (abs(lags) / HALF_LIVES[:, None, None]))  # (half-lives, ages, ages)
+def _losses(means: Means) -> Floats:
+    """Return the (half-lives, columns) squared errors of forecasting each age from older ones."""
+    values, counts = means
+    decay = _decay(len(values))
     totals = decay @ counts
     smoothed = decay @ (counts * values) / totals.clip(min=TINY)
-
-    had_earlier = totals[:, 1:] > 0
-    misses = values[:-1] - smoothed[:, 1:]
-    squares = had_earlier * counts[:-1] * misses**2
-    losses = squares.sum(axis=2) @ 0.5 ** (2 * ages[:-1] / MEMORY) + TINY
-    merits = (losses.min() / losses) ** (2 * np.sqrt(len(ages)))  # more ages, a surer choice
-    weights = decay[:, 0, :, None] * counts / totals[:, :1].clip(min=TINY)
-    return np.asarray(np.average(weights, axis=0, weights=merits))
+    has_older = totals[:, 1:] > 0
+    squares = has_older * counts[:-1] * (values[:-1] - smoothed[:, 1:]) ** 2
+    recency = 0.5 ** (2 * np.arange(len(values) - 1) / MEMORY)
+    return np.asarray(recency @ squares + TINY)
 
 
-def _cycles(series: Series, length: float) -> Cycles:
-    """Near an end of the series, a date's cycle is the first or the last whole one."""
-    days = series.days
-    last_start = days[-1] + series.step - length
-    starts = np.minimum(days - length / 2, last_start).clip(min=days[0])
-    starts -= 0.499 * series.step  # between dates, so that rounding moves none in or out
-    first = days.searchsorted(starts)
-    end = days.searchsorted(starts + length)
-    rows_before = np.append(0, np.cumsum(series.counts))
-    return Cycles(series.ages(length), first, end, rows_before[end] - rows_before[first])
+def _evidence(losses: Floats, ages: Ints | int) -> Floats:
+    """Return the log of each half-life's weight. More ages make the choice surer."""
+    return np.asarray(2 * np.sqrt(ages) * (np.log(losses.min(axis=0)) - np.log(losses)))
 
 
-def _moving_average(series: Series, values: Floats, cycles: Cycles) -> Floats:
-    """Over the whole cycle around each date."""
-    sums = np.append(0, np.cumsum(series.counts * values))
-    return np.asarray((sums[cycles.end] - sums[cycles.first]) / cycles.rows.clip(min=1))
+def _decay(count: int) -> Floats:
+    """Return the (half-lives, ages, ages) weight of each older age, as seen from each age."""
+    ages = np.arange(count)
+    decay = 0.5 ** (abs(ages - ages[:, None]) / HALF_LIVES[:, None, None])
+    return np.asarray(np.triu(decay))
 
 
-def _shrinkage(signal: Floats | float, noise: Floats | float) -> Floats | float:
-    """The share to keep of a measurement, from the variances of the truth and of its error."""
+def _means(cells: Ints, size: int, values: Floats, counts: Floats) -> Means:
+    """Return the (size, S) means of the dates in each cell. Cells from `size` up are ignored."""
+    summing = _summing_matrix(cells, size)
+    totals = summing @ counts
+    return Means(summing @ (counts * values) / totals.clip(min=1), totals)
+
+
+def _summing_matrix(codes: Ints, size: int) -> Any:
+    """Return a sparse (size, len(codes)) matrix, which adds up the rows that share a code."""
+    [kept] = np.nonzero(codes < size)
+    starts = np.append(0, np.bincount(codes[kept], minlength=size).cumsum())
+    members = kept[codes[kept].argsort(kind="stable")]
+    return csr_array((np.ones(len(kept)), members, starts), (size, len(codes)))
+
+
+def _kept_share(signal: Floats, noise: Floats) -> Floats:
+    """Return the share of a measurement to keep, from the variances of the truth and its error."""
     return signal / (signal + noise + TINY)

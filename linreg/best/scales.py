@@ -4,8 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from linreg.cells.arrays import Floats
+from linreg.model.trained import Draft
 
 MOST_ZEROS = 0.25  # of the rows
 ZERO_SHIFT = 1 / 20  # of the median: what is added to a target with zeros, before its log
@@ -57,9 +59,11 @@ class TargetScale(NamedTuple):
         return self.in_units((fitted + self.offset(fitted, actual)).clip(y.min(), y.max()))
 
 
-def scales_for(actual: Floats, lowest: float, log_asked: bool) -> list[TargetScale]:
+def scales_for(draft: Draft, sample: pd.DataFrame) -> list[TargetScale]:
     """Those worth trying. A target that is often 0, or ever negative, has no useful log."""
-    if log_asked:
+    actual = sample[draft.target].to_numpy()
+    lowest = draft.schema.target_low or 0
+    if draft.spec.log_target:
         return [TargetScale(is_log=True)]
     if lowest < 0 or np.mean(actual == 0) > MOST_ZEROS:
         return [TargetScale()]

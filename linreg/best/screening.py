@@ -6,12 +6,12 @@ more than noise would make them, as the likelihood of a random effect for each c
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.best.candidates import COMMON_SHARE, has_many_parts, knots_of, repeats, seasons_of
+from linreg.best.candidates import COMMON_SHARE, knots_of, repeats, seasons_of
 from linreg.best.shrinkage import Shrunk, shrunk
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
@@ -24,11 +24,13 @@ from linreg.model.terms.curve import Curve
 from linreg.model.terms.effects import Effect, Interactions
 from linreg.model.terms.line import Line
 from linreg.model.terms.product import Product
+from linreg.model.terms.season import PERIODS, Season
 
 # Room for more thetas. The candidate that fills it may go over, up to the limit on terms.
 ROOM = 800
 LEAST_ROOM = 400  # that a model gets however large it is already
 LARGE_MODEL = 1600  # thetas: the time to solve grows with their cube
+LARGEST_SEASONS = 1200  # thetas, in one column's own seasons
 PAIRED_COLUMNS = 12  # those that matter most
 MULTIPLIED_EFFECTS = 8
 INTERACTIONS_LAMBDA = 100.0
@@ -77,8 +79,26 @@ def fine_seasons(
     for name in [column.name for column in columns if column.is_date]:
         days = rows.number(name)[~rows.is_blank(name)]
         for season in seasons_of(name, days):
-            if has_many_parts(season) and repeats(season, days) and season not in present:
+            is_fine = not PERIODS[season.period].is_usual
+            if is_fine and repeats(season, days) and season not in present:
                 found.append(_measured(season, _axis(rows, season).cells, scores))
+    return _that_fit(found, parts)
+
+
+def own_seasons(rows: FrameRows, residuals: Floats, parts: list[Shrunk]) -> list[Shrunk]:
+    """Return terms that give each category its own season, where that explains something.
+
+    Every category is tried, since seasons that cancel in the total show no effect on their own.
+    """
+    scores = residuals / (residuals.std() or 1)
+    terms = [part.term for part in parts]
+    seasons = [term for term in terms if isinstance(term, Season) and PERIODS[term.period].is_usual]
+    found = []
+    for season, term in product(seasons, terms):
+        is_grouping = isinstance(term, Category) or (isinstance(term, Codes) and not term.by_day)
+        if is_grouping and len(term.names()) * PERIODS[season.period].size <= LARGEST_SEASONS:
+            pair = Product(term, season)
+            found.append(_measured(pair, _axis(rows, pair).cells, scores))
     return _that_fit(found, parts)
 
 

@@ -14,7 +14,8 @@ from linreg.best.shrinkage import Shrunk, Smoothed, Solver, design_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
 from linreg.cells.arrays import Floats
 from linreg.extract import join_frames, take_rows
-from linreg.model.summary import Blocks
+from linreg.model.blocks import Blocks
+from linreg.model.design import FrameRows, SparseGram
 from linreg.model.terms import Term
 
 ROWS_AT_ONCE = 20_000
@@ -27,28 +28,31 @@ class NormalSums:
     """Over some rows, with e for their residuals from the chosen thetas."""
 
     rows: int
-    gram: Floats  # XᵀX, but for the rows that the choice has summed already
+    new_gram: SparseGram  # XᵀX, but for the rows that the choice has summed already
     moment: Floats  # Xᵀe
     squares: float  # eᵀe
     total: float  # of the target itself
-    low: float
-    high: float
+    lows: dict[str, float]  # by numeric column
+    highs: dict[str, float]
     furthest: pd.DataFrame  # a few rows, the slips among them
     residuals: Floats  # theirs
 
+    def ends(self, column: str) -> Floats:
+        """Return the column's lowest and highest value."""
+        return np.array([self.lows[column], self.highs[column]])
+
     def __add__(self, other: "NormalSums") -> "NormalSums":
-        """It uses up the sums on the left, whose gram is added to in place: that can be large."""
         residuals = np.append(self.residuals, other.residuals)
         kept = _is_furthest(residuals)
         furthest = take_rows(join_frames([self.furthest, other.furthest]), kept)
         return NormalSums(
             rows=self.rows + other.rows,
-            gram=np.add(self.gram, other.gram, out=self.gram),
+            new_gram=self.new_gram + other.new_gram,
             moment=self.moment + other.moment,
             squares=self.squares + other.squares,
             total=self.total + other.total,
-            low=min(self.low, other.low),
-            high=max(self.high, other.high),
+            lows={name: min(low, other.lows[name]) for name, low in self.lows.items()},
+            highs={name: max(high, other.highs[name]) for name, high in self.highs.items()},
             furthest=furthest,
             residuals=residuals[kept],
         )
@@ -69,7 +73,8 @@ class Solved(NamedTuple):
     solver: Solver
     theta: Floats
     edf: float
-    sums: NormalSums  # whose gram is now that of every row
+    sums: NormalSums
+    gram: Floats  # XᵀX, of every row
     slips: list[int]  # the positions of the rows that were left out
 
 
@@ -88,8 +93,9 @@ def _solve(
     summed = chosen.rows if reuses_gram else chosen.rows[:0]
     job = Job(target, chosen.terms, chosen.scale, chosen.theta, summed, slips)
     sums = reduce(add, blocks(partial(_sum_block, job=job)))
+    gram = sums.new_gram.matrix()
     if reuses_gram:
-        sums = replace(sums, gram=np.add(sums.gram, chosen.gram, out=sums.gram))
+        gram += chosen.gram
 
     # What the choice did not see may hold a rare, dear group: let the λs find it.
     is_longer = sums.rows > MUCH_LONGER * len(chosen.rows) and not keeps_lambdas
@@ -97,15 +103,15 @@ def _solve(
     relearns = is_longer or bool(acquitted)
     parts = list(map(_loosened, chosen.parts)) if relearns else chosen.parts
     slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
-    moment = sums.moment + sums.gram @ slopes
+    moment = sums.moment + gram @ slopes
     for _ in range(RELEARNING_ROUNDS if relearns else 1):
-        solver = Solver(sums.gram, parts)
+        solver = Solver(gram, parts)
         theta = solver.solve(moment)
         step = theta - slopes
-        squares = sums.squares - 2 * step @ sums.moment + step @ sums.gram @ step  # ‖e - X·step‖²
+        squares = sums.squares - 2 * step @ sums.moment + step @ gram @ step  # ‖e - X·step‖²
         parts, edf = solver.learn(theta, float(squares), sums.rows)
     theta[0] += chosen.theta[0]
-    return Solved(solver, theta, edf, sums, sorted(slips))
+    return Solved(solver, theta, edf, sums, gram, sorted(slips))
 
 
 def _loosened(part: Shrunk) -> Shrunk:
@@ -120,16 +126,16 @@ def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
     rows = sums.furthest
     X = design_of(rows, chosen.terms)
     y = chosen.scale.of(rows[target].to_numpy())
-    mean = sums.gram[0] @ solved.theta / sums.rows
+    mean = solved.gram[0] @ solved.theta / sums.rows
 
     # A row that was left out has no say in any estimate, but it counts among its terms' rows.
     was_fitted = ~rows.index.isin(solved.slips)
     hat = solved.solver.hat(X) * np.outer(was_fitted, was_fitted)
     left_out = X.matrix()[~was_fitted]
-    counts = sums.gram.diagonal() + (left_out**2).sum(axis=0)
+    counts = solved.gram.diagonal() + (left_out**2).sum(axis=0)
 
     watched = Watched(X, y - mean, y - X.times(solved.theta), hat)
-    low, high = chosen.scale.of(np.array([sums.low, sums.high]))
+    low, high = chosen.scale.of(sums.ends(target))
     total = sums.rows + len(solved.slips)
     lone = lone_rows(watched, counts, total, chosen.scale.is_log, least=ROUNDING * (high - low))
     return sorted(rows.index[lone].tolist())
@@ -141,22 +147,25 @@ def _sum_block(frame: pd.DataFrame, job: Job) -> NormalSums:
 
 
 def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
-    X = design_of(frame, job.terms)
+    rows = FrameRows(frame)
+    X = design_of(rows, job.terms)
     actual = frame[job.target].to_numpy()
     residuals = job.scale.of(actual) - X.times(job.theta)
     is_counted = ~frame.index.isin(job.slips)
     counted = actual[is_counted]
+    lows = np.fmin.reduce(rows.matrix, axis=1, initial=np.inf, where=is_counted)
+    highs = np.fmax.reduce(rows.matrix, axis=1, initial=-np.inf, where=is_counted)
     errors = np.where(is_counted, residuals, 0)
     not_yet_summed = np.flatnonzero(is_counted & ~frame.index.isin(job.summed))
     furthest = _is_furthest(residuals)
     return NormalSums(
         rows=len(counted),
-        gram=X.take(not_yet_summed).gram(),
+        new_gram=X.take(not_yet_summed).sparse_gram(),
         moment=X.against(errors),
         squares=float(errors @ errors),
         total=float(counted.sum()),
-        low=counted.min(initial=np.inf).item(),
-        high=counted.max(initial=-np.inf).item(),
+        lows=dict(zip(rows.numbers, lows.tolist(), strict=True)),
+        highs=dict(zip(rows.numbers, highs.tolist(), strict=True)),
         furthest=take_rows(frame, furthest),
         residuals=residuals[furthest],
     )

@@ -12,12 +12,16 @@ from linreg.best.trial import FEWEST_ROWS
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import LinregError
-from linreg.extract import Account, Source, Table, extract, for_training, header_of
-from linreg.extract.columns.tally import Extent
+from linreg.extract import Account, Choice, Source, Table, Tally, extract, for_training, header_of
+from linreg.extract.columns.tally import MOST_CATEGORIES, Extent
+from linreg.extract.columns.usable import ID
 from linreg.model.best_model import BestModel
+from linreg.model.panel import check_series
+from linreg.model.stray_dates import Stray, stray_check
 from linreg.model.summary import check_sizes
 from linreg.model.terms.formula import Factor, parse_formulas, terms_of
-from linreg.model.trained import Coefficient, Draft, Schema, Specification
+from linreg.model.timeline import Timeline, timelines
+from linreg.model.trained import Coefficient, Draft, Origin, Schema, Specification
 from linreg.options import Options
 from linreg.workers import Workers
 
@@ -42,29 +46,57 @@ class BestTraining:
 
 
 def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTraining:
-    table, sample = _read(sources, options, pool)
+    table, sample, found = _read(sources, options, pool)
+    if found and found[0].names:
+        check_series(len(sample.drop_duplicates(found[0].names)), found[0])
     draft = _draft(table, sample, options)
-    fitted = fit_best(draft, sample, table.map, _plain_rival(draft, table))
-    model = fitted.model
+    fitted = fit_best(draft, sample, table.map, found, _plain_rival(draft, table))
+    strays = [check for check in table.choice.row_checks if isinstance(check, Stray)]
+    limits = {check.column: [check.low, check.high] for check in strays}
+    model = fitted.model.replace(origin=Origin(date_limits=limits))
     used = {column.name for column in model.features}
     unused = [column.name for column in draft.features if column.name not in used]
     idle = dict.fromkeys(unused, "constant, or all different")
     sample = sample.drop(fitted.slips, errors="ignore")
     skipped = table.choice.skipped | idle
     leak = find_leak(model, sample)
-    return BestTraining(model, table.account, skipped, options, sample, fitted, leak, table.runs())
+    runs = [] if any(timeline.names for timeline in found) else table.runs()
+    return BestTraining(model, table.account, skipped, options, sample, fitted, leak, runs)
 
 
-def _read(sources: list[Source], options: Options, pool: Workers) -> tuple[Table, pd.DataFrame]:
+def _read(
+    sources: list[Source], options: Options, pool: Workers
+) -> tuple[Table, pd.DataFrame, list[Timeline]]:
+    """Return the table, a sample of its rows, and its timelines.
+
+    It is read again if a column that is named like an id may name series, or if dates are stray.
+    """
     asked = parse_formulas(options.features, header_of(sources))
     if any(formula != (Factor(formula[0].column),) for formula in asked):
         raise LinregError("--best chooses its own terms: give -x only the names of columns")
     wishes = options._replace(features=[factor.column for (factor,) in asked])
-    choose = partial(for_training, wishes=wishes)
-    draw = partial(Table.scan_for_sample, rows=SAMPLE_ROWS, seed=options.seed)
-    table, sample = extract(sources, choose, draw, pool)
-    table.account.require(rows=FEWEST_ROWS)
-    return table, sample
+
+    def read(ids: list[str], checks: list[Stray]) -> tuple[Table, pd.DataFrame, list[Timeline]]:
+        def choose(sources: list[Source], tallies: dict[str, Tally]) -> Choice:
+            return for_training(sources, tallies, wishes, ids=ids)._replace(row_checks=checks)
+
+        draw = partial(Table.scan_for_sample, rows=SAMPLE_ROWS, seed=options.seed)
+        table, sample = extract(sources, choose, draw, pool)
+        table.account.require(rows=FEWEST_ROWS)
+        return table, sample, timelines(table.choice.features, sample, table.account.used)
+
+    table, sample, found = read([], [])
+    if not found:
+        return table, sample, found
+    ids = [name for name, reason in table.choice.skipped.items() if reason == ID]
+    naming_ids = []
+    if ids and not found[0].identifies_rows:
+        [with_ids, *_] = read(ids, [])[2]
+        naming_ids = [name for name in ids if name in with_ids.labels]
+    check = stray_check(found[0].date, sample)
+    span = table.pooled[fold(check.column)].span or Extent()
+    checks = [check] if span.low < check.low or span.high > check.high else []
+    return read(naming_ids, checks) if naming_ids or checks else (table, sample, found)
 
 
 def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
@@ -97,6 +129,10 @@ def _with_range_or_levels(table: Table, column: Column) -> Column:
 def _plain_rival(draft: Draft, table: Table) -> Draft | None:
     """The plain model, on the columns that it would use."""
     usable = [column for column in draft.features if column.name not in table.choice.beyond_plain]
-    usable = [column for column in usable if column.is_numeric or column.levels]
+    usable = [
+        column
+        for column in usable
+        if column.is_numeric or 0 < len(column.categories) <= MOST_CATEGORIES
+    ]
     terms = terms_of([(Factor(column.name),) for column in usable], usable)
     return draft.with_schema(features=usable, terms=terms) if usable else None

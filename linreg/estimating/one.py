@@ -60,6 +60,9 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
     validate({"level": level})
     given = read_values(model, values)
     cells = {column.name: given.get(column.name, column.blank) for column in model.features}
+    for name, value in model.implied_in(Row(cells)).items():
+        if not math.isnan(value):
+            cells[name] = given[name] = value
     row = Row(cells)
     unfamiliar = _flagged(model.unfamiliar_in(row))
     uninformative = _flagged(model.unknown_in(row))
@@ -151,8 +154,9 @@ def is_outside(column: Column, rows: Rows) -> Any:
 
 
 def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:
+    """Return whether a date is further ahead than any backtest reached."""
     forecast = model.forecast_of(column.name)
-    return forecast.ahead(rows) > forecast.distances[-1] if forecast else False
+    return rows.number(column.name) > forecast.last + forecast.distances[-1] if forecast else False
 
 
 def _effects(model: Model, x: Sequence[float]) -> dict[str, float]:

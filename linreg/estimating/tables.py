@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,6 +14,8 @@ from linreg.cells.arrays import Floats, Mask
 from linreg.cells.column import Column
 from linreg.cells.kept import Kept
 from linreg.cells.names import fold
+from linreg.errors import LinregError
+from linreg.estimating.ahead import rows_ahead
 from linreg.estimating.one import is_outside, is_unmeasured
 from linreg.extract import (
     Account,
@@ -29,6 +31,7 @@ from linreg.extract import (
 )
 from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
+from linreg.model.stray_dates import Stray
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model, require_model
 from linreg.options import Reading, reading_in, validate
@@ -57,9 +60,21 @@ class Estimated(NamedTuple):
     has_weights: bool
 
 
-def estimate_table(model: Model, data: Data, level: float = 0.95, **reading: Any) -> pd.DataFrame:
+def estimate_table(
+    model: Model,
+    data: Data | None = None,
+    level: float = 0.95,
+    *,
+    ahead: int | None = None,
+    values: Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
     """Every row with `estimate`, `lower` and `upper` added: NaN where it cannot be estimated."""
     require_model(model)
+    if (data is None) == (ahead is None) or (values and ahead is None):
+        raise LinregError("give either a table, or --ahead with any values")
+    if data is None:
+        data = rows_ahead(model, validate({"ahead": ahead})["ahead"], values or {})
     batches: list[Any] = []
 
     def keep(names: list[str], blocks: Iterable[Any], style: Style) -> None:
@@ -134,10 +149,13 @@ def read_for(
     pool: Workers,
     scored: bool = False,
     refitted: bool = False,
+    checks: Sequence[Stray] = (),
+    every_column: bool = False,
 ) -> tuple[Table, Any]:
     """Read a table by a trained model's columns.
 
-    To be `scored`, it needs the target too; and to be `refitted`, any groups and weights.
+    To be `scored`, it needs the target too; and to be `refitted`, any groups and weights. Rows that
+    fail one of the `checks` are left out.
     """
     columns = list(model.features)
     optional = [column.name for column in columns if model.takes_blanks]
@@ -158,11 +176,11 @@ def read_for(
         columns,
         target=model.target if scored else None,
         weights=weights,
-        row_checks=[Unseen(relation, model.terms) for relation in model.relations],
+        row_checks=[*checks, *(Unseen(relation, model.terms) for relation in model.relations)],
         positive=positive,
         optional=optional,
     )
-    choose = partial(for_model, wanted=wanted, dates=reading.dates)
+    choose = partial(for_model, wanted=wanted, dates=reading.dates, every_column=every_column)
     with doubting_encodings(sources):
         return extract(sources, choose, read, pool)
 

@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 
 from linreg.best import SAMPLE_ROWS
-from linreg.cells.arrays import Floats, Ints
+from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError
 from linreg.evaluating.first_pass import Findings
 from linreg.evaluating.performance import Performance, performance
 from linreg.extract import Table
 from linreg.model.best_model import BestModel
+from linreg.model.blocks import one_block, some_rows
 from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.model.least_squares import refit
 from linreg.model.predict import predictor
 from linreg.model.summary import EMPTY, Summary
 from linreg.model.terms import names_of
+from linreg.model.timeline import timelines
 from linreg.model.trained import Draft, Model
 from linreg.workers import all_cores
 
@@ -63,12 +65,10 @@ def refitting(model: Model) -> Refitting:
     return Refitting(_plain_held_out, usual_folds=10, most_rows=1_000_000)
 
 
-def score_held_out(table: Table, target: str, estimators: list[HeldOut]) -> list[Performance]:
-    """Of each, on the rows that it holds out, in one pass."""
-    totals = [Performance()] * len(estimators)
-    for scores in table.map(partial(_score_block, target=target, estimators=estimators)):
-        totals = [total + score for total, score in zip(totals, scores, strict=True)]
-    return totals
+def score_held_out(table: Table, target: str, estimator: HeldOut) -> Performance:
+    """Return the estimator's performance on the rows that it holds out."""
+    work = partial(_score_block, target=target, estimator=estimator)
+    return sum(table.map(work), start=Performance())
 
 
 def sums_folds_together(model: Model, count: int) -> bool:
@@ -77,14 +77,11 @@ def sums_folds_together(model: Model, count: int) -> bool:
     return count * size**2 < CELLS_AT_ONCE or size < THETAS_FOR_A_FEATURE * len(model.features)
 
 
-def _score_block(frame: pd.DataFrame, target: str, estimators: list[HeldOut]) -> list[Performance]:
-    scores = []
-    for estimator in estimators:
-        found = estimator(frame)
-        holds_out_every_row = len(estimator.fits) > 1  # a lone fit is for the latest rows
-        held = slice(None) if holds_out_every_row else ~np.isnan(found[0])
-        scores.append(performance(frame[target][held], found[:, held]))
-    return scores
+def _score_block(frame: pd.DataFrame, target: str, estimator: HeldOut) -> Performance:
+    found = estimator(frame)
+    holds_out_every_row = len(estimator.fits) > 1  # a lone fit is for the latest rows
+    held = slice(None) if holds_out_every_row else ~np.isnan(found[0])
+    return performance(frame[target][held], found[:, held])
 
 
 def _plain_held_out(
@@ -128,15 +125,34 @@ def _rows_needed(model: Model, train: Summary) -> int:
 def _best_held_out(
     table: Table, model: BestModel, first: Findings, split: Split, count: int
 ) -> HeldOut | None:
-    """Every choice is made again, on the sample's rows outside each fold."""
-    from linreg.best.fitting import fit_best
+    """Return the fits that lack each fold. Every choice is made again in each.
+
+    A lone fold is the latest rows. Its fit is made on all the earlier rows, and has forecasts.
+    Shuffled folds need no forecasts, and are fitted on the sample.
+    """
+    from linreg.best.fitting import fit_best, fit_history, is_only_series
+    from linreg.best.scales import TargetScale, scales_for
 
     folds = split(first.sample)
+    found = timelines(model.features, first.sample, table.account.used)
     fits: list[Estimator] = []
     for fold in range(count):
         rows = first.sample[folds != fold]
+        if len(rows) < 2:
+            return None
+        lowest = float(rows[model.target].min())
+        if count == 1 and len(first.sample) < table.account.used:  # it meets rows past the sample
+            lowest = min(lowest, model.schema.target_low or 0)
+        draft = Draft(model.spec, model.schema._replace(target_low=lowest))
+        scales = scales_for(draft, rows)
+        if is_only_series(draft, found):  # backtests chose it, and shuffled rows cannot
+            scales = [TargetScale(model.on_a_log, model.best.shift or 0.0)]
         try:
-            fitted = fit_best(_with_ranges_of(model, rows), rows, partial(_on_one_block, rows))
+            if count == 1:
+                earlier = some_rows(table.map, partial(_is_outside, split=split, fold=fold))
+                fitted = fit_best(draft, rows, earlier, found)
+            else:
+                fitted = fit_history(draft, rows, one_block(rows), found, scales)
         except LinregError:
             return None
         fits.append(predictor(fitted.model, LEVEL))
@@ -144,21 +160,8 @@ def _best_held_out(
     return HeldOut(split, fits)
 
 
-def _with_ranges_of(model: BestModel, rows: pd.DataFrame) -> Draft:
-    """The model's columns, as they would be had it seen these rows alone."""
-    low = rows.min(numeric_only=True).fillna(0)
-    high = rows.max(numeric_only=True).fillna(0)
-    features = []
-    for column in model.features:
-        if column.is_numeric:
-            column = column._replace(low=float(low[column.name]), high=float(high[column.name]))
-        features.append(column)
-    schema = model.schema._replace(features=features, target_low=float(low[model.target]))
-    return Draft(model.spec, schema)
-
-
-def _on_one_block(rows: pd.DataFrame, work: Callable[[pd.DataFrame], Any]) -> Iterator[Any]:
-    yield work(rows)
+def _is_outside(frame: pd.DataFrame, split: Split, fold: int) -> Mask:
+    return np.asarray(split(frame) != fold)
 
 
 def _look_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floats:

@@ -27,6 +27,7 @@ from linreg.extract import Account, Data, Table, fingerprint, locate, open_sourc
 from linreg.metrics import Scores, bias, scores_of
 from linreg.model.folds import MOST_FOLDS, Folds, folds_of
 from linreg.model.predict import predictor
+from linreg.model.stray_dates import Stray
 from linreg.model.trained import Model, require_model
 from linreg.options import Reading, validate
 from linreg.output.files import replacing
@@ -89,9 +90,20 @@ def evaluate(
 
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
         refitted = on_training_file or wants_folds
-        table, first = read_for(
-            model, sources, first_pass, reading, pool, scored=True, refitted=refitted
+        changed = changed_files(model) if on_training_file else []
+        limits = model.origin.date_limits if on_training_file and not changed else {}
+        checks = [Stray(name, *ends) for name, ends in limits.items()]
+        read = partial(
+            read_for,
+            model,
+            sources,
+            reading=reading,
+            pool=pool,
+            scored=True,
+            refitted=refitted,
+            checks=checks,
         )
+        table, first = read(first_pass)
         table.account.require(rows=1)
         result = Evaluation(
             table.account,
@@ -99,7 +111,7 @@ def evaluate(
             guessing_the_mean=scores_of(first.guessing_the_mean, terms=0),
             worst=first.model.worst,
             on_training_file=on_training_file,
-            changed=changed_files(model) if on_training_file else [],
+            changed=changed,
             sample=table.sample() if given.get("plot") else None,
         )
         if not on_training_file:  # then the model never saw these rows
@@ -112,6 +124,10 @@ def evaluate(
             result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
         elif wants_folds:
             result, estimator = _cross_validate(result, table, model, first, count, seed)
+        if estimator:
+            draw = partial(Table.scan_for_sample, rows=latest.DATED_ROWS, seed=seed)
+            on_latest = latest.scores(table, model, first, partial(read, draw, every_column=True))
+            result = _with_latest(result, model, *on_latest) if on_latest else result
         if output:
             _write(table, model, estimator or predictor(model, LEVEL), output)
     return result
@@ -170,19 +186,20 @@ def _cross_validate(
     if not estimator:
         return replace(result, why_no_folds="too few rows to fit the folds"), None
 
-    forwards = latest.estimators(table, model, first)
-    shuffled, *on_latest = score_held_out(table, model.target, [estimator, *forwards])
+    shuffled = score_held_out(table, model.target, estimator)
     result = _with_held_out(result, shuffled)
-    result = replace(result, folds=split.count, cross_validated=_scores(shuffled, model))
-    if on_latest:
-        own, repeating = on_latest
-        result = replace(
-            result,
-            latest=_scores(own, model),
-            latest_repeating=scores_of(repeating.residuals, terms=0),
-            latest_coverage=own.coverage,
-        )
-    return result, estimator
+    return replace(result, folds=split.count, cross_validated=_scores(shuffled, model)), estimator
+
+
+def _with_latest(
+    result: Evaluation, model: Model, own: Performance, repeating: Performance
+) -> Evaluation:
+    return replace(
+        result,
+        latest=_scores(own, model),
+        latest_repeating=scores_of(repeating.residuals, terms=0),
+        latest_coverage=own.coverage,
+    )
 
 
 def _with_held_out(result: Evaluation, found: Performance) -> Evaluation:

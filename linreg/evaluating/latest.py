@@ -1,53 +1,26 @@
 """A model with a date, judged forwards: fitted on the earlier rows, and scored on the latest."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints
-from linreg.evaluating.cross_validation import HeldOut, refitting
+from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.errors import LinregError
+from linreg.evaluating.cross_validation import HeldOut, refitting, score_held_out
 from linreg.evaluating.first_pass import Findings
+from linreg.evaluating.performance import Performance
 from linreg.extract import Table
-from linreg.model.terms.season import YEAR
+from linreg.model.blocks import some_rows
+from linreg.model.panel import Repeating, sum_panel
+from linreg.model.timeline import Timeline, timelines
 from linreg.model.trained import Model
 
 LATEST = 0.2  # the share of the rows that are scored
-DATED_ROWS = 100_000  # enough to find where the latest start, and to repeat
-WHOLE_WEEKS = 364  # the days in a year of them, so that a Monday repeats a Monday
-
-
-@dataclass(frozen=True)
-class Repeating:
-    """The seasonal naive estimate: the mean on the same date of the last whole season."""
-
-    column: str
-    days: Floats  # the earlier ones, rising
-    means: Floats
-
-    @property
-    def season(self) -> float:
-        """In days: a year, a week or a day. With too little history, one step."""
-        if len(self.days) < 2:
-            return 1.0
-        step = float(np.median(np.diff(self.days)))
-        if step < 1:
-            seasons = [7, 1.0]
-        elif step <= 7:
-            seasons = [WHOLE_WEEKS, 7]
-        else:
-            seasons = [YEAR]
-        span = np.ptp(self.days) + 1.1 * step
-        return next((season for season in seasons if step <= season <= span), step)
-
-    def __call__(self, frame: pd.DataFrame) -> Floats:
-        days = frame[self.column].to_numpy()
-        last = self.days[-1]
-        slack = (last - self.days[-2]) / 2 if len(self.days) > 1 else 0  # months differ in length
-        seasons_back = np.ceil((days - last - slack) / self.season).clip(min=1)
-        places = np.interp(days - seasons_back * self.season, self.days, np.arange(len(self.days)))
-        return np.asarray(self.means[None, places.round().astype(int)])
+DATED_ROWS = 25_000  # enough to find where the latest start, and which columns name series
+# It reads the table with all its columns, and gives it with a sample of its rows.
+ReadWhole = Callable[[], tuple[Table, pd.DataFrame]]
 
 
 def date_of(model: Model) -> str | None:
@@ -55,22 +28,57 @@ def date_of(model: Model) -> str | None:
     return next((column.name for column in model.asking_order if column.is_date), None)
 
 
-def estimators(table: Table, model: Model, first: Findings) -> list[HeldOut]:
-    """For the latest rows: the model, and repeating. Or none, with too few earlier rows."""
+def scores(
+    table: Table, model: Model, first: Findings, read_whole: ReadWhole
+) -> tuple[Performance, Performance] | None:
+    """Return how the model did on the latest rows, and how repeating each last season did.
+
+    It is None for a model with no date, or with too few earlier rows.
+    """
     column = date_of(model)
     if not column:
-        return []
+        return None
     sample = first.sample
     cut = sample[column].dropna().quantile(1 - LATEST, interpolation="higher")
-    means = sample[sample[column] < cut].groupby(column)[model.target].mean()
-    split = partial(_is_earlier, column=column, cut=cut)
-    refitted = refitting(model).held_out(table, model, first, split, 1) if len(means) else None
+    if not (sample[column] < cut).any():
+        return None
+    split = partial(_fold, column=column, cut=cut)
+    refitted = refitting(model).held_out(table, model, first, split, 1)
     if not refitted:
-        return []
-    repeating = Repeating(column, means.index.to_numpy(), means.to_numpy())
-    return [refitted, HeldOut(split, [repeating])]
+        return None
+    own = score_held_out(table, model.target, refitted)
+
+    # The baseline knows the series even where the model does not use the columns that name them.
+    timeline = _timeline(table, sample, model, column)
+    if not timeline.identifies_rows and len(table.choice.used) < len(table.pooled):
+        table, sample = read_whole()
+        timeline = _timeline(table, sample, model, column)
+    earlier = some_rows(table.map, partial(_is_earlier, column=column, cut=cut))
+    measure = partial(_target, name=model.target)
+    try:
+        panel = sum_panel(earlier, timeline, measure, by_hour=not timeline.identifies_rows)
+    except LinregError:  # There are too many series, so their mean is repeated.
+        panel = sum_panel(earlier, Timeline(column), measure, by_hour=True)
+    repeating = HeldOut(split, [Repeating(panel, panel.means[0]).of_rows])
+    return own, score_held_out(table, model.target, repeating)
 
 
-def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Ints:
-    """Fold 0 is the latest rows, and fold 1 the rest, with those that have no date."""
+def _timeline(table: Table, sample: pd.DataFrame, model: Model, date: str) -> Timeline:
+    """Return how the rows are laid out along this date."""
+    roles = (model.target, model.spec.weights)
+    others = [each for each in table.choice.used if not each.is_date and each.name not in roles]
+    [timeline] = timelines([model.feature(date), *others], sample, table.account.used)
+    return timeline
+
+
+def _target(frame: pd.DataFrame, name: str) -> list[Floats]:
+    return [frame[name].to_numpy()]
+
+
+def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Mask:
+    return np.asarray(frame[column] < cut)
+
+
+def _fold(frame: pd.DataFrame, column: str, cut: float) -> Ints:
+    """Return 0 for each of the latest rows, and 1 for an earlier row or one with no date."""
     return np.asarray(~(frame[column] >= cut), np.intp)

@@ -6,7 +6,7 @@ from typing import Any
 from linreg.cells.column import Column
 from linreg.model import student
 from linreg.model.best_records import Best
-from linreg.model.forecast import Forecast
+from linreg.model.forecast import Carried, Forecast
 from linreg.model.terms import Rows
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
@@ -27,8 +27,10 @@ class BestModel(Model):
     def with_best(self, **fields: Any) -> "BestModel":
         return self.replace(best=self.best._replace(**fields))
 
-    # What unknown features add to a row's variance. Only `without` sets it, so it is not saved.
+    # What unknown features add to a row's variance, within the history and past the last date.
+    # Only `without` sets these, so they are not saved.
     unknown_variance = 0.0
+    unknown_variance_ahead = 0.0
 
     @property
     def on_a_log(self) -> bool:
@@ -52,7 +54,8 @@ class BestModel(Model):
         return self.on_a_log and not self.best.most_smearing
 
     def is_flat_beyond(self, column: Column) -> bool:
-        return column.name not in self.best.drifts and not self.forecast_of(column.name)
+        is_carried = any(column.name in forecast.columns for forecast in self.best.forecasts)
+        return column.name not in self.best.drifts and not is_carried
 
     def forecast_of(self, name: str) -> Forecast | None:
         return next((each for each in self.best.forecasts if each.column == name), None)
@@ -61,6 +64,9 @@ class BestModel(Model):
         from linreg.model.unknown import Conditioner
 
         return Conditioner(self).without(unknown)
+
+    def implied_in(self, rows: Rows) -> dict[str, Any]:
+        return {each.column: each.dates_in(rows) for each in self.best.forecasts if each.clocks}
 
     def unknown_in(self, rows: Rows) -> dict[str, Any]:
         """For each feature, whether the cell says nothing that the model has learnt to use."""
@@ -75,6 +81,9 @@ class BestModel(Model):
 
     def is_stranger(self, name: str, rows: Rows) -> Any:
         """Whether neither a text column's whole cell nor its first word has a theta."""
+        forecast = self._labelled_by(name)
+        if forecast:  # a series is known even if it has no theta
+            return rows.math.where(forecast.is_known(name, rows), False, True)
         stranger: Any = True
         for term in self.terms:
             if isinstance(term, Category | Words) and term.column == name:
@@ -87,10 +96,10 @@ class BestModel(Model):
         """For each text column, whether a cell is a stranger, or most of its words are new."""
         unfamiliar = {}
         for column in self.features:
-            if column.is_text:
+            if column.is_text or self._labelled_by(column.name):
                 unfamiliar[column.name] = self.is_stranger(column.name, rows)
         for term in self.terms:
-            if isinstance(term, Words):
+            if isinstance(term, Words) and not self._labelled_by(term.column):
                 unfamiliar[term.column] |= self._is_mostly_new(term, rows)
         return {
             name: rows.math.where(rows.is_blank(name), False, is_new)
@@ -112,9 +121,11 @@ class BestModel(Model):
         size = self._usual_miss(question)
         if misses.doubts:
             size = size * math.sqrt(math.maximum(question.total(misses.doubts), 1.0))
-        variance = self.unknown_variance
-        for forecast in self.best.forecasts:
-            variance = variance + forecast.doubt(rows) ** 2
+        size = math.where(self._is_on_its_own(rows), 0.0, size)
+        variance = self._unknown_variance(rows)
+        for _, carried in self._carried(rows):
+            centre = centre + carried.middle - carried.effect
+            variance = variance + carried.variance
 
         def reach(table: list[list[float]]) -> Any:
             """The usual miss, and what unknown features and the future add, sum as variances."""
@@ -149,8 +160,8 @@ class BestModel(Model):
         rows = question.rows
         drifts = self._drifts(rows)
         parts = {name: effect + drifts.get(name, 0) for name, effect in effects.items()}
-        for forecast in self.best.forecasts:
-            parts[forecast.column] += forecast.effect(rows) - forecast.replaced_in(question)
+        for forecast, carried in self._carried(rows):
+            parts[forecast.column] += carried.effect - forecast.replaced_in(question, carried)
         start = self.start(question)
         fitted = self.fitted(question)
         if self.equation.logged:
@@ -164,10 +175,27 @@ class BestModel(Model):
         """The sum of the terms, within its bounds. Past a last date, the forecast is not bound."""
         math = question.rows.math
         total = question.total(self.multipliers) + smearing
-        for forecast in self.best.forecasts:
-            total = total - forecast.replaced_in(question)
+        for forecast, carried in self._carried(question.rows):
+            total = total - forecast.replaced_in(question, carried)
         total = math.minimum(math.maximum(total, self.best.low), self.best.high)
-        return total + sum(forecast.effect(question.rows) for forecast in self.best.forecasts)
+        return total + sum(carried.effect for _, carried in self._carried(question.rows))
+
+    def _carried(self, rows: Rows) -> list[tuple[Forecast, Carried]]:
+        """Return each forecast, with what it gives these rows."""
+        return [(each, each.carried(rows, self.on_a_log)) for each in self.best.forecasts]
+
+    def _labelled_by(self, name: str) -> Forecast | None:
+        """Return the forecast whose series this column helps to pick out, if there is one."""
+        return next((each for each in self.best.forecasts if name in each.labels), None)
+
+    def _is_on_its_own(self, rows: Rows) -> Any:
+        """Return whether a row is forecast as one of many series, which has its own noise."""
+        return next((own.ahead > 0 for each, own in self._carried(rows) if each.names), False)
+
+    def _unknown_variance(self, rows: Rows) -> Any:
+        """Return what unknown features add to each row's variance."""
+        is_ahead = next((carried.ahead > 0 for _, carried in self._carried(rows)), False)
+        return rows.math.where(is_ahead, self.unknown_variance_ahead, self.unknown_variance)
 
     def _stopped(self, value: Any, rows: Rows) -> Any:
         misses = self.best.misses
@@ -190,8 +218,10 @@ class BestModel(Model):
         most = self.best.most_smearing
         if not most:
             return 0.0
-        own = question.rows.math.minimum(smearing(self._usual_miss(question)), most)
-        return own + self.unknown_variance / 2
+        rows = question.rows
+        own = rows.math.minimum(smearing(self._usual_miss(question)), most)
+        own = rows.math.where(self._is_on_its_own(rows), 0.0, own)
+        return own + self._unknown_variance(rows) / 2
 
     def _drifts(self, rows: Rows) -> dict[str, Any]:
         """What each trend adds past its column's range. A number's goes on for one range more."""
@@ -206,6 +236,9 @@ class BestModel(Model):
             if not column.is_date:
                 span = column.high - column.low
                 beyond = math.minimum(math.maximum(beyond, -span), span)
+            for forecast, carried in self._carried(rows):
+                if name in forecast.columns:
+                    beyond = math.where(carried.ahead > 0, 0.0, beyond)
             added[name] = slope * beyond
         return added
 

@@ -39,3 +39,4 @@ class Best(NamedTuple):
     learnt_strangers: list[str] = []  # noqa: RUF012
     # They take over from the drifts, past a last date.
     forecasts: list[Forecast] = []  # noqa: RUF012
+    bare_forecast: Forecast | None = None  # It replaces the first when no other column is known.

@@ -11,13 +11,71 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints
-from linreg.model.terms import Rows, Term, placed
+from linreg.model.terms import Pair, Rows, Term, placed
 
 
-class FrameRows(Rows):
-    """The `Rows` of a DataFrame of floats and categoricals."""
+class BlockRows(Rows):
+    """The `Rows` of a block, whose numbers come as arrays."""
 
     math: Any = np
+
+    def distinct(self, column: str, whole: bool = False) -> tuple[Ints, list[Any]]:
+        """Return each row's code, and the cells that the codes stand for."""
+        raise NotImplementedError
+
+    def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
+        """Where the function gives several whole numbers, the result has a row for each."""
+        codes, cells = self.distinct(column, whole)
+        results = list(map(function, cells))
+        if not isinstance(results[0], list):
+            return np.array(results)[codes]
+        table = np.fromiter(chain.from_iterable(results), np.intp).reshape(len(cells), -1)
+        return table.T.take(codes, axis=-1)
+
+    def combinations(self, columns: Sequence[str]) -> Ints:
+        """Return a number from 0 up for each row, which is equal where all these cells are."""
+        return combined([self.distinct(name)[0] for name in columns])
+
+    def by_group(
+        self, columns: Sequence[str], function: Callable[[list[Any], Rows], Sequence[Any]]
+    ) -> Sequence[Any]:
+        if not columns:
+            return function([], self)
+        distinct = [self.distinct(name) for name in columns]
+        groups = self.combinations(columns)
+        order = np.argsort(groups, kind="stable")
+        results: list[Floats] = []
+        for members in filter(len, np.split(order, np.bincount(groups).cumsum()[:-1])):
+            cells = [own[codes[members[0]]] for codes, own in distinct]
+            found = function(cells, SomeRows(self, members))
+            results = results or [np.empty(len(groups)) for _ in found]
+            for result, values in zip(results, found, strict=True):
+                result[members] = values
+        return results
+
+
+class SomeRows(BlockRows):
+    """Some of a block's rows. What is worked out for them is shared with the whole block."""
+
+    def __init__(self, rows: BlockRows, members: Ints) -> None:
+        super().__init__()
+        self.whole = rows
+        self.members = members
+
+    def number(self, column: str) -> Any:
+        return self.whole.number(column)[self.members]
+
+    def distinct(self, column: str, whole: bool = False) -> tuple[Ints, list[Any]]:
+        codes, cells = self.whole.distinct(column, whole)
+        return codes[self.members], cells
+
+    def pairs(self, term: Term) -> list[Pair]:
+        """Return the pairs of a term whose values are all 1, as a season's are."""
+        return [(codes[self.members], one) for codes, one in self.whole.pairs(term)]
+
+
+class FrameRows(BlockRows):
+    """The `Rows` of a DataFrame of floats and categoricals."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         super().__init__()
@@ -40,16 +98,10 @@ class FrameRows(Rows):
             return np.isnan(self.numbers[column])
         return np.asarray(self.frame[column].array == "")
 
-    def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
-        """Where the function gives several whole numbers, the result has a row for each."""
+    def distinct(self, column: str, whole: bool = False) -> tuple[Ints, list[Any]]:
         if (column, whole) not in self._distinct:
             self._distinct[column, whole] = self._factorise(column, whole)
-        codes, cells = self._distinct[column, whole]
-        results = list(map(function, cells))
-        if not isinstance(results[0], list):
-            return np.array(results)[codes]
-        table = np.fromiter(chain.from_iterable(results), np.intp).reshape(len(cells), -1)
-        return table.T.take(codes, axis=-1)
+        return self._distinct[column, whole]
 
     def _factorise(self, column: str, whole: bool) -> tuple[Any, list[Any]]:
         """Each row's code, and the cells that the codes stand for. With no rows, one blank."""
@@ -62,6 +114,14 @@ class FrameRows(Rows):
             return text.codes, text.categories.tolist()
         codes, present = pd.factorize(text.codes)  # a few rows that keep a whole block's categories
         return codes, text.categories[present].tolist() or [""]
+
+
+def combined(columns: Sequence[Ints]) -> Ints:
+    """Return a number from 0 up for each row, which is equal where all the columns' codes are."""
+    numbers = np.zeros(len(columns[0]), np.intp)
+    for codes in columns:
+        numbers = pd.factorize(numbers * (int(codes.max(initial=0)) + 1) + codes)[0]
+    return numbers
 
 
 class Slot(NamedTuple):
@@ -85,6 +145,25 @@ class Slot(NamedTuple):
     def take(self, rows: Ints | slice) -> "Slot":
         values = None if self.values is None else self.values[rows]
         return Slot(self.places, self.codes[rows], values)
+
+
+@dataclass(frozen=True)
+class SparseGram:
+    """XᵀX in two pieces, which add up over blocks of rows."""
+
+    slots: Any  # a scipy matrix, (p, p), with the products of the columns that fill slots
+    across: Floats  # (p, q): the products of every column with the dense ones
+    dense_places: Ints
+
+    def __add__(self, other: "SparseGram") -> "SparseGram":
+        return SparseGram(self.slots + other.slots, self.across + other.across, self.dense_places)
+
+    def matrix(self) -> Floats:
+        """Return XᵀX in full."""
+        gram: Floats = self.slots.toarray()
+        gram[:, self.dense_places] = self.across
+        gram[self.dense_places] = self.across.T
+        return gram
 
 
 @dataclass(frozen=True)
@@ -165,14 +244,14 @@ class Design:
 
     def gram(self) -> Floats:
         """XᵀX, for a model with many slots. `summarise` is quicker with few."""
-        dense = self.dense_places
+        return self.sparse_gram().matrix()
+
+    def sparse_gram(self) -> "SparseGram":
+        """Return XᵀX without its zeros, of which a model with many categories has mostly."""
         by_column = self._sparse.T.tocsr()
-        gram: Floats = (by_column @ self._sparse).toarray()
-        mixed = by_column @ self.numbers.T
-        gram[:, dense] = mixed
-        gram[dense] = mixed.T
-        gram[np.ix_(dense, dense)] = self.numbers @ self.numbers.T
-        return gram
+        across = by_column @ self.numbers.T
+        across[self.dense_places] = self.numbers @ self.numbers.T
+        return SparseGram(by_column @ self._sparse, across, self.dense_places)
 
     @cached_property
     def _sparse(self) -> Any:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from linreg.cells.arrays import Floats, Ints
 from linreg.errors import LinregError
+from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows, design
-from linreg.model.summary import EMPTY, Blocks, Summary, merge, merge_all, summarise
+from linreg.model.summary import EMPTY, Summary, merge, merge_all, summarise
 from linreg.model.terms import names_of
 from linreg.model.trained import Draft
 

@@ -1,44 +1,194 @@
-"""What a date adds to a --best estimate once it is past the last one of training."""
+"""What a --best model estimates past the last date: each series' level, trend and seasons.
 
+A forecast takes the place of the terms that say only which series a row is in, or when. All its
+numbers are on the scale that was fitted, and its dates and distances are in days.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from linreg.cells.dates import END_DAY, FIRST_DAY
+from linreg.cells.names import level_key
 from linreg.model.terms import Rows
-from linreg.model.terms.effects import Effect
+from linreg.model.terms.season import Season
 from linreg.model.trained import Question
+
+RUNNING_STEPS = 3  # A series is still running if it has a row within so many steps of the end,
+RUNNING_DAYS = 14  # or within so many days.
+FEWEST_PEERS = 3  # series, that a series which was never seen is likened to
+
+
+class Series(NamedTuple):
+    """One series, as it is carried forward."""
+
+    labels: list[str]  # its cell in each of the forecast's `labels`
+    last: float  # its own last date
+    level: float  # at that date
+    slope: float
+    seasons: list[list[float]]  # for each of the forecast's periods: its thetas, or none
+    doubts: list[float]  # the standard deviation of the error, at each of the forecast's distances
+    growth: float  # of that standard deviation, for each day past the last distance
+    history_days: list[float]  # for plots: the mean date of each of a few stretches
+    history_means: list[float]  # and the mean target
+
+
+class Carried(NamedTuple):
+    """What a forecast gives some rows. All is 0 for a row that is not past the last date."""
+
+    ahead: Any = 0.0  # the days past it
+    effect: Any = 0.0  # what is added to the estimate
+    middle: Any = 0.0  # what is added to the middle of the range. It differs for a mean of series.
+    variance: Any = 0.0  # of the error
 
 
 class Forecast(NamedTuple):
-    """All is on the scale that was fitted, and distances are in days."""
+    """The series of one date column. docs/thetas-file.md describes each field."""
 
     column: str
-    last: float  # the last date of training
-    step: float  # the usual distance between its dates
-    replaced: list[float]  # multipliers, whose total is what the date adds up to then
-    seasons: Effect  # it starts from the level at the last date
-    slope: float
-    distances: list[float]  # rising from 0, as far as earlier dates could measure
-    doubts: list[float]  # the standard deviation that each distance adds to a miss
-    growth: float  # of the doubt, for each day further
+    last: float
+    step: float
+    replaced: list[float]
+    distances: list[float]
     most_doubt: float
-    history: list[list[float]]  # for plots: the mean date and the mean target of a few stretches
+    periods: list[str]
+    series: list[Series]
+    names: list[str]
+    attributes: list[str]
+    clocks: dict[str, list[float]]
+    hours: list[int]
 
-    def ahead(self, rows: Rows) -> Any:
-        """How far past the last date each row is. 0 for an earlier date, or a blank."""
-        days = rows.number(self.column)
-        return rows.math.where(days > self.last, days - self.last, 0.0)
+    @property
+    def labels(self) -> list[str]:
+        """Return the columns by which a series can be picked out, the naming columns first."""
+        return self.names + self.attributes
 
-    def replaced_in(self, question: Question) -> Any:
-        is_ahead = self.ahead(question.rows) > 0
-        return question.rows.math.where(is_ahead, question.total(self.replaced), 0.0)
+    @property
+    def columns(self) -> set[str]:
+        """Return the columns whose own terms the forecast replaces."""
+        return {self.column, *self.clocks, *self.labels}
 
-    def effect(self, rows: Rows) -> Any:
-        ahead = self.ahead(rows)
-        [(_, seasonal_level)] = self.seasons.pairs(rows)
-        return rows.math.where(ahead > 0, seasonal_level + self.slope * ahead, 0.0)
+    def is_running(self, series: Series) -> bool:
+        """Return whether the series had rows near the table's last date."""
+        return self.last - series.last <= max((RUNNING_STEPS + 0.5) * self.step, RUNNING_DAYS)
 
-    def doubt(self, rows: Rows) -> Any:
+    def is_known(self, column: str, rows: Rows) -> Any:
+        """Return, for each row, whether some series has its cell in one of the `labels`."""
+        place = self.labels.index(column)
+        keys = {label_key(series.labels[place]) for series in self.series}
+        return rows.mapped(column, lambda cell: label_key(cell) in keys)
+
+    def dates_in(self, rows: Rows) -> Any:
+        """Return each row's date. Where it is blank, a column that repeats it may supply it."""
         math = rows.math
-        ahead = self.ahead(rows)
+        days = rows.number(self.column)
+        for name, line in self.clocks.items():
+            if line:
+                intercept, slope = line
+                implied = intercept + slope * rows.number(name)
+                if self.step >= 1:
+                    implied = (implied + 0.5) // 1
+                is_a_date = (implied >= FIRST_DAY) & (implied < END_DAY)
+                days = math.where(math.isnan(days) & is_a_date, implied, days)
+        return days
+
+    def carried(self, rows: Rows, on_a_log: bool) -> Carried:
+        """Return the forecast of each row's series, or the mean of the series that match it."""
+
+        def work() -> Carried:
+            matcher = Matcher(self)
+            return Carried(*rows.by_group(self.labels, partial(self._carry, matcher, on_a_log)))
+
+        result: Carried = rows.remembered(self, "carried", work)
+        return result
+
+    def replaced_in(self, question: Question, carried: Carried) -> Any:
+        """Return the total of the terms that the forecast replaces, or 0 within the history."""
+        return question.rows.math.where(carried.ahead > 0, question.total(self.replaced), 0.0)
+
+    def _carry(
+        self, matcher: "Matcher", on_a_log: bool, cells: Sequence[Any], rows: Rows
+    ) -> Carried:
+        """Return the forecast for rows that all have these cells in the `labels`."""
+        math = rows.math
+        members, is_new = matcher.matching(cells)
+        days = rows.number(self.column)
+        last = max(series.last for series in members)
+        is_ahead = days > last
+        if not math.any(is_ahead):
+            return Carried()
+        days = math.where(is_ahead, days, last)
+        parts = [rows.pairs(Season(self.column, period))[0][0] for period in self.periods]
+
+        # Effects are summed as offsets from the first, which keeps their digits.
+        first = self._effect(members[0], days, parts, math)
+        total = squares = in_units = variance = 0.0
+        for series in members:
+            offset = self._effect(series, days, parts, math) - first if len(members) > 1 else 0.0
+            total = total + offset
+            squares = squares + offset * offset
+            in_units = in_units + (math.exp(offset) if on_a_log else 0.0)
+            variance = variance + self._doubt(series, days, math) ** 2
+        count = len(members)
+        middle = total / count
+        effect = math.log(in_units / count) if on_a_log else middle
+        between = math.maximum(squares / count - middle * middle, 0.0)
+        if is_new:  # the variance of Student's t, for one more draw like the members
+            between = between * (count + 1) / max(count - 3, 1)
+        found = days - last, first + effect, first + middle, variance / count + between
+        return Carried(*(math.where(is_ahead, value, 0.0) for value in found))
+
+    def _effect(self, series: Series, days: Any, parts: list[Any], math: Any) -> Any:
+        effect = series.level + series.slope * (days - series.last)
+        for thetas, part in zip(series.seasons, parts, strict=True):
+            if thetas:
+                effect = effect + math.take([*thetas, 0.0], part)  # a blank date has no part
+        return effect
+
+    def _doubt(self, series: Series, days: Any, math: Any) -> Any:
+        ahead = days - series.last
         unmeasured = math.maximum(ahead - self.distances[-1], 0.0)
-        doubt = math.interp(ahead, self.distances, self.doubts) + self.growth * unmeasured
+        doubt = math.interp(ahead, self.distances, series.doubts) + series.growth * unmeasured
         return math.minimum(doubt, self.most_doubt)
+
+
+class Matcher:
+    """Finds the series that a row asks about."""
+
+    def __init__(self, forecast: Forecast) -> None:
+        self.forecast = forecast
+        self.keys = [tuple(map(label_key, series.labels)) for series in forecast.series]
+        named = (keys[: len(forecast.names)] for keys in self.keys)
+        self.by_names = dict(zip(named, forecast.series, strict=True))
+
+    def matching(self, cells: Sequence[Any]) -> tuple[list[Series], bool]:
+        """Return the series that stand for a row, and whether its own series was never seen.
+
+        A blank cell matches any series. A new series is likened to those that share its other
+        cells, as long as several do.
+        """
+        forecast = self.forecast
+        wanted = tuple(map(label_key, cells))
+        named = self.by_names.get(wanted[: len(forecast.names)])
+        if named:
+            return [named], False
+        given = [place for place, key in enumerate(wanted) if key]
+        everyone = list(range(len(self.keys)))
+        members = [i for i in everyone if all(self.keys[i][at] == wanted[at] for at in given)]
+        is_new = not members
+        if is_new:
+            members = everyone
+            for place in given:
+                peers = [i for i in members if self.keys[i][place] == wanted[place]]
+                members = peers if len(peers) >= FEWEST_PEERS else members
+        found = [forecast.series[i] for i in members]
+        running = list(filter(forecast.is_running, found))
+        return (running if len(running) >= (FEWEST_PEERS if is_new else 1) else found), is_new
+
+
+@lru_cache(maxsize=1 << 14)
+def label_key(cell: float | str) -> str:
+    """Return the text under which a cell matches a series' label. A blank gives empty text."""
+    if isinstance(cell, str):
+        return level_key(cell)
+    return "" if cell != cell else repr(cell).removesuffix(".0")

@@ -24,7 +24,7 @@ from linreg.model.trained import (
 )
 from linreg.options import Reading
 
-FORMAT = 3
+FORMAT = 4
 # Each kind of term, and its module in `terms`. One estimate imports only those that it needs.
 KINDS = {
     "power": "power", "log": "log", "category": "category", "product": "product",
@@ -69,6 +69,7 @@ class ThetasFile(NamedTuple):
     groups: str | None = None
     tests: dict[str, Test] = {}  # noqa: RUF012
     relations: list[Relation] = []  # noqa: RUF012
+    date_limits: dict[str, list[float]] = {}  # noqa: RUF012
 
 
 # The format that first had each field. The others were there from the start, or `reshaped` makes
@@ -77,11 +78,12 @@ _SINCE: dict[Any, dict[str, int]] = {
     ThetasFile: {
         "target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2,
         "sums": 3, "groups": 3, "tests": 3, "relations": 3,
+        "date_limits": 4,
     },
     Spread: {"mean_weight": 3},
     Column: {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
     Reading: {"dates": 2},
-    Best: dict.fromkeys(Best._field_defaults, 3),
+    Best: {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
     Misses: dict.fromkeys(Misses._field_defaults, 3),
 }  # fmt: skip
 
@@ -144,6 +146,10 @@ def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:
     if version == FORMAT:
         return fields
     best = fields.get("best") if version > 1 else None
+    if version == 3:
+        if isinstance(best, dict) and isinstance(best.get("forecasts"), list):
+            best["forecasts"] = list(map(_forecast_of_format_3, best["forecasts"]))
+        return fields
     if not isinstance(best, dict):
         return fields | {"log_asked": fields.get("log_target"), "seed": 0}
     misses = best.get("misses")
@@ -151,6 +157,20 @@ def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:
         for side in ("below", "above"):  # one shape served every estimate
             misses[side] = [misses.get(side)] * len(misses["estimates"])
     return fields | {"log_asked": best.get("log_asked"), "seed": best.get("seed")}
+
+
+def _forecast_of_format_3(old: Any) -> Any:
+    """Return its JSON as a forecast of one series. Damaged JSON is left for the checks to name."""
+    try:
+        seasons = old["seasons"]
+        periods = [term["period"] for term in seasons["terms"]]
+        series = old | {"labels": [], "level": seasons["start"], "seasons": seasons["thetas"]}
+        series["history_days"] = [day for day, _ in old["history"]]
+        series["history_means"] = [mean for _, mean in old["history"]]
+    except (LookupError, TypeError, ValueError):
+        return old
+    unnamed: dict[str, Any] = {"names": [], "attributes": [], "clocks": {}, "hours": []}
+    return old | unnamed | {"periods": periods, "series": [series]}
 
 
 def upgraded(file: ThetasFile, version: int) -> ThetasFile:

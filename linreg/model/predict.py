@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.model.best_model import BestModel
-from linreg.model.design import Design, FrameRows, design
+from linreg.model.design import Design, FrameRows, SomeRows, design
 from linreg.model.least_squares import factor_of
-from linreg.model.terms import Pair, Rows, Term
+from linreg.model.terms import Rows
 from linreg.model.trained import Model, Spread
 from linreg.model.unknown import Conditioner
 from linreg.workers import all_cores
@@ -117,12 +116,16 @@ class BestPredictor(Predictor):
         text = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""], dtype=object))
         absent = [column for column in self.model.features if column.name in self.absent]
         blanks = {column.name: text if column.is_text else np.nan for column in absent}
-        return FrameRows(frame.assign(**blanks) if blanks else frame)
+        rows = FrameRows(frame.assign(**blanks) if blanks else frame)
+        implied = self.model.implied_in(rows)
+        return FrameRows(rows.frame.assign(**implied)) if implied else rows
 
     def estimate(self, rows: FrameRows) -> Floats:
         X = design(rows, self.model.terms, list(self.model.thetas))
         cells = self.model.unknown_in(rows)
-        unknown = np.column_stack([cell | (name in self.absent) for name, cell in cells.items()])
+        for name in self.absent:  # a blank there is unknown, even where blanks were learnt
+            cells[name] = rows.is_blank(name)
+        unknown = np.column_stack(list(cells.values()))
         if not unknown.any():
             return self._answer(self.model, BlockQuestion(rows, X))
         self.conditioner = self.conditioner or Conditioner(self.whole)
@@ -133,24 +136,6 @@ class BestPredictor(Predictor):
             question = BlockQuestion(SomeRows(rows, members), X.take(members))
             found[:, members] = self._answer(model, question)
         return found
-
-
-class SomeRows(Rows):
-    """Some of a block's rows."""
-
-    math: Any = np
-
-    def __init__(self, rows: FrameRows, members: Ints) -> None:
-        super().__init__()
-        self.whole = rows
-        self.members = members
-
-    def number(self, column: str) -> Any:
-        return self.whole.number(column)[self.members]
-
-    def pairs(self, term: Term) -> list[Pair]:
-        """For terms whose values are all 1, as a season's are."""
-        return [(codes[self.members], one) for codes, one in self.whole.pairs(term)]
 
 
 def predictor(model: Model, level: float | None = None, absent: Collection[str] = ()) -> Predictor:

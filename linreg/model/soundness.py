@@ -14,6 +14,7 @@ from linreg.model.terms import Term, names_of
 from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power, centred_powers
 from linreg.model.terms.row import Row
+from linreg.model.terms.season import PERIODS
 from linreg.model.trained import Spread
 from linreg.options import SOLVERS
 
@@ -55,6 +56,9 @@ def conditions(file: ThetasFile) -> Conditions:
     for source in file.files:
         yield "files", _could_be_a_path(source.name + source.path)
     yield "reading.decimal", file.reading.decimal in (None, ".", ",")
+    dates = {column.name for column in file.features if column.is_date}
+    for name, limits in file.date_limits.items():
+        yield "date_limits", name in dates and len(limits) == 2
     errors = file.std_errors
     if errors:
         yield "std_errors.theta0", (errors.theta0 or 0) >= 0
@@ -133,6 +137,8 @@ def _best(file: ThetasFile, best: Best, count: int) -> Conditions:
     yield "dependent", not file.dependent
     for i, forecast in enumerate(best.forecasts):
         yield f"best.forecasts[{i}]", all(_forecast(file, forecast, count))
+    if best.bare_forecast:
+        yield "best.bare_forecast", all(_forecast(file, best.bare_forecast, count))
 
 
 def _misses(misses: Misses, count: int) -> Conditions:
@@ -151,17 +157,24 @@ def _misses(misses: Misses, count: int) -> Conditions:
 def _forecast(file: ThetasFile, forecast: Forecast, count: int) -> Iterator[bool]:
     last_dates = {column.name: column.high for column in file.features if column.is_date}
     yield last_dates.get(forecast.column) == forecast.last
+    yield forecast.columns <= {column.name for column in file.features}
     yield forecast.step > 0
+    numeric = {column.name for column in file.features if column.is_numeric}
+    yield all(name in numeric and len(line) in (0, 2) for name, line in forecast.clocks.items())
     yield len(forecast.replaced) == count + 1
-    seasons = forecast.seasons
-    yield len(seasons.terms) == len(seasons.thetas)
-    row = Row(last_dates)
-    for term, thetas in zip(seasons.terms, seasons.thetas, strict=True):
-        yield _works(term, row) and len(term.names()) == len(thetas)
-    yield len(forecast.distances) == len(forecast.doubts) > 0
-    yield _rises(forecast.distances)
-    yield min(*forecast.doubts, forecast.growth, forecast.most_doubt) >= 0
-    yield all(len(point) == 2 for point in forecast.history)
+    yield set(forecast.periods) <= set(PERIODS)
+    yield bool(forecast.distances) and _rises(forecast.distances)
+    yield forecast.most_doubt >= 0
+    yield bool(forecast.series)
+    for series in forecast.series:
+        yield len(series.labels) == len(forecast.labels)
+        yield FIRST_DAY <= series.last <= forecast.last
+        yield len(series.seasons) == len(forecast.periods)
+        for period, thetas in zip(forecast.periods, series.seasons, strict=True):
+            yield len(thetas) in (0, PERIODS[period].size)
+        yield len(series.doubts) == len(forecast.distances)
+        yield min(*series.doubts, series.growth) >= 0
+        yield len(series.history_days) == len(series.history_means)
 
 
 def _could_be_a_path(text: str) -> bool:

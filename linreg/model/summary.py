@@ -1,12 +1,11 @@
 """All that least squares needs from any number of rows. Two summaries merge into one."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from linreg.cells.arrays import Floats
 from linreg.errors import LinregError
@@ -18,7 +17,6 @@ SMALLEST = 1e-130
 LARGEST = 1e130
 PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
 TOO_FEW_ROWS = 4  # so few can fall on a line by chance
-Blocks = Callable[[Callable[[pd.DataFrame], Any]], Iterator[Any]]  # maps a function over a table
 
 
 class Summary(NamedTuple):

@@ -74,6 +74,8 @@ class Origin(NamedTuple):
     files: list[TrainingFile] = []  # noqa: RUF012
     reading: Reading = AS_FOUND
     rows_dropped: int = 0
+    # By column, the days outside which --best left rows out as mistyped.
+    date_limits: dict[str, list[float]] = {}  # noqa: RUF012
 
 
 class Coefficient(NamedTuple):
@@ -274,6 +276,10 @@ class Model(Draft):
     def without(self, unknown: Collection[str]) -> "Model":
         """The model that answers when these features are not known."""
         raise NotImplementedError
+
+    def implied_in(self, rows: Rows) -> dict[str, Any]:
+        """Return, by feature, its values with any blanks filled in that other features imply."""
+        return {}
 
     def unknown_in(self, rows: Rows) -> dict[str, Any]:
         """By feature, whether a cell that was given counts as unknown all the same."""

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError, train_again
 from linreg.model.best_model import BestModel
 from linreg.model.sums import DAMAGED, unpacked
@@ -57,30 +57,55 @@ class Conditioner:
         if self.inverse is None or not model.sums:
             raise train_again(unknown)
         is_lost = np.array([not own.isdisjoint(unknown) for own in groups.features])
+        lost_thetas = is_lost[groups.of_theta]
+        stand_in, variance = self._stand_in(is_lost, wanted=is_lost)
+        theta = np.where(lost_thetas, 0, np.array(model.multipliers) + stand_in)
+        thetas = dict(zip(model.thetas, theta[1:].tolist(), strict=True))
+        misses = model.best.misses._replace(
+            noise=self._noise_without(lost_thetas),
+            doubts=self._doubts_without(lost_thetas),
+        )
+
+        # Past the last date, only the terms that the forecast keeps need a stand-in.
+        forecasts = list(model.best.forecasts)
+        variance_ahead = variance
+        if forecasts:
+            first = forecasts[0]
+            others = {column.name for column in model.features} - first.columns
+            is_kept = np.array([not own <= first.columns for own in groups.features])
+            if model.best.bare_forecast and others <= set(unknown):
+                first = model.best.bare_forecast
+                is_kept[:] = False
+            stand_in, variance_ahead = self._stand_in(is_lost, wanted=is_lost & is_kept)
+            kept = np.where(
+                lost_thetas, 0, np.subtract(model.multipliers, first.replaced) + stand_in
+            )
+            forecasts[0] = first._replace(replaced=(theta - kept).tolist())
+        return model.replace(
+            equation=model.equation._replace(theta0=float(theta[0]), thetas=thetas),
+            best=model.best._replace(misses=misses, forecasts=forecasts),
+            unknown_variance=variance,
+            unknown_variance_ahead=variance_ahead,
+        )
+
+    def _stand_in(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, float]:
+        """Regress the total of the `wanted` groups on those that are not lost.
+
+        Return what that adds to each theta, and the variance that it leaves.
+        """
+        assert self.inverse is not None and self.model.sums
+        groups = self.groups
         lost_columns = np.flatnonzero(is_lost[self.group_of_column])
-        lost_total = np.append(groups.sizes, np.zeros(len(self.basis)))[lost_columns]
+        lost_total = np.append(groups.sizes * wanted, np.zeros(len(self.basis)))[lost_columns]
 
         # With P the inverse, K the known columns and U the others, the regression of Xᵤv on Xₖ
         # is -Pₖᵤ·Pᵤᵤ⁻¹v, and it leaves a sum of squares of vᵀPᵤᵤ⁻¹v (the Schur complement).
         across = self.inverse[lost_columns]
         pull = np.linalg.solve(across[:, lost_columns], lost_total)
         on_groups, on_basis = np.split(-pull @ across, [len(groups.features)])
-        variance = max(0.0, float(pull @ lost_total)) / model.sums.rows
-
-        theta = np.array(model.multipliers) + groups.shapes * on_groups[groups.of_theta]
-        theta[self.basis] += on_basis
-        lost_thetas = is_lost[groups.of_theta]
-        theta[lost_thetas] = 0
-        thetas = dict(zip(model.thetas, theta[1:].tolist(), strict=True))
-        misses = model.best.misses._replace(
-            noise=self._noise_without(lost_thetas),
-            doubts=self._doubts_without(lost_thetas),
-        )
-        return model.replace(
-            equation=model.equation._replace(theta0=float(theta[0]), thetas=thetas),
-            best=model.best._replace(misses=misses),
-            unknown_variance=variance,
-        )
+        added = groups.shapes * on_groups[groups.of_theta]
+        added[self.basis] += on_basis
+        return added, max(0.0, float(pull @ lost_total)) / self.model.sums.rows
 
     def _noise_without(self, lost: np.ndarray) -> list[float] | None:
         """An unknown feature scales the miss by its root mean square over the rows."""

@@ -10,10 +10,10 @@ import pandas as pd
 
 from linreg.cells.arrays import EPSILON, Exact, Floats
 from linreg.denormalise import denormalise
+from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows, entries_of
 from linreg.model.least_squares import as_reported
 from linreg.model.solution import Problem, exact, solve
-from linreg.model.summary import Blocks
 from linreg.model.trained import Draft
 from linreg.plain.double_double import Double, double
 

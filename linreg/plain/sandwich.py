@@ -12,11 +12,12 @@ import pandas as pd
 
 from linreg.cells.arrays import Floats
 from linreg.errors import MAX_GROUP_CELLS, MAX_GROUPS, LinregError
+from linreg.model.blocks import Blocks
 from linreg.model.design import Design
 from linreg.model.folds import groups_in
 from linreg.model.plain_model import PlainModel
 from linreg.model.solution import Problem
-from linreg.model.summary import Blocks, Summary, merge_all, summarise
+from linreg.model.summary import Summary, merge_all, summarise
 from linreg.normalise import Scale
 from linreg.plain.residuals import fitted_rows
 

@@ -13,9 +13,9 @@ import pandas as pd
 from linreg import gradient_descent
 from linreg.cells.arrays import Floats, Ints
 from linreg.gradient_descent import Batch
+from linreg.model.blocks import Blocks
 from linreg.model.design import Design, design
 from linreg.model.solution import Problem
-from linreg.model.summary import Blocks
 from linreg.model.trained import Draft
 from linreg.normalise import Scale, normalise
 from linreg.options import Options

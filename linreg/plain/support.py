@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 
 from linreg.cells.column import Column
+from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows
 from linreg.model.folds import groups_in
-from linreg.model.summary import Blocks
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.product import Product

@@ -134,7 +134,7 @@ def test_a_row_and_a_file_agree_with_a_feature_unknown_and_after_saving():
 def test_a_damaged_forecast_is_refused_by_name():
     linreg.save(best(series(wave, "2020", "2022", "MS")))
     fields = json.loads(Path("thetas.json").read_text())
-    fields["best"]["forecasts"][0]["doubts"].pop()
+    fields["best"]["forecasts"][0]["series"][0]["doubts"].pop()
     Path("thetas.json").write_text(json.dumps(fields))
     with pytest.raises(LinregError, match=r"best.forecasts\[0\]"):
         linreg.load()

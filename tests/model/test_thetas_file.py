@@ -47,7 +47,7 @@ def within(old, new):
 def test_format_1_opens_whole():
     model = linreg.load(FORMAT_1)
     linreg.save(model)
-    assert within(FIELDS | {"format": 3}, json.loads(Path("thetas.json").read_text("utf-8")))
+    assert within(FIELDS | {"format": 4}, json.loads(Path("thetas.json").read_text("utf-8")))
     assert linreg.estimate(model, CAR)[:3] == pytest.approx([21691.681, 15653.063, 30174.783])
 
 
@@ -86,8 +86,8 @@ def test_a_value_out_of_range_is_refused_by_name(path, value):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(LinregError, match=r"format 4.*upgrade"):
-        linreg.load(write('{"format": 4}', "m.json"))
+    with pytest.raises(LinregError, match=r"format 5.*upgrade"):
+        linreg.load(write('{"format": 5}', "m.json"))
 
 
 JSON = st.recursive(

@@ -22,6 +22,7 @@ SEASONS = {
     "hour": "hour of the day",
     "weekday": "day of the week",
     "weekhour": "hour of the week",
+    "monthend": "day, from the end of the month",
     "monthday": "day of the month",
     "month": "month",
     "week": "week of the year",

@@ -7,16 +7,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
-from linreg.cells.dates import as_date
 from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
 from linreg.errors import LinregError
+from linreg.estimating.ahead import days_after
 from linreg.estimating.one import Estimate, read_values
+from linreg.model.forecast import Matcher, Series
 from linreg.model.predict import Predictor, predictor
-from linreg.model.terms.season import MONTH
 from linreg.model.trained import Model
 
 MOST_PANELS = 9
@@ -47,6 +47,7 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
             x = _places(model, column, value, value)
             found = _estimates_along(predict, row, column, list(x))
             _draw_line(axes, model, column, x, found, level)
+            _draw_own_history(axes, model, column, row, x[0])
             place = value
         axes.plot(place, result.estimate, "o", color=ACCENT, markersize=9, label="the estimate")
         titled(axes, "", column.name, model.target)
@@ -66,6 +67,7 @@ def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
         x = _places(model, column, given.min(), given.max())
         found = predict(pd.DataFrame({column.name: x}))
         _draw_line(axes, model, column, x, found, predict.level or 0)
+        _draw_own_history(axes, model, column, {}, x[0])
         axes.plot(given, estimates, "o", color=ACCENT, markersize=4, label="the estimates")
         titled(axes, "Estimates on the line", column.name, model.target)
     else:
@@ -95,27 +97,14 @@ def _places(model: Model, column: Column, low: float, high: float) -> Floats:
     end = max(column.high, high)
     if not forecast:
         return np.linspace(start, end, PLACES)
-    months = round(forecast.step / MONTH)  # in a step: 0 for days or weeks
-    step = months * MONTH if months else forecast.step
+    step = forecast.step
 
     # Steps count from the last date of the history. Far ahead, only some of them are drawn.
     before = min(round((forecast.last - start) / step), MOST_DATES)
     after = np.ceil((end - forecast.last) / step - STEP_SLACK)
     drawn_after = int(min(after, MOST_DATES))
     ahead = np.linspace(0, after, drawn_after + 1).round()
-    steps = np.append(np.arange(-before, 0), ahead)
-    if months:
-        return _months_after(forecast.last, months * steps.astype(int))
-    return np.asarray(forecast.last + step * steps)
-
-
-def _months_after(days: float, months: Ints) -> Floats:
-    """The same day of the month, by the calendar."""
-    day = np.datetime64(as_date(days))
-    month = day.astype("datetime64[M]")
-    into_the_month = min((day - month).astype(int), 27)  # the 28th, which every month has
-    firsts = (month + months).astype("datetime64[D]")
-    return np.asarray(firsts.astype(float) + into_the_month)
+    return days_after(forecast, np.append(np.arange(-before, 0), ahead).astype(int))
 
 
 def _draw_levels(axes: Axes, levels: list[str], found: Floats) -> None:
@@ -149,10 +138,27 @@ def _draw_line(
             axes.plot(x, beyond, color=ACCENT, linewidth=width, label=name)
         else:
             axes.plot(x, estimates, color=DATA, linestyle=":", label=name)
-    if forecast and forecast.history:
-        days, means = np.transpose(forecast.history)
-        shown = days >= x[0]
+
+
+def draw_history(axes: Axes, series: Series, start: float) -> None:
+    """Draw the averages of a series' data that the thetas file keeps, from the day `start` on."""
+    days, means = np.array([series.history_days, series.history_means])
+    shown = days >= start
+    if shown.any():
         axes.plot(days[shown], means[shown], "k.", markersize=3, label="the data, averaged")
+
+
+def _draw_own_history(
+    axes: Axes, model: Model, column: Column, row: dict[str, Any], start: float
+) -> None:
+    """Draw the data of the series that the row asks about, if that is one series."""
+    forecast = model.forecast_of(column.name)
+    if forecast:
+        members, is_new = Matcher(forecast).matching(
+            [row.get(name, "") for name in forecast.labels]
+        )
+        if len(members) == 1 and not is_new:
+            draw_history(axes, members[0], start)
 
 
 def _widen_for_dates(figure: Figure, model: Model) -> None:

@@ -9,6 +9,7 @@ from linreg.cli.report.reading import causes
 from linreg.errors import listing, shortened
 from linreg.model.best_model import BestModel
 from linreg.model.terms.product import Product
+from linreg.model.terms.season import Season
 from linreg.model.trained import Model
 
 MOST_COLUMNS = 10
@@ -17,6 +18,7 @@ LONGEST_NAME = 20  # characters
 ROOM_FOR_CHANGES = 20  # likewise
 CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
 CLEARLY_BETTER = 0.8  # times the average miss
+NEGLIGIBLE = 0.001  # of the usual miss: a smaller change is shown as none
 FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 
@@ -26,6 +28,7 @@ def text(training: BestTraining) -> str:
     before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
     before += _slips(training)
     before.append(_scale(training))
+    before += _series(model)
     if model.group_only_column:
         before.append(
             f"Estimates are for a new {model.group_only_column}, and so is the miss below."
@@ -33,8 +36,9 @@ def text(training: BestTraining) -> str:
     pairs = _pairs(model)
     if pairs:
         before.append(f"Columns that matter together: {listing(pairs, most=3)}.")
-    is_judged_forwards = model.is_series and training.fitted.forward
-    after = [] if is_judged_forwards else _trial(training)
+    names = {column.name for column in model.features}
+    is_only_series = any(names <= forecast.columns for forecast in model.best.forecasts)
+    after = [] if is_only_series and training.fitted.forward else _trial(training)
     after += _forward(training)
     return "\n\n".join([wrapped(*before), _effects(training), wrapped(*after)])
 
@@ -84,23 +88,46 @@ def _trial(training: BestTraining) -> list[str]:
     return [line + "."]
 
 
+def _series(model: BestModel) -> list[str]:
+    """Return a line on the series that were found, and one on any columns that repeat a date."""
+    lines = []
+    for forecast in model.best.forecasts:
+        if forecast.names:
+            count = len(forecast.series)
+            line = f"The table holds {count:,} series, named by {' and '.join(forecast.names)}."
+            stopped = count - sum(map(forecast.is_running, forecast.series))
+            if stopped:
+                line += f" {stopped:,} of them ended before the last date."
+            lines.append(f"{line} Each has its own forecast.")
+        if forecast.clocks:
+            lines.append(
+                f"Forecasts take {listing(list(forecast.clocks))} as repeating {forecast.column}."
+            )
+    return lines
+
+
 def _forward(training: BestTraining) -> list[str]:
+    """Return the lines that give each forecast's miss in its backtests."""
     model = training.model
-    measured = {forward.column: forward for forward in training.fitted.forward}
     lines = []
     for forecast in model.best.forecasts:
         name = forecast.column
-        forward = measured.get(name)
-        if not forward:
+        misses = [forward for forward in training.fitted.forward if forward.column == name]
+        if not misses:
             lines.append(f"{name} has too little history to try forwards: later ranges are wide.")
             continue
-        ahead = f"up to {duration(forward.days)} ahead"
-        if model.is_series:
-            miss = amount(forward.miss)
-            lines.append(f"Fitted on earlier dates, its average miss {ahead} is {miss}.")
-        else:
-            more = amount(max(0.0, forward.miss - forward.in_sample_miss))
+        first, *bare = misses
+        ahead = f"up to {duration(first.days)} ahead"
+        others = [each.name for each in model.features if each.name not in forecast.columns]
+        if others and not bare:  # listings, whose other columns flatter the backtests' own miss
+            more = amount(max(0.0, first.miss - first.in_sample))
             lines.append(f"Past the last date in {name}, {ahead}, add {more} to the miss.")
+            continue
+        line = f"Fitted on earlier dates, its average miss {ahead} is {amount(first.miss)}"
+        if bare:
+            line += f", or {amount(bare[0].miss)} with {listing(others, most=4)} unknown"
+        whose = "each series'" if forecast.names else "the"
+        lines += [f"{line}.", f"Repeating {whose} last season misses by {amount(first.repeating)}."]
     return lines
 
 
@@ -126,7 +153,7 @@ def _effects(training: BestTraining) -> str:
     effects = profiles(model, training.sample, shown)
     for name, column, found in zip(names, shown, effects, strict=True):
         words = _of_text(model, found, room) if column.is_text else _of_number(model, column, found)
-        if season_profiles(model, column):
+        if season_profiles(model, column) or _has_own_seasons(model, column):
             words += "; seasons"
         rows.append([name, f"{shares[column.name]:.0%}", words])
     table = aligned(rows, left=(0, 2))
@@ -135,6 +162,12 @@ def _effects(training: BestTraining) -> str:
         share = sum(shares.get(name, 0) for name in rest)
         table += "\n" + wrapped(f"  The other {share:.0%}: {listing(rest, most=5)}.")
     return table
+
+
+def _has_own_seasons(model: Model, column: Column) -> bool:
+    """Return whether some category has seasons of its own in this column of dates."""
+    factors = [term.right for term in model.terms if isinstance(term, Product)]
+    return any(isinstance(term, Season) and term.column == column.name for term in factors)
 
 
 def _of_text(model: Model, found: Profile, room: int) -> str:
@@ -148,11 +181,13 @@ def _of_text(model: Model, found: Profile, room: int) -> str:
     return start + ", ".join(ends)
 
 
-def _of_number(model: Model, column: Column, found: Profile) -> str:
+def _of_number(model: BestModel, column: Column, found: Profile) -> str:
     places = [value_of(column, float(place)) for place in found.places]
     changes = found.changes
     rise = changes[-1] - changes[0]
     reach = changes.max() - changes.min()
+    if reach < NEGLIGIBLE * usual_miss(model):
+        return "no common trend" if column.is_date else "none on average"
     if reach <= (1 + FLAT) * abs(rise):
         return f"{change(model, rise)} from {places[0]} to {places[-1]}"
     lowest = places[changes.argmin()]

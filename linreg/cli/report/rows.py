@@ -9,12 +9,19 @@ from linreg.cli.report import note, say, teller, wrapped
 from linreg.cli.report.estimates import below_zero, caveats, outside, unmeasured
 from linreg.cli.report.reading import MOST_NOTES, causes
 from linreg.errors import listing
+from linreg.estimating.ahead import first_forecast
 from linreg.estimating.tables import ADDED, Estimated, Remark
 from linreg.output.files import pour
 
 
-def report_rows(done: Estimated, path: str | None, held: BinaryIO, as_json: bool) -> None:
+def report_rows(
+    done: Estimated, path: str | None, held: BinaryIO, as_json: bool, is_ahead: bool
+) -> None:
     """`held` has the rows, unless they went to `path`."""
+    if is_ahead:  # Its dates are meant to be outside the training range.
+        forecast = first_forecast(done.predictor.model)
+        del done.remarks[Remark("outside", forecast.column)]
+        done = done._replace(unknown=[name for name in done.unknown if name not in forecast.clocks])
     account = done.account
     if done.unknown and done.unused:  # most likely, one column under two names
         note(wrapped(_perhaps_misnamed(done)))

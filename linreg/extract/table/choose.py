@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold
-from linreg.errors import MAX_TERMS, LinregError, listing, quoted
+from linreg.errors import MAX_SERIES, MAX_TERMS, LinregError, listing, quoted
 from linreg.extract.columns.tally import MOST_CATEGORIES, Tally
 from linreg.extract.columns.usable import (
     DATES,
@@ -60,8 +60,13 @@ def for_training(
     wishes: Options = NO_WISHES,
     logged: Collection[str] = (),
     idle: Mapping[str, str] = MappingProxyType({}),
+    ids: Collection[str] = (),
 ) -> Choice:
-    """`logged` features must be above 0; `idle` ones were found to add nothing."""
+    """Return the columns to train on.
+
+    `logged` features must be above 0, and `idle` ones were found to add nothing. The `ids` are
+    named like ids, but --best is to read them, since they may name series.
+    """
     names = {key: name or key for key, name in header_of(sources).items()}
     weights = None if wishes.weights is None else key_of(sources, wishes.weights)
     exclude = [key_of(sources, name, everywhere=False) for name in wishes.exclude]
@@ -92,7 +97,7 @@ def for_training(
         reserved.add(groups)
     keys = map(fold, wishes.features or names)
     candidates = {key: names[key] for key in keys if key not in reserved}
-    choice = _choose_features(sources, candidates, tallies, wishes, idle, target)
+    choice = _choose_features(sources, candidates, tallies, wishes, idle, target, ids)
     choice = choice._replace(target=names[target])
     feature_names = [column.name for column in choice.used]
 
@@ -124,9 +129,16 @@ def for_training(
 
 
 def for_model(
-    sources: list[Source], tallies: dict[str, Tally], wanted: Choice, dates: str | None
+    sources: list[Source],
+    tallies: dict[str, Tally],
+    wanted: Choice,
+    dates: str | None,
+    every_column: bool = False,
 ) -> Choice:
-    """The columns that a trained model needs, in the units that it was trained in."""
+    """Return the columns that a trained model needs, in the units that it was trained in.
+
+    With `every_column`, the table's other columns are read too, and no fault in them costs a row.
+    """
     used = []
     for column in wanted.used:
         tally = tallies[key_of(sources, column.name)]
@@ -135,7 +147,16 @@ def for_model(
         elif column.is_date:
             column = column._replace(dates=dates or tally.order or column.dates)
         used.append(column)
-    return wanted._replace(used=used, for_model=True)
+    others = []
+    if every_column:
+        needed = {fold(column.name) for column in used}
+        for key, name in header_of(sources).items():
+            if name and key not in needed and all(key in source.keys for source in sources):
+                others.append(
+                    as_numbers(name, tallies[key]) if tallies[key].numeric else Column(name, "text")
+                )
+    optional = [*wanted.optional, *(column.name for column in others)]
+    return wanted._replace(used=others + used, optional=optional, for_model=True)
 
 
 def _choose_features(
@@ -145,6 +166,7 @@ def _choose_features(
     wishes: Options,
     idle: Mapping[str, str],
     target: str,
+    ids: Collection[str],
 ) -> Choice:
     """Judge each candidate by itself. They come as names, by key."""
     exclude = set(map(fold, wishes.exclude))
@@ -156,6 +178,8 @@ def _choose_features(
     columns = []  # those that their names do not rule out
     reasons: dict[str, str | None] = {}  # to skip each candidate, or None to use it
     most_values = {}
+    is_dated = any(tallies[key].holds_dates(name) for key, name in candidates.items())
+    most_categories = MAX_SERIES if wishes.best and is_dated else MOST_CATEGORIES  # to spell
     for key, name in candidates.items():
         wanted = key in asked
         if key in exclude or name in idle:
@@ -163,7 +187,7 @@ def _choose_features(
         elif key not in everywhere:
             lacking = next(source for source in sources if key not in source.keys)
             reasons[name] = f"not in {lacking.name}"
-        elif not wanted and is_id(name):
+        elif not wanted and is_id(name) and name not in ids:
             reasons[name] = "no name" if name.startswith(UNNAMED) else ID
         else:
             tally = tallies[key]
@@ -171,7 +195,9 @@ def _choose_features(
             columns.append(column)
             first = key == sources[0].keys[0] and target != "y"  # beside y, a first x is meant
             reasons[name] = None if wanted else why_skipped(column, tally, first)
-            most = MAX_TERMS if wanted and not wishes.best else MOST_CATEGORIES
+            if name in ids:
+                reasons[name] = "a series' id"
+            most = MAX_TERMS if wanted and not wishes.best else most_categories
             if len(tally.values) <= most:
                 most_values[name] = most
             elif most == MAX_TERMS and column.is_text:

@@ -20,7 +20,7 @@ class Rows:
     math: Any  # numpy, or the same few functions for single numbers
 
     def __init__(self) -> None:
-        self._memory: dict[tuple[str, str], list[tuple[Term, Any]]] = {}
+        self._memory: dict[str, list[tuple[object, Any]]] = {}
 
     def number(self, column: str) -> Any:
         raise NotImplementedError
@@ -39,13 +39,24 @@ class Rows:
     def is_blank(self, column: str) -> Any:
         raise NotImplementedError
 
+    def by_group(
+        self, columns: Sequence[str], function: Callable[[list[Any], "Rows"], Sequence[Any]]
+    ) -> Sequence[Any]:
+        """Return the function's results for each row.
+
+        It is called once for each group of rows that agree in these columns, with their cells in
+        the columns and with the group's own `Rows`.
+        """
+        raise NotImplementedError
+
     def pairs(self, term: "Term") -> list[Pair]:
         """The term's pairs, worked out once however many products it is in."""
-        pairs: list[Pair] = self.remembered(term, "pairs", lambda: term.pairs(self))
+        pairs: list[Pair] = self.remembered(term, term.label, lambda: term.pairs(self))
         return pairs
 
-    def remembered(self, term: "Term", what: str, work: Callable[[], Any]) -> Any:
-        known = self._memory.setdefault((term.label, what), [])  # terms hold lists, so have no hash
+    def remembered(self, term: object, what: str, work: Callable[[], Any]) -> Any:
+        """Return the result of `work`, which is done only once for each term and purpose."""
+        known = self._memory.setdefault(what, [])  # terms hold lists, so have no hash
         for other, result in known:
             if other == term:
                 return result

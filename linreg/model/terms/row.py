@@ -30,6 +30,7 @@ class Row(Rows):
         sqrt=math.sqrt,
         hypot=math.hypot,
         isnan=math.isnan,
+        any=bool,
         intp=int,
         minimum=min,
         maximum=max,
@@ -57,6 +58,11 @@ class Row(Rows):
         if isinstance(value, str):
             return function(fold(value))
         return function(value // 1 if whole else value)
+
+    def by_group(
+        self, columns: Sequence[str], function: Callable[[list[Any], Rows], Sequence[Any]]
+    ) -> Sequence[Any]:
+        return function([self.mapped(name, lambda cell: cell) for name in columns], self)
 
 
 def terms_in(row: Row, terms: Iterable[Term], thetas: Iterable[str]) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linreg.cells.dates import MONTHS, as_date
 from linreg.model.terms import Pair, Rows
@@ -11,6 +11,7 @@ from linreg.model.terms import Pair, Rows
 YEAR = 365.25  # days
 MONTH = YEAR / 12
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_MONTH_ENDS = ["last", "second last", "third last", "earlier"]
 _LEAP_YEAR = 10_957  # 2000-01-01, in days
 
 
@@ -21,6 +22,7 @@ class Period(NamedTuple):
     name_of: Callable[[int], str]  # a part
     part_of: Callable[[float], int]  # a whole day's place among the parts
     by_hour: bool = False  # each of those is then cut into 24
+    is_usual: bool = False  # --best gives it a term without first testing that it matters
 
     @property
     def parts(self) -> list[str]:
@@ -31,12 +33,22 @@ class Period(NamedTuple):
         return span > 0.99 * self.cycle
 
 
+def hour_of_week(days: Any) -> Any:
+    """Return the whole hours since Monday's midnight, for a date or an array of them."""
+    return (24 * (days + 3) + 1e-6) // 1 % (7 * 24)  # day 0 was a Thursday
+
+
 def _weekday(days: float) -> int:
     return as_date(days).weekday()
 
 
 def _day_of_month(days: float) -> int:
     return as_date(days).day - 1
+
+
+def _days_to_month_end(days: float) -> int:
+    """Return 0 for a month's last day, 1 and 2 for the two before it, and 3 for any other."""
+    return next((left for left in range(3) if as_date(days + left + 1).day == 1), 3)
 
 
 def _month(days: float) -> int:
@@ -77,9 +89,15 @@ PERIODS = {
         name_of=_hour_name,
         part_of=lambda days: 0,
         by_hour=True,
+        is_usual=True,
     ),
     "weekday": Period(
-        cycle=7, coarsest_step=6, size=7, name_of=WEEKDAYS.__getitem__, part_of=_weekday
+        cycle=7,
+        coarsest_step=6,
+        size=7,
+        name_of=WEEKDAYS.__getitem__,
+        part_of=_weekday,
+        is_usual=True,
     ),
     "weekhour": Period(
         cycle=7,
@@ -89,11 +107,23 @@ PERIODS = {
         part_of=_weekday,
         by_hour=True,
     ),
+    "monthend": Period(
+        cycle=MONTH,
+        coarsest_step=3,
+        size=4,
+        name_of=_MONTH_ENDS.__getitem__,
+        part_of=_days_to_month_end,
+    ),
     "monthday": Period(
         cycle=MONTH, coarsest_step=3, size=31, name_of=_from_one, part_of=_day_of_month
     ),
     "month": Period(
-        cycle=YEAR, coarsest_step=200, size=12, name_of=MONTHS.split().__getitem__, part_of=_month
+        cycle=YEAR,
+        coarsest_step=200,
+        size=12,
+        name_of=MONTHS.split().__getitem__,
+        part_of=_month,
+        is_usual=True,
     ),
     "week": Period(cycle=YEAR, coarsest_step=20, size=53, name_of=_from_one, part_of=_week),
     "yearday": Period(

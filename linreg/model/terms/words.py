@@ -54,7 +54,7 @@ class Words(NamedTuple):
                 mostly_new = 2 * known_singles < len(singles)
             return [first_is_new, mostly_new, *known, *padding][:width]
 
-        return rows.remembered(self, "read", lambda: rows.mapped(self.column, read))
+        return rows.remembered(self, "the words read", lambda: rows.mapped(self.column, read))
 
 
 def words_in(text: str) -> list[str]:

@@ -1,0 +1,140 @@
+"""Backtests, or rolling-origin evaluation: carry the series forward from earlier dates.
+
+The errors on the later dates give the variance of a forecast at each distance. One series has too
+few backtests to measure that well, so the errors of all the series are pooled:
+
+    variance(series, distance) = scale(series) · shape(distance)
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.best.outlook import TINY, History, Outlook, outlook
+from linreg.cells.arrays import Floats
+from linreg.model.terms.season import YEAR
+from linreg.workers import cores, threads
+
+MOST_ORIGINS = 17
+FEWEST_ORIGINS = 4
+CELLS_FOR_ORIGINS = 3_000_000  # A large panel gets as many origins as it fits into so many cells.
+CELLS_FOR_THREADS = 50_000  # in a panel. On fewer, threads only wait for each other.
+FEWEST_DATES = 3  # before an origin
+TRIED_SHARE = 0.6  # The origins lie in this latest share of the history,
+TRIED_DAYS = 8 * YEAR  # and within so many days of its end,
+TRIED_STEPS = 24  # unless those days hold fewer steps than this.
+# These are tuned on the first tables in benchmarks/forecasts.py and panels.py, among others.
+WIDENING = 1.25  # of a single series' standard deviations
+POOLED_WIDENING = 1.12  # of those that are pooled over many series
+PRIOR_BACKTESTS = 4  # A series' noise says as much of its scale as so many backtests do.
+OWN_SHAPE = 0.7  # the weight of a series' own errors at a distance, beside the pooled shape
+
+
+class Backtest(NamedTuple):
+    """The series as they were carried forward from one origin."""
+
+    known: int  # how many dates it was fitted on
+    outlook: Outlook
+
+
+class Variances(NamedTuple):
+    """The variance of a forecast's error at some distances."""
+
+    distances: Floats  # (B,), in days. They rise from 0, and about double.
+    values: Floats  # (B, S)
+
+
+def backtests(history: History) -> list[Backtest]:
+    """Return a backtest from each origin, the earliest first."""
+    places = origins(history)
+    tasks = (partial(outlook, history.take(slice(known))) for known in places)
+    is_large = history.values.size > CELLS_FOR_THREADS
+    with threads(min(cores(), 2) if is_large else 1) as pool:  # each holds copies of the panel
+        return list(map(Backtest, places, pool.run(tasks)))
+
+
+def origins(history: History) -> list[int]:
+    """Return how many dates each backtest is fitted on.
+
+    The latest part of the history is cut into equal slots. Each slot's origin is the date whose
+    weekday, month and so on the earlier origins have used least.
+    """
+    days = history.days
+    count = int(np.clip(CELLS_FOR_ORIGINS / history.values.size, FEWEST_ORIGINS, MOST_ORIGINS))
+    tried = min(TRIED_SHARE * np.ptp(days), max(TRIED_DAYS, TRIED_STEPS * history.step))
+    first = max(FEWEST_DATES, int(days.searchsorted(days[-1] - tried, side="right")))
+    places = np.arange(first, len(days))
+    chosen: list[int] = []
+    for slot in filter(len, np.array_split(places, count)):
+        uses = np.zeros(len(slot))
+        for parts in history.parts.values():
+            uses += np.bincount(parts[chosen], minlength=parts.max() + 1)[parts[slot]]
+        chosen.append(int(slot[uses.argmin()]))
+    return chosen
+
+
+def error_variances(
+    history: History, tests: list[Backtest], residuals: Floats | None, noise: Floats
+) -> Variances:
+    """Return each series' error variance by distance, which never falls as the distance grows.
+
+    `residuals` are the (T, S) errors within the history, if the range allows for those already,
+    and their squares are then taken off. `noise` has each series' variance around its own moving
+    average.
+    """
+    series = history.values.shape[1]
+    if not tests:
+        return Variances(np.zeros(1), np.zeros((1, series)))
+    furthest = history.days[-1] - tests[0].outlook.last
+    nearest = max(history.step, furthest / (2 * MOST_ORIGINS))  # a nearer band has too few dates
+    bands = np.arange(round(np.log2(max(furthest / nearest, 1))) + 1)
+    squares, counts, distance_sums = np.zeros((3, len(bands), series))
+    tried = np.zeros(series)
+    for known, fitted in tests:
+        later = history.take(slice(known, None))
+        distances = later.days - fitted.last
+        in_band = np.log2(distances / nearest).round().clip(0, bands[-1]) == bands[:, None]
+        had_history = (history.counts[:known] > 0).sum(axis=0) >= FEWEST_DATES
+        weights = later.counts * had_history
+        errors = (later.values - fitted.at(later)) ** 2
+        if residuals is not None:
+            errors -= residuals[known:] ** 2
+        squares += in_band @ (weights * errors)
+        counts += in_band @ weights
+        distance_sums += (in_band * distances) @ weights
+        tried += weights.any(axis=0)
+
+    is_tried = counts.any(axis=1)
+    if not is_tried.any():
+        return Variances(np.zeros(1), np.zeros((1, series)))
+    counts = counts[is_tried]
+    middles = distance_sums[is_tried].sum(axis=1) / counts.sum(axis=1)
+    variances = squares[is_tried] / counts.clip(min=1)
+    if series > 1:
+        variances = _pooled(variances, counts, tried, noise)
+    independent_tests = furthest / middles  # backtests that overlap share their luck
+    widening = POOLED_WIDENING if series > 1 else WIDENING
+    variances *= widening**2 * (1 + 1 / independent_tests[:, None])
+
+    # The nearest band's variance holds from the first step on.
+    first_step = min(history.step, middles[0]) / 2
+    rising = np.maximum.accumulate([np.zeros(series), variances[0], *variances])
+    return Variances(np.array([0.0, first_step, *middles]), rising)
+
+
+def _pooled(variances: Floats, counts: Floats, tried: Floats, noise: Floats) -> Floats:
+    """Return the (B, S) variances, drawn towards a scale for each series times one shape."""
+    is_measured = counts > 0
+    bands = is_measured.sum(axis=0).clip(min=1)
+    scales = variances.sum(axis=0) / bands
+    is_telling = is_measured & (scales > 0)
+    shape = (variances / (scales + TINY)).sum(axis=1) / is_telling.sum(axis=1).clip(min=1) + TINY
+    scales = (variances / shape[:, None]).sum(axis=0) / bands
+
+    was_tried = tried > 0
+    expected = noise * np.median(scales[was_tried] / (noise[was_tried] + TINY))
+    expected = np.where(was_tried, expected, 2 * expected)  # a young series' seasons are a guess
+    scales = (tried * scales + PRIOR_BACKTESTS * expected) / (tried + PRIOR_BACKTESTS)
+    own_share = OWN_SHAPE * is_measured * tried / tried.max()
+    return np.asarray(own_share * variances + (1 - own_share) * np.outer(shape, scales))
