@@ -187,6 +187,16 @@ def score(path: str) -> float:
     return metrics.r2_score(y, estimates)
 
 
+def auto_ets(path: str) -> None:
+    """Fit exponential smoothing to each monthly series, on all cores."""
+    import pandas as pd
+    from statsforecast import StatsForecast
+    from statsforecast.models import AutoETS
+
+    table = pd.read_csv(path, parse_dates=["date"]).set_axis(["ds", "unique_id", "y"], axis=1)
+    StatsForecast([AutoETS(season_length=12)], freq="MS", n_jobs=-1).fit(table)
+
+
 def write_with_pandas(path: str) -> float:
     X, y = _read(path)
     table = X.assign(price=y, estimate=_estimates(X))

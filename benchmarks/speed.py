@@ -77,6 +77,11 @@ CASES = {
         "blanks.csv", "estimate -f TABLE -o out.csv", trained="--best", learnt_from="adverts.csv"
     ),
     "--best, hourly": Case("hourly.csv", "train --best"),
+    "--best, 150 series": Case("150-series.csv", "train --best", "auto_ets"),
+    "--best, 1,000 series": Case("1000-series.csv", "train --best"),
+    "--ahead 90, 1,000 series": Case(
+        "1000-series.csv", "estimate --ahead 90 -o ahead.csv", trained="--best"
+    ),
     "--groups": Case("visits.csv", "train --groups patient"),
     "--best --groups": Case("visits.csv", "train --best --groups patient"),
     "-o Parquet, text": Case("categories.csv", "estimate -f TABLE -o out.parquet"),

@@ -86,6 +86,16 @@ def hourly(rows: int) -> pl.DataFrame:
     return pl.DataFrame({"time": time, "load": load.round()})
 
 
+def shops(count: int, dates: np.ndarray) -> pl.DataFrame:
+    """Each shop's sales on these dates, with a level, a trend and a yearly season of its own."""
+    years = (dates - dates[0]).astype(float)[:, None] / 365.25
+    season = 0.25 * np.cos(2 * np.pi * years + random.uniform(0, 2 * np.pi, count))
+    logs = random.normal(5, 0.8, count) + years * random.normal(0, 0.08, count) + season
+    sales = np.exp(logs + random.normal(0, 0.1, logs.shape)).round()
+    names = np.tile([f"Shop {i}" for i in range(count)], len(dates))
+    return pl.DataFrame({"date": dates.repeat(count), "shop": names, "sales": sales.ravel()})
+
+
 def with_words(rows: int, share: float) -> pl.DataFrame:
     """Cars with a third column, in which this share of the cells are words that all differ."""
     words = random.integers(97, 123, (rows, 9), np.uint8).view("S9").ravel().astype(str)
@@ -120,6 +130,12 @@ def make(path: Path, scale: float) -> None:
             visits(million).write_csv(path)
         case "hourly.csv":
             hourly(million // 10).write_csv(path)
+        case "150-series.csv":
+            shops(150, np.arange("2014-01", "2025-01", dtype="M8[M]").astype("M8[D]")).write_csv(
+                path
+            )
+        case "1000-series.csv":
+            shops(million // 1000, np.arange("2022", "2025", dtype="M8[D]")).write_csv(path)
         case "words.csv" | "no-words.csv" as name:
             with_words(2 * million, 0.2 * (name == "words.csv")).write_csv(path)
         case "files":
