@@ -12,7 +12,7 @@ from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
 from linreg.best.trial import Trial
 from linreg.cells.arrays import Floats, Ints, Mask
-from linreg.model.best_model import smearing
+from linreg.model.best_answer import smearing_for
 from linreg.model.best_records import Misses
 from linreg.model.design import FrameRows
 
@@ -72,8 +72,8 @@ def calibrate(
 
     sizes = np.interp(fitted, noise.estimates, noise.sizes) * np.exp(X.times(noise.multipliers))
     sizes[some] = noise.left_out
-    most_smearing = smearing(np.quantile(noise.left_out, SMEARED)) if scale.is_log else 0.0
-    offset = scale.offset(held_out + smearing(sizes).clip(max=most_smearing), actual)
+    most_smearing = smearing_for(np.quantile(noise.left_out, SMEARED)) if scale.is_log else 0.0
+    offset = scale.offset(held_out + smearing_for(sizes).clip(max=most_smearing), actual)
 
     noise = noise._replace(estimates=noise.estimates + offset)
     misses = misses_of(left_out_rows(offset), noise, doubts_of(parts, counts), widening)

@@ -13,7 +13,7 @@ from linreg.best.candidates import curve_of, smoothed
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.cells.arrays import Floats
 from linreg.model import student
-from linreg.model.best_model import BELL, NORMAL
+from linreg.model.best_answer import BELL, NORMAL
 from linreg.model.best_records import Misses
 from linreg.model.terms.category import Category
 from linreg.model.terms.codes import Codes

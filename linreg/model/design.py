@@ -201,6 +201,15 @@ class Design:
             product += own if values is None else own * values
         return product
 
+    def times_each(self, thetas: Floats, which: Ints) -> Floats:
+        """Return Xθ, where each row of X takes the row of the (k, p) `thetas` that `which` says."""
+        product: Floats = np.vecdot(thetas[:, self.dense_places][which], self.numbers.T)
+        padded = np.pad(thetas, [(0, 0), (0, 1)])
+        starts = which * padded.shape[1]
+        for slot in self.slots:
+            product += padded.take(starts + slot.columns) * slot.filled
+        return product
+
     def against(self, y: Floats) -> Floats:
         """Xᵀy"""
         product = np.zeros(len(self.names) + 1)

@@ -12,7 +12,6 @@ from linreg.cells.dates import END_DAY, FIRST_DAY
 from linreg.cells.names import level_key
 from linreg.model.terms import Rows
 from linreg.model.terms.season import Season
-from linreg.model.trained import Question
 
 RUNNING_STEPS = 3  # A series is still running if it has a row within so many steps of the end,
 RUNNING_DAYS = 14  # or within so many days.
@@ -101,10 +100,6 @@ class Forecast(NamedTuple):
 
         result: Carried = rows.remembered(self, "carried", work)
         return result
-
-    def replaced_in(self, question: Question, carried: Carried) -> Any:
-        """Return the total of the terms that the forecast replaces, or 0 within the history."""
-        return question.rows.math.where(carried.ahead > 0, question.total(self.replaced), 0.0)
 
     def _carry(
         self, matcher: "Matcher", on_a_log: bool, cells: Sequence[Any], rows: Rows

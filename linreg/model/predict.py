@@ -1,22 +1,25 @@
 """Estimates and ranges for a block of rows."""
 
-from collections.abc import Collection, Sequence
-from itertools import compress
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.model.best_answer import Answer
 from linreg.model.best_model import BestModel
-from linreg.model.design import Design, FrameRows, SomeRows, design
+from linreg.model.design import Design, FrameRows, SomeRows, combined, design
 from linreg.model.least_squares import factor_of
 from linreg.model.terms import Rows
 from linreg.model.trained import Model, Spread
 from linreg.model.unknown import Conditioner
-from linreg.workers import all_cores
+from linreg.workers import all_cores, cores, threads
 
 # Up to so many thetas, a row is multiplied by the whole factor, which keeps the most digits.
 NARROW = 60
+MULTIPLIERS_AT_ONCE = 300_000  # patterns of unknown cells times thetas
 CELLS_AT_ONCE = 100_000  # of X, written out in full
 
 
@@ -63,6 +66,19 @@ class BlockQuestion:
         return self._leverage(self.X)
 
 
+class PatternQuestion(BlockQuestion):
+    """A `Question` about rows that lack different features, so have different multipliers."""
+
+    def __init__(self, rows: Rows, X: Design, patterns: Ints) -> None:
+        """`patterns` says which row of a matrix of multipliers each row takes."""
+        super().__init__(rows, X)
+        self.patterns = patterns
+
+    def total(self, multipliers: Any) -> Floats:
+        intercepts = multipliers[self.patterns, 0]
+        return np.asarray(intercepts + self.X.times_each(multipliers[:, 1:], self.patterns))
+
+
 class Predictor:
     """Estimates for blocks of rows. With no `level`, it gives no ranges, and is much cheaper."""
 
@@ -80,12 +96,11 @@ class Predictor:
     def estimate(self, rows: FrameRows) -> Floats:
         raise NotImplementedError
 
-    @np.errstate(all="ignore")
-    def _answer(self, model: Model, question: BlockQuestion) -> Floats:
-        ends = model.range(question, self.level) if self.level else None
-        found = np.full((3 if self.level else 1, question.X.rows), np.nan)
-        for i, fitted in enumerate([model.fitted(question), *(ends or ())]):
-            found[i] = model.in_target_units(fitted, question.rows)
+    def _in_units(self, fitted: list[Any], rows: Rows) -> Floats:
+        """Return the estimates and any ends of their ranges as one array, in the target's units."""
+        found = np.full((3 if self.level else 1, len(fitted[0])), np.nan)
+        for i, values in enumerate(fitted):
+            found[i] = self.model.in_target_units(values, rows)
         return found
 
 
@@ -97,9 +112,12 @@ class PlainPredictor(Predictor):
         if spread:
             self.model = self.model.replace(spread=spread._replace(factor=[]))  # it can be large
 
+    @np.errstate(all="ignore")
     def estimate(self, rows: FrameRows) -> Floats:
         X = design(rows, self.model.terms, list(self.model.thetas))
-        return self._answer(self.model, BlockQuestion(rows, X, self.leverage))
+        question = BlockQuestion(rows, X, self.leverage)
+        ends = self.model.range(question, self.level) if self.level else None
+        return self._in_units([self.model.fitted(question), *(ends or ())], rows)
 
 
 class BestPredictor(Predictor):
@@ -127,15 +145,39 @@ class BestPredictor(Predictor):
             cells[name] = rows.is_blank(name)
         unknown = np.column_stack(list(cells.values()))
         if not unknown.any():
-            return self._answer(self.model, BlockQuestion(rows, X))
-        self.conditioner = self.conditioner or Conditioner(self.whole)
+            return self._found(self.whole.answer(BlockQuestion(rows, X)))
+        if not self.conditioner:
+            lacking = [name for name, flags in cells.items() if flags.any()]
+            self.conditioner = Conditioner(self.whole, lacking)
+        conditioner = self.conditioner
+        numbers = combined(list(np.packbits(unknown, axis=1).T))
+        patterns = np.zeros((numbers.max() + 1, len(cells)), bool)
+        patterns[numbers] = unknown
+
+        def answer(batch: Ints, is_bare: bool) -> tuple[Ints, Floats]:
+            """Return the rows that have these patterns, and their answers."""
+            members = np.flatnonzero(np.isin(numbers, batch))
+            which = batch.searchsorted(numbers[members])
+            solved = conditioner.multipliers(patterns[batch], is_bare)
+            solved = solved._replace(
+                unknown_variance=solved.unknown_variance[which],
+                unknown_variance_ahead=solved.unknown_variance_ahead[which],
+            )
+            own_X = X if len(members) == X.rows else X.take(members)
+            question = PatternQuestion(SomeRows(rows, members), own_X, which)
+            return members, self._found(conditioner.model_for(is_bare).answer(question, solved))
+
+        batches = list(_batches(conditioner.is_bare(patterns), len(X.names)))
         found = np.empty((3 if self.level else 1, X.rows))
-        for members in _alike(unknown):
-            names = list(compress(cells, unknown[members[0]]))
-            model = self.conditioner.without(names) if names else self.model
-            question = BlockQuestion(SomeRows(rows, members), X.take(members))
-            found[:, members] = self._answer(model, question)
+        with threads(min(cores(), len(batches))) as pool:
+            for members, own in pool.run(partial(answer, *batch) for batch in batches):
+                found[:, members] = own
         return found
+
+    @np.errstate(all="ignore")
+    def _found(self, answer: Answer) -> Floats:
+        ends = answer.range(self.level) if self.level else ()
+        return self._in_units([answer.estimate, *ends], answer.question.rows)
 
 
 def predictor(model: Model, level: float | None = None, absent: Collection[str] = ()) -> Predictor:
@@ -145,9 +187,10 @@ def predictor(model: Model, level: float | None = None, absent: Collection[str] 
     return PlainPredictor(model, level, absent)
 
 
-def _alike(flags: Mask) -> list[Ints]:
-    """The rows of a matrix, grouped by their pattern."""
-    patterns = np.packbits(flags, axis=1)
-    order = np.lexsort(patterns.T)
-    changes = np.diff(patterns[order], axis=0).any(axis=1)
-    return np.split(order, np.flatnonzero(changes) + 1)
+def _batches(is_bare: Mask, thetas: int) -> Iterator[tuple[Ints, bool]]:
+    """Yield the numbers of a few patterns that share a forecast, and whether it is the bare one."""
+    size = MULTIPLIERS_AT_ONCE // thetas
+    for bare in (False, True):
+        numbers = np.flatnonzero(is_bare == bare)
+        for start in range(0, len(numbers), size):
+            yield numbers[start : start + size], bare

@@ -11,6 +11,7 @@ import numpy as np
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError, train_again
+from linreg.model.best_answer import Multipliers
 from linreg.model.best_model import BestModel
 from linreg.model.sums import DAMAGED, unpacked
 from linreg.model.terms import owners_of
@@ -32,98 +33,125 @@ class ThetaGroups:
 
 
 class Conditioner:
-    """One inverse serves every choice of unknown features."""
+    """Solves the model for patterns of unknown features. One inverse serves them all.
 
-    def __init__(self, model: BestModel) -> None:
-        self.model = model
-        self.groups = ThetaGroups(model)
-        self.inverse = None
-        if model.sums:
-            place = {name: i for i, name in enumerate(model.thetas, start=1)}
-            self.basis = np.array([place[name] for name in model.sums.names], np.intp)
-            # The sums have a column for each group, and then one for each theta of the basis.
-            every_group = range(len(self.groups.features))
-            self.group_of_column = np.append(every_group, self.groups.of_theta[self.basis])
-            products = unpacked(model.sums.products, len(self.group_of_column))
-            try:
-                self.inverse = np.linalg.inv(products)
-            except np.linalg.LinAlgError:
-                raise LinregError(DAMAGED) from None
+    An `unknown` argument is a (patterns, features) matrix of flags.
+    """
 
-    def without(self, unknown: Collection[str]) -> BestModel:
-        """The same terms, with thetas of 0 for those that need an unknown feature."""
-        model = self.model
-        groups = self.groups
-        if self.inverse is None or not model.sums:
+    def __init__(self, model: BestModel, unknown: Collection[str]) -> None:
+        """`unknown` names the features for the error that a file with no sums gets."""
+        if not model.sums:
             raise train_again(unknown)
-        is_lost = np.array([not own.isdisjoint(unknown) for own in groups.features])
-        lost_thetas = is_lost[groups.of_theta]
-        stand_in, variance = self._stand_in(is_lost, wanted=is_lost)
-        theta = np.where(lost_thetas, 0, np.array(model.multipliers) + stand_in)
-        thetas = dict(zip(model.thetas, theta[1:].tolist(), strict=True))
-        misses = model.best.misses._replace(
-            noise=self._noise_without(lost_thetas),
-            doubts=self._doubts_without(lost_thetas),
+        self.model = model
+        self.rows = model.sums.rows
+        self.groups = ThetaGroups(model)
+        self.names = [column.name for column in model.features]
+        self.needs = np.array(
+            [[name in own for own in self.groups.features] for name in self.names]
         )
+        place = {name: i for i, name in enumerate(model.thetas, start=1)}
+        self.basis = np.array([place[name] for name in model.sums.names], np.intp)
+        # The sums have a column for each group, and then one for each theta of the basis.
+        every_group = range(len(self.groups.features))
+        self.group_of_column = np.append(every_group, self.groups.of_theta[self.basis])
+        try:
+            self.inverse = np.linalg.inv(unpacked(model.sums.products, len(self.group_of_column)))
+        except np.linalg.LinAlgError:
+            raise LinregError(DAMAGED) from None
 
-        # Past the last date, only the terms that the forecast keeps need a stand-in.
-        forecasts = list(model.best.forecasts)
-        variance_ahead = variance
-        if forecasts:
-            first = forecasts[0]
-            others = {column.name for column in model.features} - first.columns
-            is_kept = np.array([not own <= first.columns for own in groups.features])
-            if model.best.bare_forecast and others <= set(unknown):
-                first = model.best.bare_forecast
-                is_kept[:] = False
-            stand_in, variance_ahead = self._stand_in(is_lost, wanted=is_lost & is_kept)
-            kept = np.where(
-                lost_thetas, 0, np.subtract(model.multipliers, first.replaced) + stand_in
-            )
-            forecasts[0] = first._replace(replaced=(theta - kept).tolist())
+    def without(self, names: Collection[str]) -> BestModel:
+        """Return the model with thetas of 0 for the terms that need one of these features."""
+        unknown = np.array([[name in names for name in self.names]])
+        [is_bare] = self.is_bare(unknown)
+        model = self.model_for(is_bare)
+        found = self.multipliers(unknown, is_bare)
+        [[theta0, *thetas]] = found.terms.tolist()
+        noise, doubts, *replaced = (
+            None if matrix is None else matrix[0].tolist()
+            for matrix in (found.noise, found.doubts, *found.replaced)
+        )
+        variances = float(found.unknown_variance[0]), float(found.unknown_variance_ahead[0])
+        named = dict(zip(model.thetas, thetas, strict=True))
         return model.replace(
-            equation=model.equation._replace(theta0=float(theta[0]), thetas=thetas),
-            best=model.best._replace(misses=misses, forecasts=forecasts),
-            unknown_variance=variance,
-            unknown_variance_ahead=variance_ahead,
+            equation=model.equation._replace(theta0=theta0, thetas=named),
+            conditioned=Multipliers([theta0, *thetas], noise, doubts, replaced, *variances),
         )
 
-    def _stand_in(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, float]:
-        """Regress the total of the `wanted` groups on those that are not lost.
+    def is_bare(self, unknown: Mask) -> Mask:
+        """Return, for each pattern, whether the bare forecast answers: no other column is known."""
+        bare = self.model.best.bare_forecast
+        if not bare:
+            return np.zeros(len(unknown), bool)
+        is_other = [name not in bare.columns for name in self.names]
+        return np.asarray(unknown[:, is_other].all(axis=1))
 
-        Return what that adds to each theta, and the variance that it leaves.
-        """
-        assert self.inverse is not None and self.model.sums
+    def model_for(self, is_bare: bool) -> BestModel:
+        """Return the whole model, with the bare forecast in the first one's place if so asked."""
+        best = self.model.best
+        if is_bare:
+            return self.model.with_best(forecasts=[best.bare_forecast, *best.forecasts[1:]])
+        return self.model
+
+    def multipliers(self, unknown: Mask, is_bare: bool) -> Multipliers:
+        """Return the multipliers for each pattern, as (patterns, thetas) matrices."""
+        model = self.model_for(is_bare)
         groups = self.groups
-        lost_columns = np.flatnonzero(is_lost[self.group_of_column])
-        lost_total = np.append(groups.sizes * wanted, np.zeros(len(self.basis)))[lost_columns]
+        is_lost = unknown @ self.needs  # (patterns, groups)
+        lost_thetas = is_lost[:, groups.of_theta]
+        forecasts = model.best.forecasts
+        wanted = [np.ones(len(groups.features), bool)]
+        if forecasts:  # Past the last date, only the terms that the forecast keeps need a stand-in.
+            is_kept = [not own <= forecasts[0].columns and not is_bare for own in groups.features]
+            wanted.append(np.array(is_kept))
+        stand_ins, variances = self._stand_ins(is_lost, np.array(wanted))
+
+        terms = np.where(lost_thetas, 0, model.multipliers + stand_ins[0])
+        replaced = [np.broadcast_to(each.replaced, terms.shape) for each in forecasts]
+        if forecasts:
+            kept = np.where(lost_thetas, 0, model.multipliers - replaced[0] + stand_ins[-1])
+            replaced[0] = terms - kept
+        noise, doubts = self._noise(is_lost, lost_thetas), self._doubts(lost_thetas)
+        return Multipliers(terms, noise, doubts, replaced, variances[0], variances[-1])
+
+    def _stand_ins(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, Floats]:
+        """Regress the total of the lost groups on the others, for each row of `wanted` groups.
+
+        Return what that adds to the thetas, as (wanted, patterns, thetas), and the variances that
+        it leaves, as (wanted, patterns).
+        """
+        groups = self.groups
+        size = len(self.inverse)
+        totals = np.pad(groups.sizes * wanted, [(0, 0), (0, len(self.basis))])
 
         # With P the inverse, K the known columns and U the others, the regression of Xᵤv on Xₖ
         # is -Pₖᵤ·Pᵤᵤ⁻¹v, and it leaves a sum of squares of vᵀPᵤᵤ⁻¹v (the Schur complement).
-        across = self.inverse[lost_columns]
-        pull = np.linalg.solve(across[:, lost_columns], lost_total)
-        on_groups, on_basis = np.split(-pull @ across, [len(groups.features)])
-        added = groups.shapes * on_groups[groups.of_theta]
-        added[self.basis] += on_basis
-        return added, max(0.0, float(pull @ lost_total)) / self.model.sums.rows
+        pulls = np.zeros((len(wanted), len(is_lost), size))
+        for i, lost in enumerate(map(np.flatnonzero, is_lost[:, self.group_of_column])):
+            block = self.inverse.take(size * lost[:, None] + lost)
+            pulls[:, i, lost] = np.linalg.solve(block, totals[:, lost].T).T
+        on_groups, on_basis = np.split(-pulls @ self.inverse, [len(groups.features)], axis=2)
+        added = groups.shapes * on_groups[..., groups.of_theta]
+        added[..., self.basis] += on_basis
+        return added, np.vecdot(pulls, totals[:, None]).clip(min=0) / self.rows
 
-    def _noise_without(self, lost: np.ndarray) -> list[float] | None:
-        """An unknown feature scales the miss by its root mean square over the rows."""
-        if not self.model.best.misses.noise:
+    def _noise(self, is_lost: Mask, lost_thetas: Mask) -> Floats | None:
+        """Return the noise's multipliers. A lost group scales it by its root mean square."""
+        best = self.model.best
+        if not best.misses.noise:
             return None
-        noise = np.array(self.model.best.misses.noise)
-        shares = np.array([1.0, *self.model.best.means])
-        growth = np.bincount(self.groups.of_theta, shares * np.expm1(2 * noise) * lost)
-        noise[0] += np.log1p(growth.clip(min=-0.99)).sum() / 2
-        noise[lost] = 0
-        return list(noise.tolist())
+        shares = np.array([1.0, *best.means])
+        growth = np.bincount(
+            self.groups.of_theta, shares * np.expm1(2 * np.array(best.misses.noise))
+        )
+        noise = np.where(lost_thetas, 0, best.misses.noise)
+        noise[:, 0] += is_lost @ np.log1p(growth.clip(min=-0.99)) / 2
+        return noise
 
-    def _doubts_without(self, lost: np.ndarray) -> list[float] | None:
-        """An unknown feature is doubted as much as in an average row."""
-        if not self.model.best.misses.doubts:
+    def _doubts(self, lost_thetas: Mask) -> Floats | None:
+        """Return the variance's multipliers. A lost theta adds what it does to an average row."""
+        best = self.model.best
+        if not best.misses.doubts:
             return None
-        doubts = np.array(self.model.best.misses.doubts)
-        shares = np.array([1.0, *self.model.best.means])
-        doubts[0] += shares[lost] @ doubts[lost]
-        doubts[lost] = 0
-        return list(doubts.tolist())
+        doubts = np.where(lost_thetas, 0, best.misses.doubts)
+        doubts[:, 0] += lost_thetas @ np.multiply([1.0, *best.means], best.misses.doubts)
+        return doubts
