@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from linreg.best.choosing import Chosen
+from linreg.best.groups import held_out_by_group
 from linreg.best.ranges import LeftOut, doubts_of, learn_noise, misses_of
 from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
-from linreg.best.trial import Trial
-from linreg.cells.arrays import Floats, Ints, Mask
-from linreg.model.best_answer import smearing_for
+from linreg.cells.arrays import Floats
+from linreg.model import student
+from linreg.model.best_answer import NORMAL, smearing_for
 from linreg.model.best_records import Misses
 from linreg.model.design import FrameRows
+from linreg.model.trained import Draft
 
 LEFT_OUT_ROWS = 3_000  # enough to size the ranges on
 SMEARED = 0.95  # the quantile of the usual misses past which a row is smeared no further
@@ -30,18 +32,21 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    target: str,
+    draft: Draft,
     chosen: Chosen,
     solved: Solved,
     sample: FrameRows,
     copies: "pd.Series[int]",
-    trial: Trial | None,
-    for_new_groups: Floats | None,
+    tried: "pd.Series[float] | None",
 ) -> Calibration:
-    """The `sample` has distinct rows, and `copies` says how often the fit met each.
+    """Return what makes the solved estimates into means, and the sizes of their ranges.
 
-    Rows in groups come with their held-out estimates. The others' are by leave-one-out.
+    Both come from held-out estimates of the `sample`: by leave-one-out or, with --groups, from
+    fits without the row's group. The sample has distinct rows, and `copies` says how often the fit
+    met each. `tried` has any estimates from the trial, which widen the ranges.
     """
+    target = draft.target
+    groups = draft.group_only_column
     scale = chosen.scale
     parts = solved.solver.parts
     frame = sample.frame
@@ -50,33 +55,46 @@ def calibrate(
     y = scale.of(actual)
     fitted = X.times(solved.theta)
 
-    # Leverage is dear, so only some rows get their own. The others get the mean of those.
-    some = _spread_out(frame.index.isin(trial.rows.index if trial else []))
-    own_leverage = solved.solver.leverage(X.take(some)) * copies[frame.index[some]].to_numpy()
-    leverage = np.full(len(y), own_leverage.mean())
-    leverage[some] = own_leverage
-    held_out = for_new_groups
-    if held_out is None:
+    some = np.linspace(0, len(y) - 1, min(len(y), LEFT_OUT_ROWS)).round().astype(np.intp)
+    group_count = frame[groups].nunique() if groups else 0
+    group_size = len(some) / group_count if groups else 0
+    if group_count > 1:
+        [[held_out]] = held_out_by_group(draft, frame, X, y[None], [chosen.parts])
+        fitted = held_out  # The full fit knows each row's group, and no user's estimate will.
+    else:
+        # Leverage is dear, so only some rows get their own. The others get the mean of those.
+        own_leverage = solved.solver.leverage(X.take(some)) * copies[frame.index[some]].to_numpy()
+        leverage = np.full(len(y), own_leverage.mean())
+        leverage[some] = own_leverage
         held_out = y - left_out(y - fitted, leverage)
 
     counts = solved.gram.diagonal()
-    doubts = X.times(doubts_of(parts, counts - 1)).clip(min=1)  # each without its own row
+    # The errors of new groups already include what it costs that their categories are new.
+    doubted = [] if groups else parts
+    doubts = X.times(doubts_of(doubted, counts - 1)).clip(min=1)  # each without its own row
 
     def left_out_rows(offset: float) -> LeftOut:
         misses = y - (held_out + offset).clip(y.min(), y.max())
-        return LeftOut(frame.iloc[some], y[some], fitted[some] + offset, misses[some], doubts[some])
+        estimates = fitted[some] + offset
+        return LeftOut(frame.iloc[some], y[some], estimates, misses[some], doubts[some], group_size)
 
     rows = left_out_rows(offset=0)
-    noise = learn_noise(rows, parts, by_terms=for_new_groups is None)
-    widening = _widening(rows, trial, scale) if trial else 1.0
+    noise = learn_noise(rows, parts)
 
     sizes = np.interp(fitted, noise.estimates, noise.sizes) * np.exp(X.times(noise.multipliers))
     sizes[some] = noise.left_out
     most_smearing = smearing_for(np.quantile(noise.left_out, SMEARED)) if scale.is_log else 0.0
-    offset = scale.offset(held_out + smearing_for(sizes).clip(max=most_smearing), actual)
+    smeared = held_out + smearing_for(sizes).clip(max=most_smearing)
+    offset = scale.offset(smeared, actual)
+
+    widening = _for_few_groups(group_count) if group_count > 1 else 1.0
+    if tried is not None:
+        own = (smeared + offset).clip(y.min(), y.max())
+        honest = tried.reindex(frame.index).to_numpy(float).clip(actual.min(), actual.max())
+        widening *= _widening(y, own, scale.of(honest))
 
     noise = noise._replace(estimates=noise.estimates + offset)
-    misses = misses_of(left_out_rows(offset), noise, doubts_of(parts, counts), widening)
+    misses = misses_of(left_out_rows(offset), noise, doubts_of(doubted, counts), widening)
     misses = _with_stops(misses, scale, solved.sums.lows[target])
     return Calibration(offset, float(most_smearing), misses)
 
@@ -91,21 +109,20 @@ def _with_stops(misses: Misses, scale: TargetScale, lowest: float) -> Misses:
     return misses._replace(floor=floor, ceiling=ceiling)
 
 
-def _spread_out(is_held: Mask) -> Ints:
-    """The places of up to LEFT_OUT_ROWS rows, evenly spaced: the trial's first, then the others."""
-    held = np.flatnonzero(is_held)
-    held = held[:: 1 + len(held) // LEFT_OUT_ROWS]
-    others = np.flatnonzero(~is_held)
-    room = LEFT_OUT_ROWS - len(held) + 1
-    return np.sort(np.append(held, others[:: 1 + len(others) // room]))
+def _widening(y: Floats, own: Floats, tried: Floats) -> float:
+    """Return how many times larger the trial's errors are than those of the `own` estimates.
 
-
-def _widening(rows: LeftOut, trial: Trial, scale: TargetScale) -> float:
-    """The terms had seen the rows that size the range. This is how much that flattered them."""
-    centres = trial.rows["centre"].reindex(rows.frame.index).to_numpy()
-    tried = np.isfinite(centres)
-    honest = abs(rows.y[tried] - scale.of(centres[tried]))
-    own = abs(rows.misses[tried])
-    cap = np.quantile(np.append(own, honest), TAME)
-    ratio = honest.clip(max=cap).sum() / max(own.clip(max=cap).sum(), 1e-300)
+    The model's own held-out estimates flatter it, because those rows helped to choose its terms.
+    All three arrays are on the fitted scale, and `tried` is NaN where the trial has no estimate.
+    """
+    is_tried = np.isfinite(tried)
+    honest = abs(y - tried)[is_tried]
+    flattered = abs(y - own)[is_tried]
+    cap = np.quantile(np.append(flattered, honest), TAME)
+    ratio = honest.clip(max=cap).sum() / max(flattered.clip(max=cap).sum(), 1e-300)
     return float(np.clip(ratio, 1, MOST_WIDENING))
+
+
+def _for_few_groups(count: int) -> float:
+    """Return Student's 95% quantile over the normal one, for a spread measured on so few groups."""
+    return student.quantile(0.95, count - 1) / student.quantile(0.95, NORMAL)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.best.knots import curve_of
 from linreg.best.shrinkage import Shrunk, Smoothed, shrunk
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
@@ -30,12 +31,12 @@ FEW_VALUES = 30  # up to which a column keeps every value, whatever the room
 LONGEST_LEVEL = 80  # characters
 MOST_IN_A_CELL = 16  # words
 COMMON_SHARE = 0.05  # of the rows, from which blanks, or new texts, are learnt as values
-ROWS_PAST_A_KNOT = 4  # at least, in a tail
-TAIL_SHARES = np.array([1 / 3, 1 / 9, 1 / 27])  # of the outermost gap, that lie past such knots
 FEWEST_NUMBERS = 5  # different ones, for text to get a curve
 WORDS_IN_A_NAME = 1.3  # on average: with fewer, a column's cells are single words
 FEWEST_NAMES = 9  # likewise, with fewer they are categories
 ROWS_IN_A_CATEGORY = 3  # on average
+FEW_LONE_VALUES = 5  # Any column of categories may have so many that only one row has,
+LONE_VALUES = 2  # or so many for each that repeats.
 # First guesses at λ. Those of a curve are for each of its gaps.
 STEPS = 0.5
 BENDS = 5.0
@@ -74,18 +75,6 @@ def candidates(frame: pd.DataFrame, columns: list[Column], names: Collection[str
     return parts
 
 
-def knots_of(x: Floats, count: int) -> Floats:
-    """At quantiles; and where most rows share a value, at quantiles of the distinct values too."""
-    distinct = np.unique(x)
-    if len(distinct) <= count:
-        return distinct
-    shares = np.linspace(0, 1, count)
-    knots = np.unique(np.quantile(x, shares, method="nearest"))
-    if len(knots) < count / 2:
-        knots = np.union1d(knots, np.quantile(distinct, shares[::2], method="nearest"))
-    return knots
-
-
 def smoothed(curve: Curve) -> Smoothed:
     """With penalties on its steps, its bends and its blank. A straight line has no bends."""
     # Each of these is a matrix, which takes the curve's thetas to what it is named for.
@@ -102,19 +91,6 @@ def smoothed(curve: Curve) -> Smoothed:
     return Smoothed(curve, lambdas, lambdas, penalties=penalties, anchor=np.outer(level, level))
 
 
-def curve_of(name: str, x: Floats, count: int, tails: bool = True) -> Curve | None:
-    """With more knots in the `tails`, where the large orders and the steps are."""
-    filled = x[np.isfinite(x)]
-    knots = knots_of(filled, count)
-    if len(knots) < 2:
-        return None
-    if tails:
-        shares = TAIL_SHARES / count
-        shares = shares[shares * len(filled) >= ROWS_PAST_A_KNOT]
-        knots = np.union1d(knots, np.quantile(filled, [*shares, *1 - shares], method="nearest"))
-    return Curve(name, knots.tolist(), float(np.median(filled)), blanks=len(filled) < len(x))
-
-
 def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
     """A number's curve, and a date's seasons. Text has a curve if most cells hold a number."""
     x = rows.mapped(column.name, first_number) if column.is_text else rows.number(column.name)
@@ -122,9 +98,10 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
     mostly_numbers = 2 * len(filled) > len(x)
     if column.is_text and not (mostly_numbers and len(np.unique(filled)) >= FEWEST_NUMBERS):
         return
-    curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS)
+    ends = [] if column.is_text else [column.low, column.high]
+    curve = curve_of(column.name, x, knots, tails=knots > FEW_KNOTS, public=ends)
     if curve:
-        yield smoothed(curve._replace(of_text=column.is_text))
+        yield smoothed(curve._replace(of_text=column.is_text, signed=column.is_text))
     if column.is_date:
         seasons = seasons_of(column.name, filled)
         coarse = [season for season in seasons if PERIODS[season.period].is_usual]
@@ -174,7 +151,10 @@ def _vocabulary(frame: pd.DataFrame, column: Column, names_series: bool) -> Voca
     has_words &= not names_series
 
     # A category counts even if it is met once, or only outside the sample. A name must repeat.
-    is_category = not has_words and ROWS_IN_A_CATEGORY * len(values) < len(frame)
+    # Phone numbers that most rows leave blank are few too, but hardly any of them repeat.
+    once = sum(count == 1 for count in values.values())
+    mostly_repeat = once <= max(FEW_LONE_VALUES, LONE_VALUES * (len(values) - once))
+    is_category = not has_words and ROWS_IN_A_CATEGORY * len(values) < len(frame) and mostly_repeat
     if is_category:
         values.update(dict.fromkeys(map(level_key, column.categories), 0))
     most = MOST_SERIES_NAMES if names_series else MOST_LEVELS

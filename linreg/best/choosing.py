@@ -6,16 +6,25 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.best.scales import TargetScale, errors_by_scale
-from linreg.best.screening import fine_seasons, interactions, own_seasons, screen, weighty_codes
+from linreg.best.scales import TargetScale, errors_of
+from linreg.best.screening import (
+    ROWS_FOR_A_CODE,
+    fine_seasons,
+    interactions,
+    own_seasons,
+    screen,
+    weighty_codes,
+)
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
 from linreg.cells.arrays import Floats
+from linreg.cells.column import Column
 from linreg.errors import LinregError
-from linreg.model.design import FrameRows
+from linreg.model.design import Design, FrameRows
 from linreg.model.terms import Term
-from linreg.model.terms.effects import Effect
+from linreg.model.terms.effects import Effect, Interactions
 from linreg.model.terms.product import Product
+from linreg.model.terms.season import Season
 from linreg.model.trained import Draft
 
 SCALE_ROWS = 2000  # enough to compare the scales on
@@ -86,7 +95,8 @@ def choose(
         fit = add_seasons(fit_afresh(FrameRows(frame.drop(suspects)), candidates))
 
     # So would a shop's level, as long as its number is taken for an amount.
-    codes = weighty_codes(fit.rows, draft.features, fit.residuals, fit.parts)
+    codable = [column for column in draft.features if _may_be_a_code(column, draft, frame)]
+    codes = weighty_codes(fit.rows, codable, fit.residuals, fit.parts)
     if codes:
         fit = fit_afresh(fit.rows, fit.parts + codes)
 
@@ -100,12 +110,11 @@ def choose(
     if scale != scales[0]:
         fit.run(scale.of(actual), rounds=1)
 
-    sizes, effects = _effects(fit, draft.group_only_column)
-    clear = {name: size for name, size in sizes.items() if size > SLIGHT * fit.noise_sd}
-    credited = _with_own_seasons(clear, fit)
-    shares = {name: size / sum(credited.values()) for name, size in credited.items()}
-    parts = fit.parts + interactions(effects[: len(clear)], fit.parts)
-    parts += screen(fit.rows, draft.features, effects, fit.residuals, parts)
+    shares = shares_of(fit.X, fit.parts, fit.theta, fit.noise_sd)
+    sizes, effects = _effects(fit.X, fit.parts, fit.theta)
+    clear = sum(size > SLIGHT * fit.noise_sd for size in sizes.values())
+    parts = fit.parts + interactions(effects[:clear], fit.parts)
+    parts += screen(fit.rows, codable, effects, fit.residuals, parts)
     if len(parts) > len(fit.parts):
         rows = fit.rows
         y = fit.y
@@ -121,6 +130,15 @@ def choose(
         suspects=suspects,
         shares=shares,
     )
+
+
+def _may_be_a_code(column: Column, draft: Draft, frame: pd.DataFrame) -> bool:
+    """Return False if, with --groups, few groups share a value, so that codes would name them."""
+    groups = draft.group_only_column
+    if not groups:
+        return True
+    pairs = frame[[groups, column.name]].drop_duplicates()
+    return len(pairs) > ROWS_FOR_A_CODE * pairs[column.name].nunique()
 
 
 def _suspects(fit: Fit, scale: TargetScale) -> list[int]:
@@ -142,27 +160,27 @@ def _best_scale(fit: Fit, actual: Floats, scales: list[TargetScale]) -> TargetSc
     some = slice(None, None, 1 + len(actual) // SCALE_ROWS)
     X = fit.X.take(some)
     leverage = fit.solver.leverage(X)
-    means = {}
+    means = []
     for scale in scales:
         y = scale.of(actual)
         residuals = y[some] - X.times(fit.solver.fit(fit.X, y))
-        means[scale] = scale.as_means(y[some] - left_out(residuals, leverage), actual[some])
-    errors = errors_by_scale(means, actual[some])
-    return min(errors, key=errors.__getitem__)
+        means.append(scale.as_means(y[some] - left_out(residuals, leverage), actual[some]))
+    return scales[errors_of(means, actual[some]).argmin()]
 
 
-def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effect]]:
-    """The standard deviation of each column's effect, and the effects, the largest first."""
+def _effects(
+    X: Design, parts: list[Shrunk], theta: Floats
+) -> tuple[dict[str, float], list[Effect]]:
+    """Return the standard deviation of each column's own effect, and the effects, largest first."""
     by_column: dict[str, list[tuple[Term, slice]]] = {}
-    for part, at in zip(fit.parts, places_of(fit.parts), strict=True):
-        if not isinstance(part.term, Product):
+    for part, at in zip(parts, places_of(parts), strict=True):
+        if not isinstance(part.term, Product | Interactions):
             by_column.setdefault(part.term.columns()[0], []).append((part.term, at))
-    by_column.pop(groups or "", None)
-    thetas = np.zeros((len(fit.theta), len(by_column)))
+    thetas = np.zeros((len(theta), len(by_column)))
     for i, own in enumerate(by_column.values()):
         for _, at in own:
-            thetas[at, i] = fit.theta[at]
-    values = fit.X.product(thetas)
+            thetas[at, i] = theta[at]
+    values = X.product(thetas)
     sizes = dict(zip(by_column, values.std(axis=0).tolist(), strict=True))
     means = dict(zip(by_column, values.mean(axis=0).tolist(), strict=True))
 
@@ -170,22 +188,23 @@ def _effects(fit: Fit, groups: str | None) -> tuple[dict[str, float], list[Effec
     effects = []
     for name in ranked:
         terms = [term for term, _ in by_column[name]]
-        z_thetas = [(fit.theta[at] / sizes[name]).tolist() for _, at in by_column[name]]
+        z_thetas = [(theta[at] / sizes[name]).tolist() for _, at in by_column[name]]
         effects.append(Effect(terms, z_thetas, start=-means[name] / sizes[name]))
     return {name: sizes[name] for name in ranked}, effects
 
 
-def _with_own_seasons(sizes: dict[str, float], fit: Fit) -> dict[str, float]:
-    """Return the sizes of the columns' effects, with each category's own seasons counted in.
+def shares_of(X: Design, parts: list[Shrunk], theta: Floats, noise_sd: float) -> dict[str, float]:
+    """Return each column's share of the clear effects, measured by their standard deviations.
 
-    The category and the date each get half of such a term's variance.
+    A category's own seasons count too: it and the date each get half of such a term's variance.
     """
-    sizes = dict(sizes)
-    for part, at in zip(fit.parts, places_of(fit.parts), strict=True):
-        if isinstance(part.term, Product):
-            theta = np.zeros(len(fit.theta))
-            theta[at] = fit.theta[at]
-            half = fit.X.times(theta).std() / math.sqrt(2)
+    sizes, _ = _effects(X, parts, theta)
+    sizes = {name: size for name, size in sizes.items() if size > SLIGHT * noise_sd}
+    for part, at in zip(parts, places_of(parts), strict=True):
+        if isinstance(part.term, Product) and isinstance(part.term.right, Season):
+            own = np.zeros(len(theta))
+            own[at] = theta[at]
+            half = X.times(own).std() / math.sqrt(2)
             for name in part.term.columns():
                 sizes[name] = math.hypot(sizes.get(name, 0), half)
-    return sizes
+    return {name: size / sum(sizes.values()) for name, size in sizes.items() if size}

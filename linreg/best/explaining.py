@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.best.knots import disguised, private_values
 from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
@@ -73,29 +74,36 @@ def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
 
 
 def _from_thetas(model: BestModel, column: Column) -> Profile | None:
-    """A date's trend, or the words of a column of names."""
+    """Return a date's trend, or the words or numbers in a column of names; or else None."""
     own = [term for term in model.terms if term.columns() == [column.name]]
     if not own:
         return None
     if column.is_date and isinstance(own[0], Curve):
         knots = own[0].knots
         return Profile(knots, _changes(model, own[0])[: len(knots)])
-    if column.is_numeric or 0 < len(column.categories) < SHOWN_TEXTS:
+    if column.is_numeric or 1 < len(column.categories) < SHOWN_TEXTS:
         return None
     main = max(own, key=lambda term: importances(model, term).sum())
     if isinstance(main, Words) and any(map(_is_telling, main.words)):
         return _of_words(model, main)
+    if isinstance(main, Curve):
+        numbers = [f"{knot:.6g}" for knot in main.knots]
+        changes = _changes(model, main)[: len(numbers)]
+        order = changes.argsort()
+        return Profile([numbers[i] for i in order], changes[order])
     return None
 
 
 def _probe(sample: pd.DataFrame, column: Column) -> Probe:
+    """Return the values to try a column at. They are printed, so none is one row's own cell."""
     cells = sample[column.name]
     if column.is_numeric:
         quantiles = cells.quantile(QUANTILES, interpolation="nearest")
         numbers, counts = np.unique(quantiles, return_counts=True)
-        return Probe(column, numbers.tolist(), counts.tolist())
+        private = private_values(cells.to_numpy(), public=[column.low, column.high])
+        return Probe(column, disguised(numbers, private), counts.tolist())
     rows_with = cells.value_counts()
-    texts = (column.categories or rows_with.index.tolist())[:SHOWN_TEXTS]
+    texts = (column.categories or rows_with.index[rows_with > 1].tolist() or [""])[:SHOWN_TEXTS]
     return Probe(column, texts, [rows_with.get(fold(text)) or 1 for text in texts])
 
 

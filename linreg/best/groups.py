@@ -1,7 +1,9 @@
-"""--best --groups: a random intercept for each group, which is left out when estimating.
+"""--best --groups: stiffen the pooled model until it suits groups that it has never seen.
 
-With a shrunk theta of its own, a patient's level is explained, so other columns cannot memorise
-it. An estimate is then for a new patient, and its range is from groups that a fit never saw.
+Rows of one group miss together, so penalties that are learnt from rows let a curve or a pair of
+columns memorise the groups. Cross-validation on whole groups therefore chooses two things: the
+scale, and one multiplier for the penalties of the flexible terms. Straight slopes and columns of
+few categories keep their penalties, so the stiffest choice is close to the plain model.
 """
 
 from dataclasses import replace
@@ -9,80 +11,83 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from linreg.best.choosing import Chosen
-from linreg.best.shrinkage import MOST_LAMBDA, Shrunk, Solver, design_of, places_of, shrunk
-from linreg.best.solving import Solved
-from linreg.cells.arrays import Floats, Ints
-from linreg.errors import LinregError
-from linreg.extract import take_rows
-from linreg.model.folds import folds_of, hashes, members
+from linreg.best.candidates import FEW_VALUES
+from linreg.best.choosing import Chosen, shares_of
+from linreg.best.scales import TargetScale, errors_of
+from linreg.best.shrinkage import MOST_LAMBDA, Shrunk, Solver, design_of
+from linreg.cells.arrays import Floats
+from linreg.model.design import Design
+from linreg.model.folds import folds_of, members
 from linreg.model.terms.category import Category
+from linreg.model.terms.curve import Curve
+from linreg.model.terms.season import Season
+from linreg.model.trained import Draft
 
-MOST_GROUPS = 1000  # that the choices are made on
-FOLDS = 10
-FIRST_LAMBDA = 0.1  # loose, so that the groups have first call on what sets them apart
-
-
-def some_groups(sample: pd.DataFrame, column: str, seed: int) -> pd.DataFrame:
-    """The rows of up to MOST_GROUPS of them, drawn at random."""
-    keys = hashes(sample[[column]], seed, by_cells=True)
-    distinct = np.unique(keys)
-    if len(distinct) < 3:
-        raise LinregError(f"--best --groups needs at least 3 different values of {column}")
-    return take_rows(sample, keys <= distinct[:MOST_GROUPS][-1])
-
-
-def random_intercept(frame: pd.DataFrame, column: str) -> Shrunk:
-    """It must be the first of the parts."""
-    return shrunk(Category(column, sorted(frame[column].unique())), FIRST_LAMBDA)
+FOLDS = 5
+MULTIPLIERS = [1, 10, 100, 1e3, 1e4, 1e6]
+AS_GOOD = 1.01  # tuned: the stiffest multiplier is taken whose error is within this of the least
+LEAST_START = 0.1  # of its first guess. A λ that has memorised groups is too small to multiply.
+STEPS, BENDS = 0, 1  # the places of a curve's penalties
 
 
 def for_new_groups(
-    frame: pd.DataFrame, y: Floats, column: str, parts: list[Shrunk], seed: int
-) -> Floats:
-    """Each row's estimate from a fit without its group, by cross-validation with these λs."""
-    X = design_of(frame, [part.term for part in parts])
-    gram = X.gram()
-    split = folds_of(frame, is_whole=True, count=FOLDS, seed=seed, groups=column)
-    folds = split(frame)
-    estimates = np.empty(len(y))
-    for fold, rows in members(folds):
-        held = X.take(rows)
-        others = np.flatnonzero(folds != fold)
-        theta = Solver(gram - held.gram(), parts).fit(X.take(others), y[others])
-        estimates[rows] = held.times(theta)
-    return estimates
+    draft: Draft, frame: pd.DataFrame, pooled: Chosen, scales: list[TargetScale]
+) -> Chosen:
+    """Return the `pooled` choice, with the scale and stiffness that best estimate new groups."""
+    rows = frame.loc[pooled.rows]
+    if rows[draft.group_only_column].nunique() < 2:
+        return pooled
+    actual = rows[draft.target].to_numpy()
+    X = design_of(rows, pooled.terms)
+    stiffer = [[_stiffened(part, times) for part in pooled.parts] for times in MULTIPLIERS]
+    targets = np.array([scale.of(actual) for scale in scales])
+    held_out = held_out_by_group(draft, rows, X, targets, stiffer)
 
-
-def for_many_groups(chosen: Chosen) -> Chosen:
-    """For more groups than can have a theta each: no intercepts, and stiffer λs in their place.
-
-    Rows that share their group's miss tell less than so many others would: the design effect.
-    """
-    intercepts, *parts = chosen.parts
-    rows_in_a_group = len(chosen.rows) / intercepts.size
-    design_effect = 1 + rows_in_a_group / intercepts.lambdas[0]
-    parts = [
-        replace(part, lambdas=(design_effect * part.lambdas).clip(max=MOST_LAMBDA))
-        for part in parts
-    ]
-    kept = _without_first(chosen)
-    return chosen._replace(
-        parts=parts, theta=chosen.theta[kept], gram=chosen.gram[np.ix_(kept, kept)]
+    means = [scale.as_means(each[j], actual) for each in held_out for j, scale in enumerate(scales)]
+    errors = errors_of(means, actual).reshape(len(stiffer), len(scales))
+    j = errors.min(axis=0).argmin()
+    i = np.flatnonzero(errors[:, j] <= AS_GOOD * errors.min())[-1]
+    theta = Solver(pooled.gram, stiffer[i]).fit(X, targets[j])
+    noise_sd = float((targets[j] - X.times(theta)).std())
+    shares = shares_of(X, stiffer[i], theta, noise_sd)
+    return pooled._replace(
+        parts=stiffer[i], scale=scales[j], theta=theta, noise_sd=noise_sd, shares=shares
     )
 
 
-def without_intercepts(chosen: Chosen, solved: Solved) -> tuple[Chosen, Solved]:
-    """The same fit, for a new group."""
-    kept = _without_first(chosen)
-    gram = solved.gram[np.ix_(kept, kept)]
-    solver = Solver(gram, solved.solver.parts[1:])
-    theta = solved.theta[kept]
-    _, edf = solver.learn(theta, solved.sums.squares, solved.sums.rows)
-    solved = Solved(solver, theta, edf, solved.sums, gram, solved.slips)
-    return chosen._replace(parts=chosen.parts[1:], theta=chosen.theta[kept]), solved
+def held_out_by_group(
+    draft: Draft, rows: pd.DataFrame, X: Design, targets: Floats, penalties: list[list[Shrunk]]
+) -> Floats:
+    """Return each row's estimate from a fit without its group, as (penalties, targets, rows).
+
+    `targets` holds the target on one or more scales, and `penalties` one or more sets of λs.
+    """
+    spec = draft.spec
+    folds = folds_of(rows, is_whole=True, count=FOLDS, seed=spec.seed, groups=spec.groups)(rows)
+    gram = X.gram()
+    estimates = np.empty((len(penalties), *targets.shape))
+    for fold, places in members(folds):
+        held = X.take(places)
+        is_other = folds != fold
+        others_gram = gram - held.gram()
+        means = targets[:, is_other].mean(axis=1)  # Centred targets keep their digits.
+        moments = [X.against((y - mean) * is_other) for y, mean in zip(targets, means, strict=True)]
+        for i, parts in enumerate(penalties):
+            thetas = Solver(others_gram, parts).solve(np.transpose(moments))
+            estimates[i][:, places] = (held.product(thetas) + means).T
+    return estimates
 
 
-def _without_first(chosen: Chosen) -> Ints:
-    """The places of all thetas but the first part's."""
-    return np.delete(np.arange(len(chosen.theta)), places_of(chosen.parts)[0])
+def _stiffened(part: Shrunk, times: float) -> Shrunk:
+    """Return the term with those of its λs multiplied that could let it memorise a group."""
+    term = part.term
+    lambdas = part.lambdas.copy()
+    stiffer = np.maximum(times * part.lambdas, (times - 1) * LEAST_START * part.guess)
+    if isinstance(term, Curve):
+        # A term that memorised the groups may have left the slope with nothing to explain.
+        lambdas[STEPS] = min(lambdas[STEPS], part.guess[STEPS])
+        if len(term.knots) > 2:
+            lambdas[BENDS] = stiffer[BENDS]
+    elif not (isinstance(term, Season) or (isinstance(term, Category) and part.size <= FEW_VALUES)):
+        lambdas = stiffer
+    return replace(part, lambdas=lambdas.clip(max=MOST_LAMBDA))

@@ -1,79 +1,118 @@
-"""Leaks: columns that give the target away, because they were worked out from it."""
+"""Leaks: columns that give the target away, because they were worked out from it.
+
+There is one test. The target, and its log, are regressed on a smooth function of each of up to
+three columns, and the columns leak if next to nothing is left. In logs, products and ratios are
+sums, so this finds price / (age + 1) as well as price - discount.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.chebyshev import chebvander
+from scipy.linalg import lstsq
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.cells.arrays import Floats
+from linreg.cells.column import Column
 from linreg.cells.names import words
 from linreg.model.trained import Model
 
-# How much of the target's variance may be left. A name like the target's is evidence of its own.
+# The share of the target's variance that may be left. A name like the target's is evidence itself.
 ROUNDING = 1e-5
-ROUNDING_OF_A_NAMED_PAIR = 5e-3
-ROUNDING_OF_RANKS = 10 * ROUNDING  # rounding makes ties, which blur ranks
-PAIR_GAIN = 10  # a pair must leave this many times less than either of its columns does alone
-FEWEST_ROWS = 10  # for a correlation
-FEWEST_VALUES = 8  # with fewer, ranks agree by chance
-MOST_COLUMNS = 40  # those that matter most
-MOST_ROWS = 5000
+ROUNDING_IF_NAMED = 5e-3
+BLUR_OF_RANKS = 10  # Rounding makes ties, so ranks may leave this many times more.
+GAIN = 10  # A further column must leave this many times less than was left without it.
+USUAL = 0.9  # Spreads are measured at this quantile, so that one giant row cannot fake a fit.
+DEGREE = 6  # of a smooth function
+ROWS_FOR_A_TERM = 3  # at least
+FEWEST_VALUES = 8  # of the target. With fewer, an exact fit can be chance.
+MOST_CATEGORIES = 12
+LEADING_COLUMNS = 3  # One of those that matter most must be part of a leak of several columns.
+MOST_COLUMNS = 40
+THIRD_COLUMNS = 12  # Those that matter most are tried with each of the best few pairs.
+MOST_ROWS = 500
 
 
 def find_leak(model: Model, sample: pd.DataFrame) -> list[str]:
-    """A column that alone gives the target, or two whose sum, difference, product or ratio does."""
-    names = [column.name for column in model.asking_order if column.kind == "number"]
-    names = names[:MOST_COLUMNS]
-    stride = 1 + len(sample) // MOST_ROWS
-    table = sample[[*names, model.target]].iloc[::stride]
-    if not names or table[model.target].nunique() < FEWEST_VALUES:
+    """Return the columns that each give the target away, or the two or three that do together."""
+    table = sample.iloc[:: 1 + len(sample) // MOST_ROWS]
+    y = table[model.target].to_numpy()
+    columns = list(filter(_may_leak, model.asking_order))[:MOST_COLUMNS]
+    if not columns or len(np.unique(y)) < FEWEST_VALUES:
         return []
+    bases = {column.name: _basis(table[column.name], column) for column in columns}
     target_words = set(words(model.target))
-    is_named = np.array([target_words <= set(words(name)) for name in names])
-    logs = table.where(table > 0).apply(np.log)  # in which products and ratios are sums
-    plain = _correlations(table)
-    logged = _correlations(logs)
+    named = {name for name in bases if target_words <= set(words(name))}
 
-    # One column: it is a line in the target, or in the target's log.
-    with_log_target = pd.concat([table.iloc[:, :-1], logs.iloc[:, -1]], axis=1)
-    left = np.fmin(_left_by_each(plain), _left_by_each(_correlations(with_log_target)))
-    # Ranks would take any exact curve for a leak, so they count only under a telling name.
-    left_by_ranks = _left_by_each(_correlations(table.rank()))
-    same_order = is_named & (left_by_ranks < ROUNDING_OF_RANKS)
-    alone = (left < ROUNDING) | same_order
-    if alone.any():
-        return [name for name, leaks in zip(names, alone, strict=True) if leaks]
-    return [names[i] for i in _leaking_pair(plain, logged, is_named)]
+    def left_by(names: Sequence[str]) -> float:
+        return _left(np.hstack([bases[name] for name in names]), y)
 
+    # One column must be a line. A curve may be a law of nature, so it counts only with a telling
+    # name, and then any curve does that keeps the target's order.
+    numbers = [column.name for column in columns if not column.is_text]
+    alone = []
+    for name in numbers:
+        left = _left(bases[name][:, :1], y)
+        if name in named:
+            ranks = table[[name, model.target]].dropna().rank().to_numpy()
+            left = min(left, _left(ranks[:, :1], ranks[:, 1]) / BLUR_OF_RANKS)
+        if left < ROUNDING:
+            alone.append(name)
+    if alone:
+        return alone
 
-def _leaking_pair(plain: Floats, logged: Floats, is_named: Mask) -> Sequence[np.intp]:
-    """The places of the two columns that best give the target away, if any two do."""
-    left = np.fmin(_left_by_pairs(plain), _left_by_pairs(logged))
-    left_alone = np.fmin(_left_by_each(plain), _left_by_each(logged))
-    needs_both = left < np.minimum.outer(left_alone, left_alone) / PAIR_GAIN
-    allowed = np.where(is_named, ROUNDING_OF_A_NAMED_PAIR, ROUNDING)
-    leaks = needs_both & (left < np.maximum.outer(allowed, allowed))
-    if not leaks.any():
-        return []
-    closest = np.where(leaks, left, 1).argmin()
-    return np.unravel_index(closest, left.shape)
-
-
-def _correlations(table: pd.DataFrame) -> Floats:
-    return table.corr(min_periods=FEWEST_ROWS).to_numpy()
-
-
-def _left_by_each(correlations: Floats) -> Floats:
-    """1 - R², for the regression of the last column on each of the others."""
-    return 1 - correlations[-1, :-1] ** 2
+    starts: list[tuple[str, ...]] = [(name,) for name in numbers[:LEADING_COLUMNS]]
+    for partners in (list(bases), list(bases)[:THIRD_COLUMNS]):  # pairs, and then triples
+        tried = [{*start, name} for start in starts for name in partners if name not in start]
+        in_order = dict.fromkeys(tuple(name for name in bases if name in each) for each in tried)
+        starts = sorted(in_order, key=left_by)[:LEADING_COLUMNS]
+        if not starts:
+            break
+        best = starts[0]
+        left = left_by(best)
+        without_one = min(left_by([name for name in best if name != lost]) for lost in best)
+        allowed = ROUNDING_IF_NAMED if named.intersection(best) else ROUNDING
+        if left < min(allowed, without_one / GAIN) and without_one > ROUNDING**2:
+            return list(best)
+    return []
 
 
-@np.errstate(all="ignore")
-def _left_by_pairs(correlations: Floats) -> Floats:
-    """1 - R², for the regression of the last column on each two of the others."""
-    with_target = correlations[-1, :-1]
-    between = correlations[:-1, :-1]
-    explained = np.add.outer(with_target**2, with_target**2)
-    explained -= 2 * between * np.outer(with_target, with_target)
-    apart = 1 - between**2  # next to 0 where the two are one column in effect
-    return np.where(apart > ROUNDING, abs(1 - explained / apart), np.nan)
+def _may_leak(column: Column) -> bool:
+    return column.kind == "number" or 1 < len(column.categories) <= MOST_CATEGORIES
+
+
+def _basis(cells: "pd.Series[float]", column: Column) -> Floats:
+    """Return the (rows, terms) basis of a smooth function of a column. A blank cell gives NaN.
+
+    A number has itself, its log, and polynomials in the log of its distance from its lowest value.
+    """
+    if column.is_text:
+        return pd.get_dummies(pd.factorize(cells)[0], drop_first=True).to_numpy(float)
+    x = cells.to_numpy()
+    low = cells.min()
+    terms = [(x - low) / (cells.max() - low or 1)]
+    degree = min(DEGREE, cells.nunique() - 2, len(x) // (4 * ROWS_FOR_A_TERM) - 2)
+    if low > 0:
+        terms.append(np.log(x / low))
+    if degree > 0:
+        logs = np.log1p(10 * terms[0]) / np.log1p(10)  # from 0 to 1
+        terms += list(chebvander(2 * logs - 1, degree).T[1:])
+    return np.column_stack(terms)
+
+
+def _left(X: Floats, y: Floats) -> float:
+    """Return the share of the variance that a regression on X leaves, of y or else of its log."""
+    is_filled = np.isfinite(X).all(axis=1)
+    rows = np.count_nonzero(is_filled)
+    if rows < max(FEWEST_VALUES, ROWS_FOR_A_TERM * X.shape[1]):
+        return 1.0
+    X = X[is_filled] - X[is_filled].mean(axis=0)
+    y = y[is_filled]
+    targets = np.column_stack([y, np.log(y)] if y.min() > 0 else [y])
+    spreads = np.quantile(abs(targets - np.median(targets, axis=0)), USUAL, axis=0)
+    if not spreads.all():
+        return 1.0
+    targets -= targets.mean(axis=0)
+    residuals = targets - X @ lstsq(X, targets, lapack_driver="gelsy")[0]
+    shares = (np.quantile(abs(residuals), USUAL, axis=0) / spreads) ** 2
+    return float(shares.min() * rows / (rows - X.shape[1] - 1))

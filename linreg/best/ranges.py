@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.best.candidates import curve_of, smoothed
+from linreg.best.candidates import smoothed
+from linreg.best.knots import curve_of
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.cells.arrays import Floats
 from linreg.model import student
@@ -31,6 +32,8 @@ STIFFER = 30.0  # times the first λs of the mean: noise is harder to measure
 ROUNDS = 5
 LARGEST_RATIO = 8.0  # that one row may pull a size by
 NEIGHBOURS = 600  # rows, at least, from which the ratios at one estimate are taken
+NEIGHBOURING_GROUPS = 100  # likewise
+GROUP_STIFFNESS = 0.1  # tuned: the first λs are multiplied by this for each row of a group
 SMALLEST_SIZE = 0.01  # of the average miss: where rows fit exactly, a log has no floor
 FIRST_SHIFT = 0.05  # of the average miss, so that a miss of 0 has a log to start from
 ATOM_NEIGHBOURS = 150  # rows, that say how likely the lowest or highest value is
@@ -45,6 +48,7 @@ class LeftOut(NamedTuple):
     fitted: Floats  # by the full fit. Leave-one-out estimates would sort rows by their own miss
     misses: Floats  # leave-one-out
     doubts: Floats  # the multiple of the noise's variance that is due to rare categories
+    group_size: float  # how many of these rows an average group has, or 0 without --groups
 
 
 class Noise(NamedTuple):
@@ -71,13 +75,18 @@ def doubts_of(parts: list[Shrunk], counts: Floats) -> Floats:
     return doubts
 
 
-def learn_noise(rows: LeftOut, parts: list[Shrunk], by_terms: bool) -> Noise:
-    """Rows in groups miss together, so terms would only memorise which groups missed."""
+def learn_noise(rows: LeftOut, parts: list[Shrunk]) -> Noise:
+    """Return the expected size of an error, as a function of the estimate and the narrow terms.
+
+    Rows in groups miss together, so terms would only memorise which groups missed. There, the size
+    follows the estimate alone, with a fixed penalty that counts each group as one row.
+    """
     sizes = abs(rows.misses) / np.sqrt(rows.doubts)
     mean = max(sizes.mean(), 1e-150)
     curve = curve_of(ESTIMATE, rows.fitted, ESTIMATE_KNOTS) or _flat(rows.fitted[0])
-    narrow = _narrow(parts) if by_terms else {}
-    own = [part.restarted(STIFFER) for part in narrow.values()] + [smoothed(curve)]
+    narrow = {} if rows.group_size else _narrow(parts)
+    own = [part.restarted(STIFFER) for part in narrow.values()]
+    own.append(smoothed(curve).restarted(GROUP_STIFFNESS * rows.group_size or 1))
     X = design_of(rows.frame.assign(**{ESTIMATE: rows.fitted}), [part.term for part in own])
     gram = X.gram()
 
@@ -89,7 +98,8 @@ def learn_noise(rows: LeftOut, parts: list[Shrunk], by_terms: bool) -> Noise:
         theta = solver.fit(X, working)
         logs = X.times(theta)
         residuals = working - logs
-        own, _ = solver.learn(theta, float(residuals @ residuals), len(sizes))
+        if not rows.group_size:
+            own, _ = solver.learn(theta, float(residuals @ residuals), len(sizes))
         logs_within = logs.clip(*bounds)
         working = logs_within + (sizes / np.exp(logs_within)).clip(max=LARGEST_RATIO) - 1
     last_working = logs + residuals
@@ -110,11 +120,12 @@ def misses_of(rows: LeftOut, noise: Noise, doubts: Floats, widening: float) -> M
     ratios = widening * rows.misses / row_sizes
     floor = _atom(rows.y, rows.y.min())
     ceiling = _atom(rows.y, rows.y.max())
+    neighbours = max(NEIGHBOURS, len(ratios) // 4, round(NEIGHBOURING_GROUPS * rows.group_size))
     below = []
     above = []
     for estimate in noise.estimates:
         nearest = np.argsort(abs(rows.fitted - estimate), kind="stable")
-        near = ratios[nearest[: max(NEIGHBOURS, len(ratios) // 4)]]
+        near = ratios[nearest[:neighbours]]
         closest = nearest[:ATOM_NEIGHBOURS]
         below.append(_to_atom(_reach(-near), floor, rows, closest, row_sizes))
         above.append(_to_atom(_reach(near), ceiling, rows, closest, row_sizes))

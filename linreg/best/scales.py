@@ -71,13 +71,14 @@ def scales_for(draft: Draft, sample: pd.DataFrame) -> list[TargetScale]:
     return [TargetScale(is_log=True, shift=shift), TargetScale()]
 
 
-def errors_by_scale(means: dict[TargetScale, Floats], actual: Floats) -> dict[TargetScale, float]:
-    """Squared misses over the estimate, as Pearson's χ² has them, so that small rows count too.
+def errors_of(rivals: list[Floats], actual: Floats) -> Floats:
+    """Return each rival's mean of squared error over estimate, which is Pearson's χ² per row.
 
-    All the scales share one divisor: only then is the true mean the best estimate.
+    That lets small rows count too. All the rivals share one divisor, their average estimate,
+    because only then is the true mean the best estimate.
     """
-    divisor = np.mean(list(means.values()), axis=0) + EVEN_SHARE * actual.mean()
-    errors = {}
-    for scale, own in means.items():
-        errors[scale] = float(np.mean((own - actual) ** 2 / divisor))
-    return errors
+    estimates = np.array(rivals)
+    divisor = estimates.mean(axis=0) + EVEN_SHARE * actual.mean()
+    if actual.min() < 0:
+        divisor = 1.0
+    return np.asarray(np.mean((estimates - actual) ** 2 / divisor, axis=1))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.best.candidates import COMMON_SHARE, knots_of, repeats, seasons_of
+from linreg.best.candidates import COMMON_SHARE, repeats, seasons_of
+from linreg.best.knots import disguised, private_values, quantiles_of
 from linreg.best.shrinkage import Shrunk, shrunk
 from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
@@ -173,6 +174,7 @@ def _codes(rows: FrameRows, columns: list[Column], scores: Floats) -> Iterator[C
         values, counts = np.unique(filled // 1 if column.is_date else filled, return_counts=True)
         if 2 < len(values) < len(filled) / ROWS_FOR_A_CODE:
             commonest = np.argsort(-counts, kind="stable")[:MOST_CODES]
+            commonest = commonest[counts[commonest] > 1]  # A code must not be one row's own cell.
             term = Codes(column.name, values[commonest].tolist(), by_day=column.is_date)
             yield _measured(term, _axis(rows, term).cells, scores)
 
@@ -213,11 +215,13 @@ def _coarse(rows: FrameRows, term: Term, size: int) -> Term | None:
     if not isinstance(term, Curve):
         return None
     x = term.number(rows)
-    knots = knots_of(x[np.isfinite(x)], size)
+    filled = x[np.isfinite(x)]
+    quantiles = quantiles_of(filled, size)
     common_blanks = term.blanks and np.isnan(x).mean() >= COMMON_SHARE
-    if len(knots) < 2:
+    if len(quantiles) < 2:
         return None
-    return term._replace(knots=knots.tolist(), blanks=bool(common_blanks))
+    knots = disguised(quantiles, private_values(filled, public=term.knots))
+    return term._replace(knots=knots, blanks=bool(common_blanks))
 
 
 def _axis(rows: FrameRows, term: Term) -> Axis:

@@ -24,7 +24,6 @@ LEAST_EDF = 1e-9  # rounding can take it below 0
 MOST_LEVERAGE = 0.999  # at 1, nothing would be left to estimate a row from
 JITTER = 1e-12  # of the diagonal, so that rounding cannot leave Cholesky without a pivot
 STUDENT_FREEDOM = 4  # of the thetas' prior: heavy tails let one dear category stand out
-MANY_THETAS = 1000  # past which single precision saves time worth having
 ROWS_AT_ONCE = 500  # whose leverage is found together
 TINY = 1e-300
 
@@ -120,9 +119,12 @@ class Solver:
         A[np.diag_indices_from(A)] *= 1 + JITTER
         with all_cores(len(A)):
             self.cholesky, _ = lapack.dpotrf(A.T, lower=True, overwrite_a=True)  # .T spares a copy
-            # rootᵀroot is A⁻¹. It only judges λs and misses, so a large one needs fewer digits.
-            invert = lapack.strtri if len(A) > MANY_THETAS else lapack.dtrtri
-            self.root: Floats = invert(self.cholesky, lower=True)[0]
+
+    @cached_property
+    def root(self) -> Floats:
+        """Return the inverse of the Cholesky factor, for which rootᵀroot is A⁻¹."""
+        with all_cores(len(self.cholesky)):
+            return np.asarray(lapack.dtrtri(self.cholesky, lower=True)[0])
 
     def solve(self, moment: Floats) -> Floats:
         """θ, from Xᵀy."""
@@ -138,10 +140,11 @@ class Solver:
 
     def leverage(self, X: Design) -> Floats:
         """xᵀA⁻¹x for each row: the share of its estimate that is its own target."""
+        root = self.root
 
         def of_rows(start: int) -> Floats:
-            whitened = X.take(slice(start, start + ROWS_AT_ONCE)).product(self.root.T)
-            return np.asarray(np.vecdot(whitened, whitened), float)
+            whitened = X.take(slice(start, start + ROWS_AT_ONCE)).product(root.T)
+            return np.asarray(np.vecdot(whitened, whitened))
 
         tasks = (partial(of_rows, start) for start in range(0, X.rows, ROWS_AT_ONCE))
         with threads(cores()) as pool:
@@ -149,7 +152,7 @@ class Solver:
 
     def hat(self, X: Design) -> Floats:
         """XA⁻¹Xᵀ, for a few rows. Its diagonal is their leverage."""
-        whitened = X.product(self.root.T).astype(float)
+        whitened = X.product(self.root.T)
         return np.asarray(whitened @ whitened.T)
 
     def learn(self, theta: Floats, squares: float, rows: int) -> tuple[list[Shrunk], float]:

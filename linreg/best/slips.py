@@ -1,5 +1,6 @@
 """Slips: the rare rows whose target is mistyped. A slip is alone, and a dear group is not."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,10 @@ from linreg.best.shrinkage import left_out
 from linreg.cells.arrays import Floats, Ints
 from linreg.model.design import Design
 
-MOST_SLIPS = 5
+# The limit on slips is the square root of the rows or 3% of them, whichever is less, within these.
+LEAST_LIMIT = 5
+MOST_SLIPS = 150
+SHARE_OF_SLIPS = 0.03
 ROWS_FOR_A_SLIP = 8  # at least
 TAIL_ROWS = 20  # the next furthest after the slips, from which the tail's weight is measured
 WATCHED_ROWS = 200  # so many, since a slip drags its neighbours in among the furthest
@@ -39,7 +43,8 @@ def lone_rows(watched: Watched, counts: Floats, rows: int, is_log: bool, least: 
     peeled_misses: list[float] = []
     beyond = 0  # how many of them stand past a gap
     misses = left_out(residuals, hat.diagonal())
-    for _ in range(min(MOST_SLIPS, rows // ROWS_FOR_A_SLIP)):
+    limit = np.clip(min(math.sqrt(rows), SHARE_OF_SLIPS * rows), LEAST_LIMIT, MOST_SLIPS)
+    for _ in range(min(int(limit), rows // ROWS_FOR_A_SLIP)):
         row = int(abs(misses).argmax())
         if row in peeled:
             break

@@ -78,16 +78,16 @@ class Solved(NamedTuple):
     slips: list[int]  # the positions of the rows that were left out
 
 
-def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks, keeps_lambdas: bool) -> Solved:
+def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks, has_groups: bool) -> Solved:
     """Slips are judged once, against all the rows. A verdict not foreseen costs another pass."""
-    solve = partial(_solve, target, chosen, blocks, keeps_lambdas)
+    solve = partial(_solve, target, chosen, blocks, has_groups)
     solved = solve(chosen.suspects)
     slips = _slips(target, chosen, solved)
     return solved if slips == solved.slips else solve(slips)
 
 
 def _solve(
-    target: str, chosen: Chosen, blocks: Blocks, keeps_lambdas: bool, slips: list[int]
+    target: str, chosen: Chosen, blocks: Blocks, has_groups: bool, slips: list[int]
 ) -> Solved:
     reuses_gram = not chosen.rows.isin(slips).any()
     summed = chosen.rows if reuses_gram else chosen.rows[:0]
@@ -98,10 +98,13 @@ def _solve(
         gram += chosen.gram
 
     # What the choice did not see may hold a rare, dear group: let the λs find it.
-    is_longer = sums.rows > MUCH_LONGER * len(chosen.rows) and not keeps_lambdas
+    is_longer = sums.rows > MUCH_LONGER * len(chosen.rows)
     acquitted = set(chosen.suspects) - set(slips)
-    relearns = is_longer or bool(acquitted)
+    relearns = (is_longer or bool(acquitted)) and not has_groups
     parts = list(map(_loosened, chosen.parts)) if relearns else chosen.parts
+    if has_groups:  # More rows of the same groups are no more evidence, so the λs grow with them.
+        growth = sums.rows / len(chosen.rows)
+        parts = [replace(part, lambdas=growth * part.lambdas) for part in parts]
     slopes = np.append(0, chosen.theta[1:])  # the intercept stays in e, which keeps its digits
     moment = sums.moment + gram @ slopes
     for _ in range(RELEARNING_ROUNDS if relearns else 1):

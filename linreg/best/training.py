@@ -15,6 +15,7 @@ from linreg.errors import LinregError
 from linreg.extract import Account, Choice, Source, Table, Tally, extract, for_training, header_of
 from linreg.extract.columns.tally import MOST_CATEGORIES, Extent
 from linreg.extract.columns.usable import ID
+from linreg.extract.table.doubts import close_calls
 from linreg.model.best_model import BestModel
 from linreg.model.panel import check_series
 from linreg.model.stray_dates import Stray, stray_check
@@ -34,6 +35,7 @@ class BestTraining:
     options: Options
     sample: pd.DataFrame
     fitted: Fitted
+    rival: Draft | None  # the plain model that the report compares it with
     leak: list[str]  # columns that give the target away
     runs: list[str]  # features that repeat together, as if in groups
 
@@ -49,8 +51,9 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
     table, sample, found = _read(sources, options, pool)
     if found and found[0].names:
         check_series(len(sample.drop_duplicates(found[0].names)), found[0])
+    table.account.notes = close_calls(table, quotes=False)
     draft = _draft(table, sample, options)
-    fitted = fit_best(draft, sample, table.map, found, _plain_rival(draft, table))
+    fitted = fit_best(draft, sample, table.map, found)
     strays = [check for check in table.choice.row_checks if isinstance(check, Stray)]
     limits = {check.column: [check.low, check.high] for check in strays}
     model = fitted.model.replace(origin=Origin(date_limits=limits))
@@ -61,7 +64,8 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
     skipped = table.choice.skipped | idle
     leak = find_leak(model, sample)
     runs = [] if any(timeline.names for timeline in found) else table.runs()
-    return BestTraining(model, table.account, skipped, options, sample, fitted, leak, runs)
+    rival = _plain_rival(draft, table)
+    return BestTraining(model, table.account, skipped, options, sample, fitted, rival, leak, runs)
 
 
 def _read(

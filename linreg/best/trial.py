@@ -1,19 +1,22 @@
-"""The trial: estimates of rows that had no part in any choice.
+"""The trial: a cross-validation in which every choice is made again without the held-out rows.
 
-They are a quick stand-in for a finished model's: smeared by one amount, and with no drifts.
+Each fold gets a finished model, which answers through the predictor that users get.
 """
 
 import math
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from linreg.best.choosing import Chosen, choose
+from linreg.best.finishing import finish
+from linreg.best.groups import for_new_groups
 from linreg.best.scales import TargetScale
-from linreg.best.shrinkage import Shrunk, design_of
-from linreg.cells.arrays import Floats
+from linreg.best.shrinkage import Shrunk
+from linreg.cells.arrays import Floats, Mask
 from linreg.errors import LinregError
+from linreg.model.blocks import one_block
 from linreg.model.design import FrameRows, design
 from linreg.model.folds import folds_of
 from linreg.model.least_squares import refit
@@ -24,63 +27,90 @@ from linreg.model.trained import Draft
 
 FEWEST_ROWS = 5
 FOLDS = 5
-ENOUGH_ROWS = 400  # folds are tried until so many rows have been held out
+ENOUGH_ROWS = 400  # Folds are tried until so many rows have been held out,
+ENOUGH_GROUPS = 100  # and, with --groups, so many groups.
+PLENTY = 2_500  # rows, from which a choice made on four fifths of them is good enough (tuned)
 
 
-class Trial(NamedTuple):
-    first: Chosen  # on the rows outside the first fold
-    # By position: the `actual` target, its `estimate`, the `centre` of its range, which from a log
-    # is a median, and the `plain` model's estimate.
-    rows: pd.DataFrame
+class Trial:
+    """Holds out folds of some distinct rows. Nothing is fitted until it is asked for."""
 
-    def without(self, slips: list[int]) -> "Trial":
-        return Trial(self.first, self.rows.drop(slips, errors="ignore"))
+    def __init__(
+        self, draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
+    ) -> None:
+        self.draft = draft
+        self.frame = frame
+        self.candidates = candidates
+        self.scales = scales
+        groups = draft.spec.groups
+        numbered = frame.reset_index(drop=True)  # lines would differ between formats
+        split = folds_of(numbered, is_whole=True, count=FOLDS, seed=draft.spec.seed, groups=groups)
+        folds = split(numbered)
+        share = ENOUGH_ROWS / len(frame)
+        if groups:
+            share = max(share, ENOUGH_GROUPS / frame[groups].nunique())
+        count = min(split.count, math.ceil(share * FOLDS))
+        self.held_out: list[Mask] = [folds == fold for fold in range(count)]
 
+    @property
+    def has_plenty(self) -> bool:
+        """Return whether the table is so long that the first fold's choice can be kept."""
+        is_long = len(self.frame) >= PLENTY and len(self.held_out) == 1
+        return is_long and self.frame[self.draft.target][~self.held_out[0]].nunique() > 1
 
-def run_trial(
-    draft: Draft,
-    frame: pd.DataFrame,
-    candidates: list[Shrunk],
-    scales: list[TargetScale],
-    plain: Draft | None,
-) -> Trial | None:
-    """None if there are too few rows, or too few that differ."""
-    if len(frame) < FEWEST_ROWS:
-        return None
-    numbered = frame.reset_index(drop=True)  # lines would differ between formats
-    spec = draft.spec
-    split = folds_of(numbered, is_whole=True, count=FOLDS, seed=spec.seed, groups=spec.groups)
-    folds = split(numbered)
-    wanted = math.ceil(ENOUGH_ROWS * FOLDS / len(frame))
-    choices = []
-    results = []
-    for fold in range(min(folds.max() + 1, wanted)):
-        rows = frame[folds != fold]
-        held = frame[folds == fold]
-        try:
-            chosen = choose(draft, rows, candidates, scales)
-        except LinregError:
+    @cached_property
+    def first_choice(self) -> Chosen:
+        """Return the choice that is made without the first fold."""
+        return self._choice(self.held_out[0])
+
+    @cached_property
+    def estimates(self) -> "pd.Series[float] | None":
+        """Return each held-out row's estimate, or None if some fold cannot be fitted."""
+        if len(self.frame) < FEWEST_ROWS:
             return None
-        choices.append(chosen)
-        fitted = _fitted(chosen, draft.target, rows, held)
-        smearing = chosen.noise_sd**2 / 2 if chosen.scale.is_log else 0
-        result = {
-            "actual": held[draft.target],
-            "estimate": chosen.scale.in_units(fitted + smearing),
-            "centre": chosen.scale.in_units(fitted),
-            "plain": _plain_estimates(plain, rows.drop(chosen.suspects), held),
-        }
-        results.append(pd.DataFrame(result))
-    return Trial(choices[0], pd.concat(results))
+        found = []
+        for fold, is_held in enumerate(self.held_out):
+            try:
+                chosen = self._choice(is_held) if fold else self.first_choice
+            except LinregError:
+                return None
+            rows = self.frame[~is_held]
+            held = self.frame[is_held]
+            model, _ = finish(self.draft, chosen, rows, one_block(rows), timelines=[])
+            found.append(pd.Series(predictor(model)(held)[0], held.index))
+        return pd.concat(found)
+
+    def misses(self, plain: Draft | None, slips: list[int]) -> pd.DataFrame | None:
+        """Return the absolute error of `best` and of the `plain` model in each held-out row.
+
+        The `slips` are left out. The plain model's error is NaN where it has no estimate.
+        """
+        if self.estimates is None:
+            return None
+        is_kept = ~self.frame.index.isin(slips)
+        rival = []
+        for is_held in self.held_out:
+            held = self.frame[is_held]
+            estimates = _plain_estimates(plain, self.frame[~is_held & is_kept], held)
+            rival.append(pd.Series(estimates, held.index))
+        both = pd.DataFrame({"best": self.estimates, "plain": pd.concat(rival)})
+        both = both.drop(slips, errors="ignore")
+        return both.sub(self.frame.loc[both.index, self.draft.target], axis=0).abs()
+
+    def _choice(self, is_held: Mask) -> Chosen:
+        return choose_for(self.draft, self.frame[~is_held], self.candidates, self.scales)
 
 
-def _fitted(chosen: Chosen, target: str, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
-    y = chosen.scale.of(rows[target].drop(chosen.suspects).to_numpy())
-    return design_of(held, chosen.terms).times(chosen.theta).clip(y.min(), y.max())
+def choose_for(
+    draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
+) -> Chosen:
+    """Return the terms, penalties and scale for new rows or, with --groups, for new groups."""
+    chosen = choose(draft, frame, candidates, scales)
+    return for_new_groups(draft, frame, chosen, scales) if draft.group_only_column else chosen
 
 
 def _plain_estimates(plain: Draft | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
-    """NaN where a plain model has none."""
+    """Return the estimates of the `held` rows by a plain model of `rows`, or NaN for none."""
     none = np.full(len(held), np.nan)
     if not plain:
         return none

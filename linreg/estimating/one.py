@@ -129,7 +129,7 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
         values[model.range_weights] = cells[model.range_weights]
     lower, upper = map(in_units, ends) if ends else (None, None)
     rows = question.rows
-    outside = [column.name for column in known if is_outside(column, rows)]
+    outside = [column.name for column in known if model.is_outside(column, rows)]
     unmeasured = [column.name for column in known if is_unmeasured(model, column, rows)]
     return Estimate(
         estimate=in_units(model.fitted(question)),
@@ -143,14 +143,6 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
         unfamiliar=[],
         unmeasured=unmeasured,
     )
-
-
-def is_outside(column: Column, rows: Rows) -> Any:
-    """Whether a number is outside the training range."""
-    if column.is_text:
-        return False
-    x = rows.number(column.name)
-    return (x < column.low) | (x > column.high)
 
 
 def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:

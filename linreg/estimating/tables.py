@@ -16,7 +16,7 @@ from linreg.cells.kept import Kept
 from linreg.cells.names import fold
 from linreg.errors import LinregError
 from linreg.estimating.ahead import rows_ahead
-from linreg.estimating.one import is_outside, is_unmeasured
+from linreg.estimating.one import is_unmeasured
 from linreg.extract import (
     Account,
     Choice,
@@ -254,7 +254,7 @@ def _estimate_block(
     for name, is_new in model.unfamiliar_in(rows).items():
         odd[Remark("unfamiliar", name)] = is_new
     for column in model.features:
-        odd[Remark("outside", column.name)] = is_outside(column, rows)
+        odd[Remark("outside", column.name)] = model.is_outside(column, rows)
         odd[Remark("unmeasured", column.name)] = is_unmeasured(model, column, rows)
     remarks = Counter({remark: int(np.count_nonzero(flags)) for remark, flags in odd.items()})
     return render_rows(found, cells, used, style), remarks

@@ -52,6 +52,20 @@ class BestModel(Model):
         is_carried = any(column.name in forecast.columns for forecast in self.best.forecasts)
         return column.name not in self.best.drifts and not is_carried
 
+    def range_of(self, column: Column) -> Column:
+        """Return the column or, for text with a curve, the number in it, with its range."""
+        curve = self._curve_of_text(column.name)
+        if curve:
+            return Column(f"the number in {column.name}", low=curve.knots[0], high=curve.knots[-1])
+        return column
+
+    def is_outside(self, column: Column, rows: Rows) -> Any:
+        curve = self._curve_of_text(column.name)
+        if not curve:
+            return super().is_outside(column, rows)
+        x = curve.number(rows)
+        return (x < curve.knots[0]) | (x > curve.knots[-1])
+
     def forecast_of(self, name: str) -> Forecast | None:
         return next((each for each in self.best.forecasts if each.column == name), None)
 
@@ -84,7 +98,7 @@ class BestModel(Model):
             if isinstance(term, Category | Words) and term.column == name:
                 stranger = stranger & term.is_new(rows)
             elif isinstance(term, Curve) and term.column == name:  # it reads 9 in a new "9 BHK"
-                stranger = stranger & rows.mapped(name, lambda text: not text[:1].isdigit())
+                stranger = stranger & rows.mapped(name, term.lacks_leading_number)
         return stranger
 
     def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
@@ -144,6 +158,12 @@ class BestModel(Model):
     def _labelled_by(self, name: str) -> Forecast | None:
         """Return the forecast whose series this column helps to pick out, if there is one."""
         return next((each for each in self.best.forecasts if name in each.labels), None)
+
+    def _curve_of_text(self, name: str) -> Curve | None:
+        """Return the curve of the number in this column's text, if that has a clear effect."""
+        curves = (term for term in self.terms if isinstance(term, Curve) and term.of_text)
+        has_effect = name in self.best.shares
+        return next((curve for curve in curves if curve.column == name and has_effect), None)
 
     def _is_mostly_new(self, words: Words, rows: Rows) -> Any:
         mostly_new = words.is_mostly_new(rows)

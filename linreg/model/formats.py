@@ -74,17 +74,18 @@ class ThetasFile(NamedTuple):
 
 # The format that first had each field. The others were there from the start, or `reshaped` makes
 # them from older ones.
-_SINCE: dict[Any, dict[str, int]] = {
-    ThetasFile: {
+_SINCE: dict[str, dict[str, int]] = {
+    "ThetasFile": {
         "target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2,
         "sums": 3, "groups": 3, "tests": 3, "relations": 3,
         "date_limits": 4,
     },
-    Spread: {"mean_weight": 3},
-    Column: {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
-    Reading: {"dates": 2},
-    Best: {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
-    Misses: dict.fromkeys(Misses._field_defaults, 3),
+    "Spread": {"mean_weight": 3},
+    "Column": {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
+    "Reading": {"dates": 2},
+    "Best": {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
+    "Curve": {"signed": 4},
+    "Misses": dict.fromkeys(Misses._field_defaults, 3),
 }  # fmt: skip
 
 
@@ -95,7 +96,7 @@ def term_class(kind: str) -> Any:
 
 def fields_in(record: Any, version: int = FORMAT) -> list[str]:
     """The fields of this type of record that a file of this format holds."""
-    since = _SINCE.get(record, {})
+    since = _SINCE.get(record.__name__, {})
     return [name for name in record._fields if since.get(name, 1) <= version]
 
 

@@ -265,6 +265,17 @@ class Model(Draft):
     def gives_medians(self) -> bool:
         return self.equation.logged
 
+    def range_of(self, column: Column) -> Column:
+        """Return the column whose range `is_outside` compares this feature with."""
+        return column
+
+    def is_outside(self, column: Column, rows: Rows) -> Any:
+        """Return, for each row, whether a feature's number is outside the training range."""
+        if column.is_text:
+            return False
+        x = rows.number(column.name)
+        return (x < column.low) | (x > column.high)
+
     def is_flat_beyond(self, column: Column) -> bool:
         """Whether a value outside the training range counts as the nearer end."""
         return False

@@ -11,7 +11,6 @@ from helpers import fit, flat, line_of, listings, numbers_in, run, write
 
 import linreg
 from linreg import LinregError
-from linreg.best import fitting
 from linreg.best.shrinkage import Solver, design_of, shrunk
 from linreg.model.terms.category import Category
 from linreg.model.terms.curve import Curve
@@ -120,7 +119,7 @@ def test_a_held_out_rows_target_does_not_reach_its_estimate(monkeypatch):
 def test_a_long_table_is_chosen_on_a_sample_and_fitted_on_every_row(monkeypatch, block_size):
     block_size(20_000)
     monkeypatch.setattr("linreg.best.training.SAMPLE_ROWS", 600)
-    monkeypatch.setattr(fitting, "PLENTY", 500)
+    monkeypatch.setattr("linreg.best.trial.PLENTY", 500)
     monkeypatch.setattr("linreg.best.solving.ROWS_AT_ONCE", 200)
     table, (new, truth) = adverts(8000)[0].sort_values("age", ignore_index=True), adverts(1000, 1)
     table.loc[7000, "price"] *= 100

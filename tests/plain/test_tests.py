@@ -182,12 +182,15 @@ def visits(seed, patients):
     return table.assign(y=50 + 3 * table.y + table.dose + random.normal(0, 0.3, len(table)))
 
 
-@pytest.mark.parametrize("patients, most", [(70, 1.0), (1500, 0.4)])
-def test_best_estimates_for_a_new_group(patients, most):
-    model = linreg.train(visits(0, patients), best=True, groups="patient_id").model
-    found = linreg.estimate_table(model, visits(1, 2000))
-    assert np.sqrt(np.mean((found.estimate - 50 - found.dose) ** 2)) < most
-    assert 0.9 < found.y.between(found.lower, found.upper).mean() < 0.99
+@pytest.mark.parametrize("patients", [70, 1500])
+def test_best_does_not_memorise_groups_by_their_traits(patients):
+    def errors(**options):
+        model = linreg.train(visits(0, patients), groups="patient_id", **options).model
+        found = linreg.estimate_table(model, visits(1, 2000))
+        assert 0.9 < found.y.between(found.lower, found.upper).mean() < 0.99
+        return np.sqrt(np.mean((found.estimate - found.y) ** 2))
+
+    assert errors(best=True) < 1.04 * errors()
 
 
 def test_folds_keep_a_group_together_and_the_report_points_to_the_option(shell):

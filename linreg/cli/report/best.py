@@ -24,7 +24,7 @@ FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
 
 def text(training: BestTraining) -> str:
     model = training.model
-    gaps = training.account.explained(gaps=True)
+    gaps = training.account.explained(gaps=True, quotes=False)
     before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
     before += _slips(training)
     before.append(_scale(training))
@@ -70,12 +70,11 @@ def _pairs(model: BestModel) -> list[str]:
 
 
 def _trial(training: BestTraining) -> list[str]:
-    trial = training.fitted.trial
-    if not trial:
+    rows = training.fitted.trial.misses(training.rival, training.fitted.slips)
+    if rows is None:
         return []
-    rows = trial.rows
-    ours = (rows.estimate - rows.actual).abs()
-    plain = (rows.plain - rows.actual).abs().dropna()
+    ours = rows["best"]
+    plain = rows["plain"].dropna()
     line = f"On {len(rows):,} held-out rows, the average miss is {amount(ours.mean())}."
     if plain.empty:
         return [line]
@@ -190,6 +189,8 @@ def _of_number(model: BestModel, column: Column, found: Profile) -> str:
         return "no common trend" if column.is_date else "none on average"
     if reach <= (1 + FLAT) * abs(rise):
         return f"{change(model, rise)} from {places[0]} to {places[-1]}"
+    if column.is_date:  # Any date that was named might be one row's own.
+        return f"up and down, by {change(model, reach)}"
     lowest = places[changes.argmin()]
     highest = places[changes.argmax()]
     return f"{change(model, reach)} at {highest}, lowest at {lowest}"

@@ -63,7 +63,8 @@ def caveats(model: Model, unknown: list[str], has_weights: bool) -> list[str]:
 
 def outside(model: Model, column: Column) -> str:
     flat = ", and counts as its nearer end" if model.is_flat_beyond(column) else ""
-    return f"warning: {column.name} is outside the training range, {span(column)}{flat}"
+    ranged = model.range_of(column)
+    return f"warning: {ranged.name} is outside the training range, {span(ranged)}{flat}"
 
 
 def unmeasured(model: Model, column: Column) -> str:

@@ -14,7 +14,8 @@ MOST_NOTES = 4
 _SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
-def what_was_read(account: Account) -> list[str]:
+def what_was_read(account: Account, quotes: bool = True) -> list[str]:
+    """Return the lines on the files and the rows left out. With `quotes`, they show bad cells."""
     sources = account.sources
     if len(sources) > MOST_FILES:
         files = f"{len(sources):,} files, {_name(sources[0])} to {_name(sources[-1])}"
@@ -24,7 +25,7 @@ def what_was_read(account: Account) -> list[str]:
     line += f", of which {account.used:,} are used." if account.dropped else "."
     if account.losses:
         line += " Left out:"
-    return [line, *causes(account.explained()), *account.notes[:MOST_NOTES]]
+    return [line, *causes(account.explained(quotes=quotes)), *account.notes[:MOST_NOTES]]
 
 
 def what_is_learnt(model: Model) -> str:

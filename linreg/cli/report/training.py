@@ -28,7 +28,8 @@ def report(training: Any, path: str, output: str | None, as_json: bool, all_thet
     tell = teller(as_json, output)
     is_plain = isinstance(training, PlainTraining)
     learnt = [what_is_learnt(training.model)] if is_plain else []
-    tell(wrapped(*what_was_read(training.account), *learnt, *what_was_skipped(training.skipped)))
+    read = what_was_read(training.account, quotes=not training.options.best)
+    tell(wrapped(*read, *learnt, *what_was_skipped(training.skipped)))
     if as_json:
         text = dumps(training.model)
         print(text if text.isascii() else json.dumps(json.loads(text), indent=2))

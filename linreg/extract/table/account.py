@@ -151,14 +151,14 @@ class Account:
             by_source.setdefault(source, []).append(line)
         return "; ".join(self.cite(source, lines) for source, lines in by_source.items())
 
-    def explained(self, gaps: bool = False) -> list[str]:
-        """One line for each cause, the costliest first."""
+    def explained(self, gaps: bool = False, quotes: bool = True) -> list[str]:
+        """Return a line for each cause, the costliest first. With `quotes`, each shows a cell."""
         losses = self.gaps if gaps else self.losses
         by_cause: dict[Cause, Loss] = {}  # over all the sources, so with positions for lines
         for (source, cause), loss in losses.items():
             _add_loss(by_cause, cause, loss, source * LINES_IN_SOURCE)
         causes = sorted(by_cause, key=lambda cause: -by_cause[cause].rows)
-        return [self._explain(cause, by_cause[cause]) for cause in causes]
+        return [self._explain(cause, by_cause[cause], quotes) for cause in causes]
 
     def require(self, rows: int, majority: bool = True, remedy: str = "") -> None:
         """Refuse a table with fewer usable rows than this, or whose `majority` is not usable."""
@@ -177,9 +177,9 @@ class Account:
     def _rows_lost(self, but_for: list[Cause]) -> int:
         return sum(loss.rows for (_, cause), loss in self.losses.items() if cause not in but_for)
 
-    def _explain(self, cause: Cause, loss: Loss) -> str:
+    def _explain(self, cause: Cause, loss: Loss, quotes: bool) -> str:
         what = " ".join(cause).strip()
-        if loss.example.strip():
+        if quotes and loss.example.strip():
             what += f", like {quoted(loss.example)}"
         where = self.cite_positions(loss.lines)
         if loss.rows > LINES_KEPT:

@@ -43,8 +43,15 @@ def check_cells(table: Table) -> None:
         _check_multipliers(column, tally, name)
 
 
-def close_calls(table: Table) -> list[str]:
-    """Where a suffix was multiplied out, or decimals were chosen that could be thousands."""
+def close_calls(table: Table, quotes: bool = True) -> list[str]:
+    """Return notes on suffixes that were multiplied out, and on decimals that could be thousands.
+
+    Without `quotes`, the digits of the cells that they show are replaced by #.
+    """
+
+    def shown(text: str) -> str:
+        return text if quotes else re.sub(r"\d", "#", text)
+
     notes = {}  # one for each column
     for source, column, tally, mark in _numeric_columns(table):
         name = column.name
@@ -52,7 +59,7 @@ def close_calls(table: Table) -> list[str]:
             text = tally.examples[MULTIPLIED].text
             number = read_number(text, mark or ".")
             if number:
-                notes[name] = f"{name} has {quoted(text)}, read as {number[0]:,.12g}."
+                notes[name] = f"{name} has " + shown(f"{quoted(text)}, read as {number[0]:,.12g}.")
         settled = table.reading.decimal or fold(name) in source.decimals or column.dates
         if settled or AMBIGUOUS not in tally.examples:
             continue
@@ -60,7 +67,7 @@ def close_calls(table: Table) -> list[str]:
             text = tally.examples[AMBIGUOUS].text
             other_mark = "," if mark == "." else "."
             notes[name] = (
-                f"{name} has numbers like {quoted(text)}, read as decimals. "
+                f"{name} has numbers like {shown(quoted(text))}, read as decimals. "
                 f"If they are thousands, give --decimal {other_mark}"
             )
     encodings = [source.encoding_note for source in table.sources if source.encoding_note]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from linreg.model.terms import Pair, Rows
 
+_SIGN = r"((?<![^\s(])[-\u2212])?"  # The dash of "A-15" or "10-15" is none.
 _NUMBER_AND_MINUTES = r"\b(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?"
 
 
@@ -19,6 +20,7 @@ class Curve(NamedTuple):
     usual: float  # stands in for a blank
     blanks: bool = False  # which also has a theta of its own, last
     of_text: bool = False  # the curve is of the first number in a text, like 2 in "2 BHK"
+    signed: bool = False  # whether that number keeps a minus sign. Before format 4, none did.
 
     @property
     def label(self) -> str:
@@ -34,7 +36,16 @@ class Curve(NamedTuple):
         return [f"{self.label}@{place}" for place in places]
 
     def number(self, rows: Rows) -> Any:
-        return rows.mapped(self.column, first_number) if self.of_text else rows.number(self.column)
+        """Return each row's number, or NaN where it has none."""
+        if not self.of_text:
+            return rows.number(self.column)
+        x = rows.remembered(self.column, "numbers", lambda: rows.mapped(self.column, first_number))
+        return x if self.signed else abs(x)
+
+    def lacks_leading_number(self, text: str) -> bool:
+        """Return whether a text starts with something other than its number."""
+        start = text.lstrip("-\u2212") if self.signed else text
+        return not start[:1].isdigit()
 
     def pairs(self, rows: Rows) -> list[Pair]:
         math = rows.math
@@ -52,9 +63,10 @@ class Curve(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def first_number(text: str) -> float:
-    """22:45 and 22h 45m are 22.75."""
-    found = re.search(_NUMBER_AND_MINUTES, text)
+    """Return the first number in a text, or NaN. Both 22:45 and 22h 45m are 22.75."""
+    found = re.search(_SIGN + _NUMBER_AND_MINUTES, text)
     if not found:
         return math.nan
-    minutes = int(found[2] or 0)
-    return float(found[1].replace(",", "")) + minutes / 60
+    minus, digits, minutes = found.groups()
+    size = float(digits.replace(",", "")) + int(minutes or 0) / 60
+    return -size if minus else size
