@@ -110,7 +110,7 @@ def _with_stops(misses: Misses, scale: TargetScale, lowest: float) -> Misses:
 
 
 def _widening(y: Floats, own: Floats, tried: Floats) -> float:
-    """Return how many times larger the trial's errors are than those of the `own` estimates.
+    """Return the trial's root mean square error over that of the `own` estimates, at least 1.
 
     The model's own held-out estimates flatter it, because those rows helped to choose its terms.
     All three arrays are on the fitted scale, and `tried` is NaN where the trial has no estimate.
@@ -119,7 +119,7 @@ def _widening(y: Floats, own: Floats, tried: Floats) -> float:
     honest = abs(y - tried)[is_tried]
     flattered = abs(y - own)[is_tried]
     cap = np.quantile(np.append(flattered, honest), TAME)
-    ratio = honest.clip(max=cap).sum() / max(flattered.clip(max=cap).sum(), 1e-300)
+    ratio = np.linalg.norm(honest.clip(max=cap)) / (np.linalg.norm(flattered.clip(max=cap)) or 1)
     return float(np.clip(ratio, 1, MOST_WIDENING))
 
 

@@ -165,7 +165,7 @@ def _best_scale(fit: Fit, actual: Floats, scales: list[TargetScale]) -> TargetSc
         y = scale.of(actual)
         residuals = y[some] - X.times(fit.solver.fit(fit.X, y))
         means.append(scale.as_means(y[some] - left_out(residuals, leverage), actual[some]))
-    return scales[errors_of(means, actual[some]).argmin()]
+    return scales[int(errors_of(means, actual[some]).mean(axis=1).argmin())]
 
 
 def _effects(

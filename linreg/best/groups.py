@@ -1,9 +1,12 @@
 """--best --groups: stiffen the pooled model until it suits groups that it has never seen.
 
 Rows of one group miss together, so penalties that are learnt from rows let a curve or a pair of
-columns memorise the groups. Cross-validation on whole groups therefore chooses two things: the
-scale, and one multiplier for the penalties of the flexible terms. Straight slopes and columns of
-few categories keep their penalties, so the stiffest choice is close to the plain model.
+columns memorise the groups. Cross-validation on whole groups therefore chooses the scale, and one
+multiplier for the penalties of the flexible terms. Straight slopes and columns of few categories
+keep their penalties, so the stiffest choice is close to the plain model.
+
+A trait is a column that never changes within a group, such as a patient's height. Even its slope
+rests on only one value for each group, so a second multiplier may shrink the traits altogether.
 """
 
 from dataclasses import replace
@@ -25,7 +28,6 @@ from linreg.model.trained import Draft
 
 FOLDS = 5
 MULTIPLIERS = [1, 10, 100, 1e3, 1e4, 1e6]
-AS_GOOD = 1.01  # tuned: the stiffest multiplier is taken whose error is within this of the least
 LEAST_START = 0.1  # of its first guess. A λ that has memorised groups is too small to multiply.
 STEPS, BENDS = 0, 1  # the places of a curve's penalties
 
@@ -39,19 +41,34 @@ def for_new_groups(
         return pooled
     actual = rows[draft.target].to_numpy()
     X = design_of(rows, pooled.terms)
-    stiffer = [[_stiffened(part, times) for part in pooled.parts] for times in MULTIPLIERS]
     targets = np.array([scale.of(actual) for scale in scales])
-    held_out = held_out_by_group(draft, rows, X, targets, stiffer)
 
-    means = [scale.as_means(each[j], actual) for each in held_out for j, scale in enumerate(scales)]
-    errors = errors_of(means, actual).reshape(len(stiffer), len(scales))
-    j = errors.min(axis=0).argmin()
-    i = np.flatnonzero(errors[:, j] <= AS_GOOD * errors.min())[-1]
-    theta = Solver(pooled.gram, stiffer[i]).fit(X, targets[j])
+    groups = pd.factorize(rows[draft.group_only_column])[0]
+
+    def best_of(penalties: list[list[Shrunk]]) -> tuple[list[Shrunk], int]:
+        """Return the stiffest set of λs that is as good as any, and the place of its scale."""
+        held_out = held_out_by_group(draft, rows, X, targets, penalties)
+        means = [
+            scale.as_means(each[j], actual) for each in held_out for j, scale in enumerate(scales)
+        ]
+        errors = np.array([np.bincount(groups, each) for each in errors_of(means, actual)], float)
+        errors = errors.reshape(len(penalties), len(scales), -1)
+        j = int(errors.sum(axis=2).min(axis=0).argmin())
+        return penalties[_stiffest(errors[:, j])], j
+
+    flatter = [[_flattened(part, times) for part in pooled.parts] for times in MULTIPLIERS]
+    parts, j = best_of(flatter)
+    values_in_a_group = rows.groupby(groups).nunique().max()
+    traits = set(values_in_a_group.index[values_in_a_group <= 1]) - {draft.group_only_column}
+    if traits:
+        quieter = [[_muted(part, traits, times) for part in parts] for times in MULTIPLIERS]
+        parts, j = best_of(quieter)
+
+    theta = Solver(pooled.gram, parts).fit(X, targets[j])
     noise_sd = float((targets[j] - X.times(theta)).std())
-    shares = shares_of(X, stiffer[i], theta, noise_sd)
+    shares = shares_of(X, parts, theta, noise_sd)
     return pooled._replace(
-        parts=stiffer[i], scale=scales[j], theta=theta, noise_sd=noise_sd, shares=shares
+        parts=parts, scale=scales[j], theta=theta, noise_sd=noise_sd, shares=shares
     )
 
 
@@ -78,7 +95,17 @@ def held_out_by_group(
     return estimates
 
 
-def _stiffened(part: Shrunk, times: float) -> Shrunk:
+def _stiffest(errors: Floats) -> int:
+    """Return the last row of (multipliers, groups) errors within a standard error of the best.
+
+    The standard error is that of the difference between the two rows, paired by group.
+    """
+    excess = errors - errors[errors.sum(axis=1).argmin()]
+    standard_errors = excess.std(axis=1, ddof=1) / np.sqrt(excess.shape[1])
+    return int(np.flatnonzero(excess.mean(axis=1) <= standard_errors)[-1])
+
+
+def _flattened(part: Shrunk, times: float) -> Shrunk:
     """Return the term with those of its λs multiplied that could let it memorise a group."""
     term = part.term
     lambdas = part.lambdas.copy()
@@ -91,3 +118,10 @@ def _stiffened(part: Shrunk, times: float) -> Shrunk:
     elif not (isinstance(term, Season) or (isinstance(term, Category) and part.size <= FEW_VALUES)):
         lambdas = stiffer
     return replace(part, lambdas=lambdas.clip(max=MOST_LAMBDA))
+
+
+def _muted(part: Shrunk, traits: set[str], times: float) -> Shrunk:
+    """Return the term with all its λs multiplied, if its columns are all traits."""
+    if not traits.issuperset(part.term.columns()):
+        return part
+    return replace(part, lambdas=(times * part.lambdas).clip(max=MOST_LAMBDA))

@@ -72,7 +72,7 @@ def scales_for(draft: Draft, sample: pd.DataFrame) -> list[TargetScale]:
 
 
 def errors_of(rivals: list[Floats], actual: Floats) -> Floats:
-    """Return each rival's mean of squared error over estimate, which is Pearson's χ² per row.
+    """Return the (rivals, rows) squared errors over the estimate, as Pearson's χ² has them.
 
     That lets small rows count too. All the rivals share one divisor, their average estimate,
     because only then is the true mean the best estimate.
@@ -81,4 +81,4 @@ def errors_of(rivals: list[Floats], actual: Floats) -> Floats:
     divisor = estimates.mean(axis=0) + EVEN_SHARE * actual.mean()
     if actual.min() < 0:
         divisor = 1.0
-    return np.asarray(np.mean((estimates - actual) ** 2 / divisor, axis=1))
+    return np.asarray((estimates - actual) ** 2 / divisor)
