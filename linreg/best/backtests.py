@@ -45,23 +45,23 @@ class Variances(NamedTuple):
     values: Floats  # (B, S)
 
 
-def backtests(history: History) -> list[Backtest]:
-    """Return a backtest from each origin, the earliest first."""
-    places = origins(history)
+def backtests(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[Backtest]:
+    """Return a backtest from each origin, the earliest first. They fit about so many `cells`."""
+    places = origins(history, cells)
     tasks = (partial(outlook, history.take(slice(known))) for known in places)
     is_large = history.values.size > CELLS_FOR_THREADS
     with threads(min(cores(), 2) if is_large else 1) as pool:  # each holds copies of the panel
         return list(map(Backtest, places, pool.run(tasks)))
 
 
-def origins(history: History) -> list[int]:
+def origins(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[int]:
     """Return how many dates each backtest is fitted on.
 
     The latest part of the history is cut into equal slots. Each slot's origin is the date whose
     weekday, month and so on the earlier origins have used least.
     """
     days = history.days
-    count = int(np.clip(CELLS_FOR_ORIGINS / history.values.size, FEWEST_ORIGINS, MOST_ORIGINS))
+    count = int(np.clip(cells / history.values.size, FEWEST_ORIGINS, MOST_ORIGINS))
     tried = min(TRIED_SHARE * np.ptp(days), max(TRIED_DAYS, TRIED_STEPS * history.step))
     first = max(FEWEST_DATES, int(days.searchsorted(days[-1] - tried, side="right")))
     places = np.arange(first, len(days))

@@ -24,6 +24,7 @@ PRIOR_DATES = 4  # A series' noise starts from the typical one, as if measured o
 SLIGHT_SEASON = 0.02  # tuned: a season with less than this share of the noise's variance is dropped
 MOST_LIFT = 1.0  # that turns the median of a log into its mean
 CELLS_TO_CHOOSE_ON = 60_000  # The scale of a larger panel is chosen on a sample of its series.
+CELLS_IN_TRIALS = 600_000  # that the backtests of one scale may fit, all told
 
 
 class Forward(NamedTuple):
@@ -176,7 +177,7 @@ def best_scale(
     misses = {}
     for scale, values in zip(scales, panel.means[1:], strict=True):
         series = rescaled(panel, values, scale, lift=None)
-        tests = series.lifted(backtests(series.history))
+        tests = series.lifted(backtests(series.history, CELLS_IN_TRIALS))
         forward = forward_miss(panel, series, tests, scale, rows, target, nothing, nothing)
         if not forward:
             return scales

@@ -205,9 +205,9 @@ class Design:
         """Return Xθ, where each row of X takes the row of the (k, p) `thetas` that `which` says."""
         product: Floats = np.vecdot(thetas[:, self.dense_places][which], self.numbers.T)
         padded = np.pad(thetas, [(0, 0), (0, 1)])
-        starts = which * padded.shape[1]
-        for slot in self.slots:
-            product += padded.take(starts + slot.columns) * slot.filled
+        for places, codes, values in self.slots:
+            own = padded[:, places].take(which * len(places) + codes)
+            product += own if values is None else own * values
         return product
 
     def against(self, y: Floats) -> Floats:

@@ -39,11 +39,13 @@ def _safe(cells: pa.Array, sep: str) -> pa.Array:
     _, data = buffers(cells)
     non_digits = data.tobytes().translate(None, delete=_PLAIN_NUMBER)
     has_signs = any(sign in non_digits for sign in _FORMULA_BYTES)
-    if has_signs and not _all_numbers(cells, non_digits):
-        cells = _disarm_formulas(cells)
-    if any(special.encode() in non_digits for special in (sep, '"', "\r", "\n")):
-        cells = _quote(cells, sep)
-    return cells
+    may_run = has_signs and not _all_numbers(cells, non_digits)
+    has_specials = any(special.encode() in non_digits for special in (sep, '"', "\r", "\n"))
+    if not (may_run or has_specials):
+        return cells
+    encoded = cells.dictionary_encode()  # Text repeats, and a pattern costs far more than a hash.
+    texts = _disarm_formulas(encoded.dictionary) if may_run else encoded.dictionary
+    return (_quote(texts, sep) if has_specials else texts).take(encoded.indices)
 
 
 def _all_numbers(cells: pa.Array, non_digits: bytes) -> bool:
