@@ -42,6 +42,7 @@ def options() -> cli.Parser:
     add("--log-target", action="store_true", help="fit ln(target): suits prices")
     add("--weights", metavar="NAME", help="weight each row by this column")
     add("--robust", action="store_true", help="standard errors that allow unequal noise (HC1)")
+    add("--equal-noise", action="store_true", help="the textbook's range, whatever the residuals")
     add("--groups", metavar="NAME", help="rows that belong together, like one person's")
     add("--degree", type=int, default=1, metavar="N", help="powers 1..N of each numeric feature")
     add("--no-intercept", dest="intercept", action="store_false", help="fit through the origin")

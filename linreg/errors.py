@@ -19,6 +19,7 @@ _KEYWORDS = {
     "-e": "epochs=", "-f": "data=", "-l": "learning_rate=", "-t": "target=", "-x": "features=",
     "--best": "best=True", "--log-target": "log_target=True", "--robust": "robust=True",
     "--no-header": "no_header=True", "--no-intercept": "intercept=False",
+    "--equal-noise": "equal_noise=True",
 }  # fmt: skip
 # A user's quoted text, which must stay as it is; or a flag, with any value that it is shown with.
 _FLAG = (

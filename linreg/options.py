@@ -35,6 +35,7 @@ class Options(NamedTuple):
     baseline: Sequence[str] = ()
     weights: str | None = None
     robust: bool = False
+    equal_noise: bool = False
     groups: str | None = None
     degree: int = 1
     intercept: bool = True
@@ -52,7 +53,8 @@ class Options(NamedTuple):
 
 
 _PLAIN_ONLY = (
-    "baseline weights robust degree intercept ridge solver learning_rate epochs batch_size"
+    "baseline weights robust equal_noise degree intercept ridge solver learning_rate epochs "
+    "batch_size"
 )
 
 
@@ -150,6 +152,7 @@ _NAME = _Rule(_text, "a name")
 _NAMES = _Rule(_names, "a list of names")
 _RULES = {
     **dict.fromkeys(["best", "log_target", "robust", "intercept", "plot", "no_header"], _SWITCH),
+    "equal_noise": _SWITCH,
     **dict.fromkeys(["target", "weights", "groups", "scheduler"], _NAME),
     **dict.fromkeys(["features", "exclude", "categorical", "baseline"], _NAMES),
     "degree": _Rule(_whole, f"from 1 to {MAX_DEGREE}", lambda n: 1 <= n <= MAX_DEGREE),

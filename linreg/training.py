@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from linreg import metrics
+from linreg.cells.names import full_name
 from linreg.denormalise import denormalise
 from linreg.extract import (
     Data,
@@ -22,7 +23,7 @@ from linreg.model.terms.formula import parse_formulas
 from linreg.model.thetas_file import dumps
 from linreg.model.trained import Model, Origin, TrainingFile, require_model
 from linreg.normalise import normalise
-from linreg.options import Path, training_options
+from linreg.options import Options, Path, training_options
 from linreg.output.files import replacing
 from linreg.plain.descent import check_descent, plan_descent, record_path, stand_in
 from linreg.plain.outcome import Diverged, PlainTraining, examine
@@ -45,6 +46,7 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
     training: PlainTraining | BestTraining
     likely_names = [options.target or "price", *options.features]
     sources = open_sources(data, options.reading, likely_names)
+    options = _with_full_names(options, list(header_of(sources).values()))
     if options.best:  # imported before --jobs is applied, since it loads a BLAS of its own
         from linreg.best.training import train_best
     with workers(options.jobs, options.scheduler) as pool, doubting_encodings(sources):
@@ -107,6 +109,21 @@ def save(model: Model, path: Path = "thetas.json") -> None:
     with replacing(path) as file:
         file.write(dumps(model).encode(errors="backslashreplace"))
         file.write(b"\n")
+
+
+def _with_full_names(options: Options, header: list[str]) -> Options:
+    """Return the options with each column that was named by some of its words named in full."""
+
+    def in_full(typed: Any) -> Any:
+        return typed and (full_name(typed, header) or typed)
+
+    return options._replace(
+        target=in_full(options.target),
+        weights=in_full(options.weights),
+        groups=in_full(options.groups),
+        exclude=list(map(in_full, options.exclude)),
+        categorical=list(map(in_full, options.categorical)),
+    )
 
 
 def _origin(training: "PlainTraining | BestTraining") -> Origin:

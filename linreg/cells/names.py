@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from linreg.errors import LinregError, listing, quoted
 
 # Zero-width characters, marks of writing direction, and the byte order mark.
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
@@ -38,6 +41,22 @@ def words(name: str) -> list[str]:
     spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     word_or_symbol = r"[^\W_]+|[^\w\s()\[\].-]"
     return re.findall(word_or_symbol, fold(spaced))
+
+
+def full_name(typed: str, names: Iterable[str]) -> str | None:
+    """Return the name that was typed or else the only one that has all its words, or None.
+
+    It is an error if several names have them all.
+    """
+    by_key = {fold(name): name for name in names}
+    if fold(typed) in by_key:
+        return by_key[fold(typed)]
+    wanted = set(words(typed))
+    found = [name for name in by_key.values() if wanted and wanted <= set(words(name))]
+    if len(found) > 1:
+        choices = listing(list(map(repr, found)))
+        raise LinregError(f"{quoted(typed)} could be any of {choices}: give more of its words")
+    return found[0] if found else None
 
 
 def printable(text: str) -> str:

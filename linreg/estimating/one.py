@@ -103,11 +103,15 @@ def _check_estimable(model: Model, row: Row) -> None:
     for relation in model.relations:
         x = terms_in(row, model.terms, relation.multipliers)
         if relation.is_broken(sum(map(mul, relation.multipliers.values(), x))):
-            cells = [f"{name} {quoted(str(row.values[name]))}" for name in relation.columns]
+            cells = [f"{name} {_spelt(row.values[name])}" for name in relation.columns]
             raise LinregError(
                 f"{' with '.join(cells)} was never seen in training, "
                 "so the model cannot estimate it"
             )
+
+
+def _spelt(cell: float | str) -> str:
+    return quoted(cell) if isinstance(cell, str) else f"{cell:.12g}"
 
 
 def _estimate_row(model: Model, cells: Values, known: list[Column], level: float) -> Estimate:

@@ -12,6 +12,7 @@ import pandas as pd
 from linreg.best import SAMPLE_ROWS
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError
+from linreg.evaluating.coverage import LEVEL
 from linreg.evaluating.first_pass import Findings
 from linreg.evaluating.performance import Performance, performance
 from linreg.extract import Table
@@ -24,11 +25,12 @@ from linreg.model.summary import EMPTY, Summary
 from linreg.model.terms import names_of
 from linreg.model.timeline import timelines
 from linreg.model.trained import Draft, Model
+from linreg.plain.noise import sample_rows, with_noise
 from linreg.workers import all_cores
 
-LEVEL = 0.95  # of the range whose coverage is measured
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries: about 100 MB
 THETAS_FOR_A_FEATURE = 4  # with fewer, a table is as wide as its model, and slow to read again
+MOST_FOLDS_WITH_OWN_NOISE = 100  # With more, each lacks too few rows to measure the noise anew.
 Estimator = Callable[[pd.DataFrame], Floats]
 
 
@@ -89,13 +91,20 @@ def _plain_held_out(
 ) -> HeldOut | None:
     size = len(names_of(model.terms))
     check_size(count, size)
+    sample = first.sample[:: 1 + (len(first.sample) - 1) // sample_rows(len(model.features))]
+    sample_folds = split(sample)
     fits: list[Estimator] = []
     for train in _training_sets(table, model, first, split, count):
         if train.rows < _rows_needed(model, train):
             return None
         with all_cores(size):
-            fit: Estimator = predictor(refit(model, train, model.equation.ridge), LEVEL)
-        del train  # it can be large, and the next is made before this name is used again
+            refitted = refit(model, train, model.equation.ridge)
+            if count <= MOST_FOLDS_WITH_OWN_NOISE:
+                refitted = with_noise(refitted, sample[sample_folds != len(fits)])
+            elif refitted.spread and model.spread:
+                refitted.spread = refitted.spread._replace(noise=model.spread.noise)
+            fit: Estimator = predictor(refitted, LEVEL)
+        del train, refitted  # it can be large, and the next is made before this name is used again
         if table.rows is not None and size**2 > len(table.rows):  # its answers are smaller than it
             rows = table.rows[split(table.rows) == len(fits)]
             fit = partial(_look_up, index=rows.index, found=fit(rows))

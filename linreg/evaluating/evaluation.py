@@ -14,8 +14,8 @@ from linreg.cells.kept import Kept
 from linreg.errors import LinregError, listing
 from linreg.estimating.tables import ADDED, columns_out, read_for, render_rows, style_of
 from linreg.evaluating import latest
+from linreg.evaluating.coverage import LEVEL, Fifth
 from linreg.evaluating.cross_validation import (
-    LEVEL,
     Estimator,
     refitting,
     score_held_out,
@@ -32,6 +32,7 @@ from linreg.model.trained import Model, require_model
 from linreg.options import Reading, validate
 from linreg.output.files import replacing
 from linreg.output.tables import Style, check_destination, write
+from linreg.plain import noise
 from linreg.workers import workers
 
 KEYWORDS = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
@@ -50,6 +51,7 @@ class Evaluation:
     cross_validated: Scores | None = None
     why_no_folds: str | None = None
     coverage: float | None = None  # of the 95% range, on held-out rows
+    short_fifth: Fifth | None = None  # of those rows, if the range clearly fell short in one
     bias: float | None = None  # in percent, likewise
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
     latest_repeating: Scores | None = None  # on those rows, by repeating the last season
@@ -170,7 +172,10 @@ def _gathering_for_folds(
         split = Folds(count, seed, model.spec.groups)
     if latest.date_of(model):
         sample_rows = sample_rows or latest.DATED_ROWS
-    return FirstPass(first_pass.predictor, sample_rows, split)
+    if sample_rows:
+        return FirstPass(first_pass.predictor, sample_rows, split)
+    noise_rows = noise.sample_rows(len(model.features))
+    return FirstPass(first_pass.predictor, noise_rows, split, may_thin=True)
 
 
 def _cross_validate(
@@ -203,7 +208,13 @@ def _with_latest(
 
 
 def _with_held_out(result: Evaluation, found: Performance) -> Evaluation:
-    return replace(result, worst=found.worst, coverage=found.coverage, bias=bias(found.residuals))
+    return replace(
+        result,
+        worst=found.worst,
+        coverage=found.coverage,
+        short_fifth=found.hits.short_fifth(),
+        bias=bias(found.residuals),
+    )
 
 
 def _scores(found: Performance, model: Model) -> Scores:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
 from linreg.evaluating.performance import Performance, performance
-from linreg.extract import Account, Table, draw_sample
+from linreg.extract import Account, Table, draw_sample, thinned
 from linreg.metrics import Residuals, residuals_of
 from linreg.model.folds import Folds, merge_into, summarise_folds
 from linreg.model.predict import Predictor
@@ -35,18 +36,20 @@ class FirstPass:
     predictor: Predictor
     sample_rows: int = 0
     likely_split: Folds | None = None  # the real one is known only after this pass
+    may_thin: bool = False  # whether the sample may depend on how a large table is cut into blocks
 
     def __call__(self, table: Table) -> tuple[Findings, Account]:
-        return table.scan(self._score_block, self._combine)
+        stride = table.stride(self.sample_rows) if self.may_thin else 1
+        return table.scan(partial(self._score_block, stride=stride), self._combine)
 
-    def _score_block(self, frame: pd.DataFrame) -> BlockScores:
+    def _score_block(self, frame: pd.DataFrame, stride: int) -> BlockScores:
         model = self.predictor.model
         actual = frame[model.target]
         split = self.likely_split
         return BlockScores(
             performance(actual, self.predictor(frame)),
             residuals_of(actual.to_numpy(), model.schema.target_mean),
-            rows=frame if self.sample_rows else None,
+            rows=thinned(frame, stride) if self.sample_rows else None,
             folds=summarise_folds(frame, model, split, split.count) if split else {},
         )
 

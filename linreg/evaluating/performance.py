@@ -1,12 +1,13 @@
 """How a set of estimates fared: its residuals, its worst rows, and how often its ranges held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats
+from linreg.evaluating.coverage import Hits, hits_of
 from linreg.extract import LINES_IN_SOURCE
 from linreg.metrics import Residuals, residuals_of
 
@@ -37,6 +38,7 @@ class Performance:
     worst: tuple[Miss, ...] = ()
     inside: int = 0  # rows within their range
     ranged: int = 0  # rows that had one
+    hits: Hits = field(default_factory=Hits)
 
     def __add__(self, other: "Performance") -> "Performance":
         worst = sorted(self.worst + other.worst, key=lambda miss: -miss.size)
@@ -45,6 +47,7 @@ class Performance:
             worst=tuple(worst[:WORST_ROWS]),
             inside=self.inside + other.inside,
             ranged=self.ranged + other.ranged,
+            hits=self.hits + other.hits,
         )
 
     @property
@@ -71,4 +74,6 @@ def performance(actual: "pd.Series[float]", found: Floats) -> Performance:
         return result
     lower, upper = ends
     inside = (lower <= values) & (values <= upper)
-    return replace(result, inside=int(inside.sum()), ranged=int(np.isfinite(lower).sum()))
+    has_range = np.isfinite(lower)
+    hits = hits_of(estimates, inside, has_range)
+    return replace(result, inside=int(inside.sum()), ranged=int(has_range.sum()), hits=hits)

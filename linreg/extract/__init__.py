@@ -30,7 +30,7 @@ from linreg.extract.table.blocks import read_block
 from linreg.extract.table.choose import Choice, for_model, for_training
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.doubts import check_cells, close_calls
-from linreg.extract.table.frames import draw_sample, join_frames, take_rows
+from linreg.extract.table.frames import draw_sample, join_frames, take_rows, thinned
 from linreg.extract.table.passes import Table
 from linreg.workers import IN_TURN, Workers
 
@@ -53,6 +53,7 @@ __all__ = [
     "locate",
     "open_sources",
     "take_rows",
+    "thinned",
 ]
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
 SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark

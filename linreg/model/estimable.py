@@ -5,7 +5,7 @@ others. A new row that breaks such a relation is not estimable. Its estimate wou
 term happened to be left out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +37,11 @@ class Unseen(NamedTuple):
         return np.asarray(self.relation.is_broken(X.times(np.array([*multipliers.values()]))))
 
 
-def relations(draft: Draft, problem: Problem, summary: Summary) -> Iterator[Relation]:
+def relations(
+    draft: Draft, problem: Problem, summary: Summary, two_valued: Collection[str]
+) -> Iterator[Relation]:
     """One for each term of categories with thetas that are left out of this unshrunk problem."""
-    categorical = {column.name for column in draft.features if column.is_text}
+    categorical = {column.name for column in draft.features if column.is_text}.union(two_valued)
     owners = {name: term.columns() for term in draft.terms for name in term.names()}
     kept = set(problem.names)
     for term in draft.terms:

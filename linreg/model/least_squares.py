@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -131,14 +131,20 @@ def with_sums(model: PlainModel, summary: Summary) -> PlainModel:
 
 
 def with_relations(
-    model: PlainModel, summary: Summary, unshrunk: Problem | None = None
+    model: PlainModel,
+    summary: Summary,
+    two_valued: Collection[str],
+    unshrunk: Problem | None = None,
 ) -> PlainModel:
-    """Note which categories were never seen together."""
+    """Return the model with a note of the categories that were never seen together.
+
+    The `two_valued` columns of numbers count as categories.
+    """
     names = [*names_of(model.terms), model.goal.label]
     unshrunk = unshrunk or pose(summary.of(names), model.spec.intercept, ridge=0)
     if model.equation.ridge and unshrunk.freedom <= 0:  # then ridge is there to fill the gaps
         return model
-    return model.replace(relations=list(relations(model, unshrunk, summary)))
+    return model.replace(relations=list(relations(model, unshrunk, summary, two_valued)))
 
 
 def summary_of(model: PlainModel) -> Summary | None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from linreg.errors import train_again
 from linreg.model import student
 from linreg.model.terms import Rows, names_of
-from linreg.model.trained import Draft, Equation, Model, Question
+from linreg.model.terms.row import Row
+from linreg.model.trained import Draft, Equation, Model, Noise, Question, Spread
 
 
 class StdErrors(NamedTuple):
@@ -52,9 +53,12 @@ class PlainModel(Model):
         model = refit(draft, summary, self.equation.ridge)
         if model.spread:  # the summary's weights were scaled to a mean of 1
             mean_weight = self.spread.mean_weight if self.spread else None
-            model = model.replace(spread=model.spread._replace(mean_weight=mean_weight))
+            noise = self.spread and _noise_without(self.spread, model.spread.residual_sd)
+            spread = model.spread._replace(mean_weight=mean_weight, noise=noise or None)
+            model = model.replace(spread=spread)
         if self.relations:
-            model = with_relations(model, summary)
+            related = {name for relation in self.relations for name in relation.columns}
+            model = with_relations(model, summary, related)
         return model
 
     def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
@@ -67,6 +71,11 @@ class PlainModel(Model):
         middle = question.total(spread.least_squares) if spread.least_squares else estimate
         leverage = self.spec.intercept / self.equation.rows_used + question.leverage()
         variance = self._own_variance(question.rows) + leverage
+        if spread.noise:
+            # A quiet row's thetas are no surer than the others', and a noisy row's are less sure.
+            growth = math.interp(middle, *spread.noise) ** 2
+            variance = growth * self._own_variance(question.rows)
+            variance = variance + math.maximum(growth, 1.0) * leverage
         t = student.quantile(level, spread.freedom)
         half = t * spread.residual_sd * math.sqrt(variance)
         return math.minimum(middle - half, estimate), math.maximum(middle + half, estimate)
@@ -78,3 +87,25 @@ class PlainModel(Model):
         mean = self.spread.mean_weight
         weight = rows.number(self.range_weights)
         return mean / rows.math.where(weight > 0, weight, mean)
+
+
+def _noise_without(spread: Spread, larger_sd: float) -> Noise | None:
+    """Return the noise of a model that lacks some features, and so has a larger residual sd.
+
+    What the lost features would have added is taken as normal, with one variance in every row. That
+    variance is added to the whole model's noise, averaged over where its estimate may have been.
+    """
+    if not spread.noise or not larger_sd:
+        return None
+    kept = min(1.0, spread.residual_sd / larger_sd) ** 2  # the share of the variance that is noise
+    reach = larger_sd * (3 * (1 - kept)) ** 0.5
+    gauss_hermite = {-1: 1 / 6, 0: 2 / 3, 1: 1 / 6}  # The three points are `reach` apart.
+    interp = Row.math.interp
+    factors = []
+    for estimate in spread.noise.estimates:
+        growth = sum(
+            weight * interp(estimate + side * reach, *spread.noise) ** 2
+            for side, weight in gauss_hermite.items()
+        )
+        factors.append((kept * growth + 1 - kept) ** 0.5)
+    return spread.noise._replace(factors=factors)

@@ -113,6 +113,10 @@ def _spread(file: ThetasFile, spread: Spread, count: int) -> Conditions:
     yield "spread.freedom", 0 < spread.freedom < file.rows_used
     yield "spread.residual_sd", 0 <= spread.residual_sd < LARGEST_SD
     yield "spread.mean_weight", spread.mean_weight is None or spread.mean_weight > 0
+    if spread.noise:
+        estimates, factors = spread.noise
+        yield "spread.noise.estimates", len(estimates) == len(factors) > 1 and _rises(estimates)
+        yield "spread.noise.factors", all(0 < factor < LARGEST_SD for factor in factors)
     middle = spread.least_squares
     yield "spread.least_squares", middle is None or len(middle) == count + 1
     yield "spread.means", len(spread.means) == count

@@ -9,7 +9,7 @@ from operator import mul
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from linreg.cells.column import Column
-from linreg.cells.names import fold
+from linreg.cells.names import fold, full_name
 from linreg.errors import LinregError, counted, listing, quoted
 from linreg.model.terms import Rows, Term
 from linreg.model.terms.goal import Goal
@@ -29,6 +29,7 @@ class Specification(NamedTuple):
     robust: bool = False
     seed: int = 0
     groups: str | None = None
+    equal_noise: bool = False
 
 
 class Schema(NamedTuple):
@@ -101,6 +102,13 @@ class Question(Protocol):
         """How far the terms are from their means, by the model's `spread`."""
 
 
+class Noise(NamedTuple):
+    """How the size of the residuals changes with the estimate, on the scale that was fitted."""
+
+    estimates: list[float]  # a few, rising
+    factors: list[float]  # at each, the noise's standard deviation over the `residual_sd`
+
+
 class Spread(NamedTuple):
     """What Student's range needs. A row's leverage is |factor @ (terms - means)|² + 1/m."""
 
@@ -110,6 +118,7 @@ class Spread(NamedTuple):
     means: list[float]
     factor: list[Sequence[float]]  # each row stops at its diagonal
     mean_weight: float | None = None  # of the training rows. Format 2 did not keep it
+    noise: Noise | None = None  # unless it is of one size
 
 
 class Sums(NamedTuple):
@@ -321,9 +330,11 @@ class Model(Draft):
         return effects
 
     def column_for(self, name: str) -> Column:
-        """What a value can be given for: a feature, or the row's weight."""
+        """Return the feature, or the column of weights, that a typed name stands for."""
         weights = self.spec.weights
-        return Column(weights) if weights and fold(name) == fold(weights) else self.feature(name)
+        names = [column.name for column in self.features] + ([weights] if weights else [])
+        name = full_name(name, names) or name
+        return Column(name) if name == weights else self.feature(name)
 
 
 def require_model(model: object) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from linreg.cells.column import Column
-from linreg.cells.names import fold
+from linreg.cells.names import fold, full_name
 from linreg.errors import LinregError, listing, quoted
 from linreg.extract import Table
 from linreg.model.summary import Summary, check_sizes
@@ -107,14 +107,15 @@ def _centred(column: Column, degree: int, centre: float) -> Column:
 def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
     """`wish` is COLUMN=LEVEL, and either of those may have an = of its own."""
     cuts = [i for i, character in enumerate(wish) if character == "="]
-    readings = {fold(wish[:cut]): wish[cut + 1 :] for cut in cuts}  # column: level
-    chosen = next((c for c in columns if c.is_text and fold(c.name) in readings), None)
+    names = [column.name for column in columns]
+    readings = {full_name(wish[:cut], names): wish[cut + 1 :] for cut in cuts}  # column: level
+    chosen = next((c for c in columns if c.is_text and c.name in readings), None)
     if not chosen:
         raise LinregError(
             f"--baseline takes COLUMN=LEVEL, for a feature of categories, not {quoted(wish)}. "
             "Numbers need --categorical too"
         )
-    level = readings[fold(chosen.name)]
+    level = readings[chosen.name]
     key = chosen.key_finder()(fold(level))
     if key is None:
         known = listing(chosen.categories)

@@ -1,6 +1,7 @@
 """How sure a fit is: what a range needs, standard errors, intervals, and tests."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,9 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
     if unshrunk is not problem:
         solution = optimum(unshrunk, model, blocks)
     model = with_spread(model, unshrunk, solution.theta, solution.mean_square, study.mean_weight)
-    noise = Scatter(solution.mean_square, unshrunk.freedom)
+    if problem.ridge:  # Its thetas are biased by an unknown amount, so no error describes them.
+        return Inference(model, rows[first:])
+    noise = Scatter(solution.mean_square, problem.freedom)
     thin = []  # the places of the thetas that get no error
     meat = meat_of(model, problem, blocks)
     if meat:
@@ -80,27 +83,18 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
         thin = [i for i in range(first, len(rows)) if is_thin[i]]
 
     errors = std_errors(model, problem, noise)
-    rows = [row._replace(std_error=error) for row, error in zip(rows, errors, strict=True)]
-    if unshrunk.names == problem.names:  # else least squares cannot tell ridge's terms apart
-        middles = in_units(solution.theta, unshrunk, model).tolist()
-        shrunk = bool(problem.ridge)
-        if shrunk:
-            errors = std_errors(model, unshrunk, noise)
-        for i, row in enumerate(rows):
-            rows[i] = _with_t_test(row, middles[i], errors[i], noise.freedom, shrunk)
+    middles = in_units(solution.theta, problem, model).tolist()
+    rows = list(map(partial(_with_t_test, freedom=noise.freedom), rows, middles, errors))
     for i in thin:
         rows[i] = Coefficient(rows[i].name, rows[i].theta)
 
     of_intercept = rows[0].std_error if model.spec.intercept else None
     of_thetas = {row.name: row.std_error for row in rows[1:]}
     model = model.replace(std_errors=StdErrors(of_intercept, of_thetas))
-    f_test = None
-    if not problem.ridge:
-        wald = Wald(problem, solution.theta.astype(float), noise, set(thin))
-        model = model.replace(tests=_term_tests(model, wald))
-        f_test = wald.of_all()
+    wald = Wald(problem, solution.theta.astype(float), noise, set(thin))
+    model = model.replace(tests=_term_tests(model, wald))
     thin_names = [names[i] for i in thin]
-    return Inference(model, rows[first:], f_test, thin_names, noise.groups)
+    return Inference(model, rows[first:], wald.of_all(), thin_names, noise.groups)
 
 
 def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[float]:
@@ -108,14 +102,11 @@ def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[floa
     root = jacobian(problem, model, of=problem.factor.T)  # root·rootᵀ is A⁻¹, in the data's units
     size = np.maximum(root.max(axis=1), -root.min(axis=1)).clip(min=TINY)
     root /= size[:, None]  # so that squares cannot overflow
-    if noise.meat is None and not problem.ridge:  # XᵀX / m is then A, and cancels an A⁻¹
+    if noise.meat is None:  # XᵀX / m is then A, and cancels an A⁻¹
         variances = noise.mean_square * np.vecdot(root, root)
     else:
         bread = root @ problem.factor
-        meat = noise.meat
-        if meat is None:
-            meat = noise.mean_square * problem.moments[:-1, :-1]
-        variances = np.vecdot(bread @ meat, bread).clip(min=0)
+        variances = np.vecdot(bread @ noise.meat, bread).clip(min=0)
     errors = size * np.sqrt(variances / noise.spare_rows)
     return list(errors.tolist())
 
@@ -177,15 +168,13 @@ def _term_tests(model: PlainModel, wald: Wald) -> dict[str, Test]:
     return tests
 
 
-def _with_t_test(
-    row: Coefficient, middle: float, error: float, freedom: int, shrunk: bool
-) -> Coefficient:
-    """Ridge's thetas lean towards zero, so they get the least-squares interval, and no p-value."""
+def _with_t_test(row: Coefficient, middle: float, error: float, freedom: int) -> Coefficient:
+    """Return the theta with its error, interval and p-value. `middle` is its exact optimum."""
     margin = student.quantile(LEVEL, freedom) * error
     low = min(middle - margin, row.theta)  # stretched, if need be, to reach the theta
     high = max(middle + margin, row.theta)
-    row = row._replace(interval=(low, high))
-    if shrunk or not error:
+    row = row._replace(std_error=error, interval=(low, high))
+    if not error:
         return row
     t = middle / error
     return row._replace(p_value=student.f_tail(t * t, 1, freedom))  # t² is an F

@@ -42,7 +42,7 @@ def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
     if spread.residual_sd < PERFECT_FIT * abs(model.schema.target_mean):
         return []
     count = model.equation.rows_used
-    X, y, residuals, weights = fitted_rows(model, rows)
+    X, y, _, residuals, weights = fitted_rows(model, rows)
     squares = weights * (residuals / spread.residual_sd) ** 2  # a table's add up to its freedom
     leverage = weights * (Leverage(spread)(X) + model.spec.intercept / count)
     parameters = len(model.thetas) + model.spec.intercept

@@ -16,6 +16,7 @@ from linreg.options import Options
 from linreg.plain.descent import Descent
 from linreg.plain.inference import FTest, Scatter, infer, std_errors
 from linreg.plain.influence import decisive_rows
+from linreg.plain.noise import with_noise
 from linreg.plain.preparing import Study
 from linreg.plain.refinement import Optimum, in_units
 from linreg.workers import all_cores
@@ -84,7 +85,8 @@ def examine(
         has_arrived = descent.converged or _is_as_good_as_there(model, study, solution)
         inference = infer(model, study, solution, has_arrived)
     model = with_sums(inference.model, study.summary)
-    model = with_relations(model, study.summary, study.unshrunk)
+    model = with_relations(model, study.summary, study.two_valued, study.unshrunk)
+    model = with_noise(model, study.sample)
     training = PlainTraining(
         model,
         study,

@@ -1,6 +1,6 @@
 """From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.errors import LinregError, listing
-from linreg.extract import Account, Choice, Source, Table, Tally, for_training
+from linreg.extract import Account, Choice, Source, Table, Tally, draw_sample, for_training, thinned
 from linreg.model.design import design
 from linreg.model.folds import fold_summaries, folds_of, weights_in
 from linreg.model.least_squares import without_ridge
@@ -25,6 +25,7 @@ from linreg.model.trained import Draft, Schema, Specification
 from linreg.options import Options
 from linreg.plain.columns import describe_columns, formulas_and_columns, two_valued
 from linreg.plain.influence import far_rows
+from linreg.plain.noise import sample_rows
 from linreg.plain.ridge import best_ridge
 from linreg.workers import all_cores
 
@@ -44,6 +45,7 @@ class FirstPass(NamedTuple):
 
     summary: Summary  # of the columns as they are, before any term is made of them
     far_rows: list[FarRow]
+    sample: pd.DataFrame  # rows drawn at random, to measure the noise on
 
 
 class Posed(NamedTuple):
@@ -66,6 +68,7 @@ class Study(NamedTuple):
     skipped: dict[str, str]  # columns and terms, each with its reason
     means: dict[str, float]  # of the columns as they were read
     far_rows: list[pd.DataFrame]
+    sample: pd.DataFrame
     perfect: list[str]  # columns that give a perfect fit alone
     mean_weight: float
     two_valued: list[str]  # columns of numbers
@@ -128,6 +131,7 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
         weights=table.choice.weights,
         robust=options.robust,
         groups=table.choice.groups,
+        equal_noise=options.equal_noise,
     )
     schema = Schema(
         features=columns,
@@ -169,6 +173,7 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
         skipped=skipped,
         means=means,
         far_rows=[far.row for far in first.far_rows],
+        sample=first.sample,
         perfect=[name for name in perfect_features(raw, target_label) if name in needed],
         mean_weight=raw.weight / raw.rows,
         two_valued=two_valued(features, raw),
@@ -191,14 +196,19 @@ def first_pass(table: Table) -> tuple[FirstPass, Account]:
     goals = [Goal(target)]
     if target in choice.positive:
         goals.append(Goal(target, logged=True))
+    rows = sample_rows(len(choice.used))
     work = partial(
-        _summarise_columns, features=choice.features, goals=goals, weights=choice.weights
+        _summarise_columns,
+        features=choice.features,
+        goals=goals,
+        weights=choice.weights,
+        stride=table.stride(rows),
     )
-    return table.scan(work, _combine_blocks)
+    return table.scan(work, partial(_combine_blocks, rows=rows))
 
 
 def _summarise_columns(
-    frame: pd.DataFrame, features: list[Column], goals: list[Goal], weights: str | None
+    frame: pd.DataFrame, features: list[Column], goals: list[Goal], weights: str | None, stride: int
 ) -> FirstPass:
     """Summarise every number, and every category that this block happens to hold."""
     terms: list[Term] = []
@@ -211,20 +221,29 @@ def _summarise_columns(
     block = design(frame, [*terms, *goals], names)
     summary = summarise(block, weights_in(frame, weights))
     far = [FarRow(distance, frame.iloc[[i]].copy()) for distance, i in far_rows(block, summary)]
-    return FirstPass(summary, far)
+    return FirstPass(summary, far, thinned(frame, stride))
 
 
-def _combine_blocks(blocks: Iterable[tuple[FirstPass, int]]) -> FirstPass:
-    """Each block comes with the position that its lines count from."""
+def _combine_blocks(blocks: Iterable[tuple[FirstPass, int]], rows: int) -> FirstPass:
+    """Return the whole table's findings, with a sample of so many rows.
+
+    Each block comes with the position that its lines count from.
+    """
     total = EMPTY
-    furthest = []
-    for block, start in blocks:
-        total = merge(total, block.summary)
-        for distance, row in block.far_rows:
-            furthest.append(FarRow(distance, row.set_axis(row.index + start)))
-        furthest.sort(key=lambda far: -far.distance)
-        del furthest[MOST_FAR_ROWS:]
-    return FirstPass(total, furthest)
+    furthest: list[FarRow] = []
+
+    def samples() -> Iterator[tuple[pd.DataFrame, int]]:
+        nonlocal total
+        for block, start in blocks:
+            total = merge(total, block.summary)
+            for distance, row in block.far_rows:
+                furthest.append(FarRow(distance, row.set_axis(row.index + start)))
+            furthest.sort(key=lambda far: -far.distance)
+            del furthest[MOST_FAR_ROWS:]
+            yield block.sample, start
+
+    sample = draw_sample(samples(), rows, seed=0)
+    return FirstPass(total, furthest, sample)
 
 
 def _pose_problems(

@@ -14,6 +14,7 @@ from linreg.model.trained import Model
 class FittedRows(NamedTuple):
     X: Design
     y: Floats
+    estimates: Floats
     residuals: Floats
     weights: Floats | float  # over the mean weight of the training rows
 
@@ -24,7 +25,7 @@ def fitted_rows(model: Model, frame: pd.DataFrame) -> FittedRows:
     X = design(frame, model.terms, list(model.thetas))
     y = design(frame, [model.goal], [model.goal.label]).numbers[0]
     intercept, *thetas = spread.least_squares or model.multipliers
-    residuals = y - X.times(np.array(thetas)) - intercept
+    totals = X.times(np.array(thetas))
     own_weights = weights_in(frame, model.spec.weights)
     weights = 1.0 if own_weights is None else own_weights / (spread.mean_weight or 1)
-    return FittedRows(X, y, residuals, weights)
+    return FittedRows(X, y, totals + intercept, y - totals - intercept, weights)

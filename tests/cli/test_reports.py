@@ -31,7 +31,7 @@ def test_the_table_of_thetas(cars, shell, robust):
     theirs = smf.ols("price ~ km + make", cars).fit(
         cov_type="HC1" if robust else "nonrobust", use_t=True
     )
-    for ours, name in [("theta0", "Intercept"), ("km ", "km"), ("make=Brisa", "make[T.Brisa]")]:
+    for ours, name in [("theta0", "Intercept"), ("km ", "km"), ("Brisa", "make[T.Brisa]")]:
         want = [theirs.params[name], theirs.bse[name], *theirs.conf_int().loc[name]]
         assert numbers_in(line_of(text, ours))[:5] == near(
             [*want, max(theirs.pvalues[name], 0.001)]
@@ -80,7 +80,7 @@ def test_epochs_are_shown_with_their_cost_and_thetas(cars, shell):
             theta,
         ]
         assert numbers_in(line_of(text, f"{epoch} ")) == near(want, 6)
-    assert f"the worst theta is {100 * 0.9**30:.2f}% off" in text
+    assert f"the cost is {100 * (r * 0.9**30) ** 2 / (1 - r**2):.3g}% above" in text
     assert "has not converged: 30 epochs at a learning rate of 0.1" in flat(text)
     assert "cost J" not in shell("train -x km")
 
@@ -245,12 +245,12 @@ def test_one_table_in_natural_order_with_one_line_for_many_values(shell):
     write(table.to_csv(index=False), "data.csv")
     text = shell("train --categorical firm town")
     assert max(map(len, text.splitlines())) <= 80
-    assert "price =" not in text and "town=" not in text and text.count("make=Corvo") == 1
-    assert text.index("firm=2") < text.index("firm=10")
+    assert "price =" not in text and "\n    29 " not in text and text.count("Corvo") == 1
+    assert text.index("\n    2 ") < text.index("\n    10 ")
     formula = "price ~ km + fuel + age + make + C(firm) + C(town)"
     test = smf.ols(formula, table).fit().wald_test_terms(scalar=True).table.loc["C(town)"]
     assert numbers_in(line_of(text, "town")) == near([30, test.statistic, test.pvalue])
-    assert shell("train --categorical firm town --all-thetas").count("town=") == 29
+    assert shell("train --categorical firm town --all-thetas").count("\n    29 ") == 1
 
 
 def test_an_effect_of_a_number_with_two_values(cars, shell):

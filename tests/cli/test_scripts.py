@@ -99,7 +99,7 @@ def test_hundreds_of_categories_stay_readable():
     table = listings(2000).assign(town=[f"town {i % 200}" for i in range(2000)])
     write(table.to_csv(index=False), "data.csv")
     assert len(run("train").stdout.splitlines()) < 30
-    assert run("train", "--all-thetas").stdout.count("town=town") == 199
+    assert run("train", "--all-thetas").stdout.count("\n    town ") == 199
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,7 @@ def test_random_terms_weights_and_baselines(seed, block_size):
     weighted, robust, log = (random.random(3) < 0.5).tolist()
     baseline = str(random.choice(table.make))
     options = {"weights": "w" if weighted else None, "robust": robust, "log_target": log}
+    options["equal_noise"] = True
     training = linreg.train(table, features=features, baseline={"make": baseline}, **options)
     model, rows = training.model, training.coefficients
     assert f"make={baseline}" not in model.thetas and not model.dependent
@@ -197,7 +198,7 @@ def test_a_new_kind_of_term_needs_only_its_class():
 )  # fmt: skip
 def test_an_unknown_feature_gets_the_fit_without_it(options):
     table, row = cars(3), {"age": 4, "fuel": "Petrol", "make": "Brisa"}
-    options = {"features": ["km", "age", "fuel", "make"]} | options
+    options = {"features": ["km", "age", "fuel", "make"], "equal_noise": True} | options
     model = linreg.train(table, **options).model
     known = [column.name for column in model.features if column.name != "km"]
     smaller = linreg.train(table, **options | {"features": known, "solver": "auto"}).model

@@ -29,7 +29,7 @@ def test_students_t(freedom):
 def test_against_statsmodels(options):
     cars, new = listings(60), listings(8, seed=1)
     cars["km"], new["km"] = cars.km / 1e4, new.km / 1e4
-    training = linreg.train(cars, **options)
+    training = linreg.train(cars, equal_noise=True, **options)
     model, rows = training.model, training.coefficients
     there, back = (np.log, np.exp) if model.log_target else (np.array, np.array)
     X, X_new = (one_hot(table, model)[:, not model.intercept :] for table in (cars, new))
@@ -65,14 +65,11 @@ def test_the_range_holds_its_level_even_at_the_edge_of_the_data(ridge):
     assert 0.95 - error < np.mean(held) < (0.99 if ridge == 300 else 0.95 + error)
 
 
-def test_ridge_has_sandwich_errors_no_p_values_and_one_range_for_rows_and_files():
+def test_ridge_has_no_errors_or_p_values_and_one_range_for_rows_and_files():
     cars = listings(50)
     training = linreg.train(cars, ridge=20)
-    model, X = training.model, one_hot(cars, training.model)
-    A = X.T @ X + 20 * np.diag(X.var(axis=0))
-    hat = np.linalg.solve(A, X.T)
-    want = np.sqrt(sm.OLS(cars.price, X).fit().scale * (hat**2).sum(axis=1))
-    assert [row.std_error for row in training.coefficients] == pytest.approx(want, rel=1e-7)
+    model = training.model
+    assert {row.std_error for row in training.coefficients} == {None}
     assert {row.p_value for row in training.coefficients} == {None}
     one = linreg.estimate(model, cars.drop(columns="price").iloc[0].to_dict())
     assert one[:3] == pytest.approx(linreg.estimate_table(model, cars).iloc[0, -3:].tolist())

@@ -35,16 +35,11 @@ def test_errors_and_tests_against_statsmodels(seed, block_size):
     X, w = matrix(table, model), table.w / table.w.mean() if weighted else np.ones(len(table))
     more = {"cov_kwds": {"groups": table.firm}} if kind == "cluster" else {}
     theirs = sm.WLS(table.price, X, w).fit("qr", kind, use_t=True, **more)
-    covariance = theirs.cov_params().to_numpy()
-    if ridge:  # its thetas are a known matrix times those of least squares
-        gram = X.T * np.asarray(w) @ X
-        penalty = np.diag(ridge * np.cov(X.T, aweights=w, bias=True).diagonal())
-        shrink = np.linalg.solve(gram + penalty, gram)
-        covariance = shrink @ covariance @ shrink.T
-    assert [row.std_error for row in rows] == pytest.approx(covariance.diagonal() ** 0.5, 1e-6)
     if ridge:
-        assert (model.tests, training.f_test) == ({}, None)
+        assert (model.std_errors, model.tests, training.f_test) == (None, {}, None)
+        assert {(row.std_error, row.interval, row.p_value) for row in rows} == {(None, None, None)}
         return
+    assert [row.std_error for row in rows] == pytest.approx(list(theirs.bse), 1e-6)
     assert np.array([row.interval for row in rows]) == pytest.approx(theirs.conf_int().values, 1e-6)
     assert training.f_test.statistic == pytest.approx(theirs.fvalue, 1e-6)
     several = [term for term in model.terms if len(term.names()) > 1]

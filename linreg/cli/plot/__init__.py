@@ -21,13 +21,16 @@ from matplotlib import font_manager  # noqa: E402
 from matplotlib.axes import Axes  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.text import Text  # noqa: E402
-from matplotlib.ticker import MaxNLocator  # noqa: E402
+from matplotlib.ticker import MaxNLocator, ScalarFormatter  # noqa: E402
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
 DATA = "#4878a8"  # blue
 ACCENT = "#d1495b"  # red
 MANY_DOTS = 200  # so many overlap, and are drawn small and faint
 MOST_LACKING = 10  # characters named in the warning about fonts
+YEARS = 3000  # Larger numbers on an axis get thousands separators,
+MILLIONS = 1e6  # from this size they get fewer ticks,
+HUGE = 1e11  # and from this size, an exponent.
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a column's name is a dollar
     "text.usetex": False,
@@ -101,7 +104,12 @@ def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:
 def titled(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set(title=label(title, most=60), xlabel=label(x), ylabel=label(y))
     if isinstance(axes.xaxis.get_major_locator(), MaxNLocator):
-        axes.locator_params(axis="x", nbins=5)  # or long numbers would run into each other
+        largest = max(map(abs, axes.get_xlim()))
+        axes.locator_params(axis="x", nbins=5 if largest < MILLIONS else 3)  # lest they touch
+    for axis in (axes.xaxis, axes.yaxis):
+        largest = max(map(abs, axis.get_view_interval()))
+        if type(axis.get_major_formatter()) is ScalarFormatter and YEARS < largest < HUGE:
+            axis.set_major_formatter(lambda value, _: f"{value:,.12g}")
 
 
 def label(text: str, most: int = 45) -> str:

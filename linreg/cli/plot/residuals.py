@@ -16,6 +16,12 @@ def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
     actual = sample[model.target].to_numpy()[finite]
     residuals = actual - estimated
     residual_label = f"actual - estimated {model.target}"
+    weights = model.spec.weights
+    if weights and weights in sample:  # The fit takes a heavy row's noise to be smaller.
+        own = sample[weights].to_numpy()[finite]
+        mean = model.spread.mean_weight if model.spread else None
+        residuals *= np.sqrt(np.where(own > 0, own / (mean or np.nanmean(own)), 1))
+        residual_label = "weighted residual: miss × √(relative weight)"
     fit, scatter, histogram = panels(figure, 3)
     against_actual(fit, actual, estimated, model.target)
 

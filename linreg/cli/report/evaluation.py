@@ -150,6 +150,12 @@ def _findings(result: Evaluation) -> Iterator[str]:
     if result.coverage is not None:
         rows = f"held-out rows ({result.folds:,} folds)" if result.folds else "these rows"
         yield f"The 95% range held for {result.coverage:.1%} of {rows}."
+    if result.short_fifth:
+        low, high, coverage = result.short_fifth
+        yield (
+            f"But it held for only {coverage:.0%} of the fifth of the rows whose estimates are "
+            f"{amount(low)} to {amount(high)}."
+        )
     if result.bias is not None:
         estimates = "held-out estimates" if result.folds else "estimates"
         way = "more" if result.bias >= 0 else "less"

@@ -1,22 +1,23 @@
-"""A plain model's equation, and the table of its thetas."""
+"""The table of a plain model's thetas."""
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
-from linreg.cli.report import NO_BREAK, aligned, figure, fits, wrapped
+from linreg.cli.report import aligned, figure, fits, wrapped
 from linreg.cli.report.effects import effect
 from linreg.errors import shortened
 from linreg.model.plain_model import PlainModel
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
-from linreg.model.trained import Coefficient, Model
+from linreg.model.terms.product import Product
+from linreg.model.trained import Coefficient
 from linreg.plain.outcome import PlainTraining
 
-MOST_EQUATION_LINES = 3
 MOST_OF_A_TERM = 12  # thetas, past which a term has one line
 MOST_TERMS = 40
-LONGEST_NAME = 36  # characters
+LONGEST_NAME = 36  # characters. A longer name gets a line to itself, above its figures.
 
 
 class Line(NamedTuple):
@@ -29,18 +30,6 @@ class Line(NamedTuple):
     p_value: str = ""
     effect: str = ""
     says_more: bool = False  # whether the effect is more than the theta in other words
-
-
-def equation(model: Model) -> str:
-    """Empty if it is too long to be read as one."""
-    parts = [figure(model.equation.theta0, 6)] if model.spec.intercept else []
-    for name, theta in model.thetas.items():
-        part = f"{'-' if theta < 0 else '+'} {figure(abs(theta), 6)} * {name}"
-        parts.append(part.replace(" ", NO_BREAK))
-    target = f"ln({model.target})" if model.equation.logged else model.target
-    right = " ".join(parts).removeprefix("+" + NO_BREAK)
-    text = wrapped(f"  {target} = {right}").replace(NO_BREAK, " ")
-    return text if len(text.splitlines()) <= MOST_EQUATION_LINES else ""
 
 
 def table(training: PlainTraining, everything: bool) -> str:
@@ -57,7 +46,8 @@ def table(training: PlainTraining, everything: bool) -> str:
         lines += _term_lines(training, model.terms[i], own[i], everything)
 
     error = "robust error" if model.spec.robust and not model.spec.groups else "std error"
-    header = Line("term", "theta", error, "95% interval", "p-value", f"effect on {model.target}")
+    effects = f"effect on {shortened(model.target)}"
+    header = Line("term", "theta", error, "95% interval", "p-value", effects)
     text = _laid_out(header, lines)
     hidden = len(own) - len(shown)
     if hidden:
@@ -87,23 +77,32 @@ def _term_lines(
         yield _test_line(model, term, len(rows), is_alone)
     if is_alone:
         return
+    levels = dict(zip(term.names(), _levels(term), strict=True))
     for row in sorted(rows, key=lambda row: _natural_order(row.name)):
         words = effect(model, training.study, term, row.theta)
         line = _line(row)._replace(effect=words.text, says_more=words.says_more)
         if len(rows) > 1:  # the term's line has named the baseline
             says_more = line.says_more and model.equation.logged
-            line = line._replace(name="  " + line.name, says_more=says_more)
+            line = line._replace(name="  " + (levels[row.name] or "blank"), says_more=says_more)
         yield line
 
 
+def _levels(term: Term) -> list[str]:
+    """Return what tells a term's thetas apart: the categories of each, without their columns."""
+    if isinstance(term, Product):
+        pairs = product(_levels(term.left), _levels(term.right))
+        return [", ".join(filter(None, pair)) for pair in pairs]
+    return term.levels if isinstance(term, Category) else [""]
+
+
 def _test_line(model: PlainModel, term: Term, thetas: int, is_alone: bool) -> Line:
-    label = shortened(term.label, LONGEST_NAME - len(" (2 thetas)"))
+    label = term.label
     if not isinstance(term, Category):
         name = f"{label} ({thetas:,} thetas)"
     elif is_alone:
         name = f"{label} ({len(term.levels) + 1:,} values)"
     else:
-        name = shortened(f"{label}, against {term.baseline or 'blank'}", LONGEST_NAME)
+        name = f"{label}, against {term.baseline or 'blank'}"
     test = model.tests.get(term.label)
     if not test or test.f is None:
         return Line(name)
@@ -119,7 +118,7 @@ def _natural_order(name: str) -> list[tuple[str, int]]:
 def _line(row: Coefficient) -> Line:
     ends = [figure(end, 3) for end in row.interval or ()]
     return Line(
-        shortened(row.name, LONGEST_NAME),
+        row.name,
         theta=figure(row.theta),
         error="" if row.std_error is None else figure(row.std_error, 3),
         interval=" to ".join(ends),
@@ -130,19 +129,22 @@ def _line(row: Coefficient) -> Line:
 def _laid_out(header: Line, lines: list[Line]) -> str:
     """Where it is too wide, effects go under their lines, and then intervals are left out."""
     fields = [name for name in Line._fields[:-1] if any(getattr(line, name) for line in lines)]
+    fitting = [line if len(line.name) <= LONGEST_NAME else line._replace(name="") for line in lines]
 
     def as_text(fields: list[str]) -> str:
-        rows = [[getattr(line, name) for name in fields] for line in (header, *lines)]
+        rows = [[getattr(line, name) for name in fields] for line in (header, *fitting)]
         words = [i for i, name in enumerate(fields) if name in ("name", "effect")]
         return aligned(rows, left=words)
 
-    if fits(as_text(fields)):
-        return as_text(fields)
-    fields = [name for name in fields if name != "effect"]
-    if not fits(as_text(fields)):
-        fields = [name for name in fields if name != "interval"]
-    heading, *texts = as_text(fields).splitlines()
-    for i, line in enumerate(lines):
-        if line.says_more:
-            texts[i] += "\n" + wrapped(f"      {line.effect}")
-    return "\n".join([heading, *texts])
+    for needless in ("effect", "interval"):
+        if not fits(as_text(fields)):
+            fields = [name for name in fields if name != needless]
+    heading, *figures = as_text(fields).split("\n")
+    texts = [heading]
+    for line, own_figures in zip(lines, figures, strict=True):
+        if len(line.name) > LONGEST_NAME:
+            texts.append(wrapped(f"  {line.name}"))
+        texts.append(own_figures)
+        if line.says_more and "effect" not in fields:
+            texts.append(wrapped(f"      {line.effect}"))
+    return "\n".join(filter(None, texts))

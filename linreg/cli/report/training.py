@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from linreg.cli.report import aligned, figure, note, teller, thetas, wrapped
+from linreg.cli.report.equation import equation
 from linreg.cli.report.reading import what_is_learnt, what_was_read, what_was_skipped
 from linreg.errors import counted, listing, shortened
 from linreg.gradient_descent import cost
@@ -21,6 +22,7 @@ EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5)  # the most wanted first
 MOST_EPOCHS = 7
 THETAS_TO_SHOW = 4  # at each of them
 MANY_ROWS_LOST = 0.1
+PERFECT_FIT = 1e-20  # a cost that is only rounding
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 
 
@@ -36,10 +38,10 @@ def report(training: Any, path: str, output: str | None, as_json: bool, all_thet
 
     if is_plain:
         if not as_json:
-            equation = thetas.equation(training.model)
-            parts = [equation, thetas.table(training, all_thetas), _epochs(training)]
+            parts = [equation(training), thetas.table(training, all_thetas), _epochs(training)]
             tell("\n" + "\n\n".join(filter(None, parts)) + "\n")
-        tell(wrapped(_fit(training), *_errors(training), _solved(training), *_pointer(training)))
+        lines = [_fit(training), *_errors(training), *_noise(training), _solved(training)]
+        tell(wrapped(*lines, *_pointer(training)))
         warnings = _warnings(training)
     else:
         from linreg.cli.report import best
@@ -109,6 +111,8 @@ def _errors(training: PlainTraining) -> list[str]:
     """What clustered errors are, and why any error or test is missing."""
     model = training.model
     kind = _error_kind(training)
+    if model.equation.ridge:
+        return ["Ridge's thetas lean towards zero, so they have no standard errors."]
     if not model.std_errors or not kind:
         return []
     lines = []
@@ -120,11 +124,24 @@ def _errors(training: PlainTraining) -> list[str]:
         thin = listing(list(training.thin), most=4)
         lines.append(f"No {kind} error for {thin}: each rests on fewer than {ENOUGH} {units}.")
     untested = [label for label, test in model.tests.items() if test.f is None]
-    if not training.f_test and not model.equation.ridge:
+    if not training.f_test:
         untested.append("the whole model")
     if untested:
         lines.append(f"No {kind} F for {listing(untested)}: too few {units} to measure it on.")
     return lines
+
+
+def _noise(training: PlainTraining) -> list[str]:
+    """Return a line on ranges that follow the noise, if they do."""
+    spread = training.model.spread
+    if not spread or not spread.noise:
+        return []
+    factors = spread.noise.factors
+    return [
+        "The size of the misses changes with the estimate, so ranges are "
+        f"{figure(min(factors), 2)} to {figure(max(factors), 2)} times as wide as the textbook's, "
+        "which --equal-noise gives."
+    ]
 
 
 def _solved(training: PlainTraining) -> str:
@@ -190,8 +207,7 @@ def _warnings(training: PlainTraining) -> list[str]:
     warnings = []
     if model.stopped_short:
         warnings.append(
-            f"the worst theta is {figure(100 * training.descent.off, 3)}% off the optimum. "
-            f"{_way_to_converge(training)}. "
+            f"{_excess_cost(training)}. {_way_to_converge(training)}. "
             "Without -l, -e and --solver, training always reaches it."
         )
     if model.why_no_range:
@@ -211,6 +227,18 @@ def _warnings(training: PlainTraining) -> list[str]:
             f"{model.target}, leave it out with --exclude."
         )
     return warnings
+
+
+def _excess_cost(training: PlainTraining) -> str:
+    """Return a clause that says how far the run's cost is above the least possible."""
+    problem = training.study.problem
+    optimum = training.optimum.theta.astype(float)
+    least = (training.optimum.mean_square + sum(problem.penalty * optimum**2)) / 2
+    offset = training.descent.theta - optimum
+    excess = offset @ problem.hessian @ offset / 2  # Subtracting two costs would lose its digits.
+    if least < PERFECT_FIT:
+        return f"the cost is {figure(excess, 3)}, where the least possible is 0"
+    return f"the cost is {figure(100 * excess / least, 3)}% above the least possible"
 
 
 def _way_to_converge(training: PlainTraining) -> str:

@@ -51,6 +51,15 @@ def draw_sample(
     return frames[0]
 
 
+def thinned(frame: pd.DataFrame, stride: int) -> pd.DataFrame:
+    """Return one row, at random, of each `stride` rows. Fixed steps could follow a cycle."""
+    if stride == 1:
+        return frame
+    starts = np.arange(0, len(frame), stride)
+    rows = starts + np.random.default_rng(len(frame)).integers(stride, size=len(starts))
+    return frame.take(rows[rows < len(frame)])
+
+
 def join_frames(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
     """Blocks as one, with each one's start added to its index."""
     parts = [frame for frame in frames if frame is not None]

@@ -38,6 +38,7 @@ BLOCK_BYTES = 2 << 20
 COLUMNS_PER_BLOCK_SIZE = 40
 MOST_BLOCK_SIZES = 4
 MOST_COLUMNS_IN_RUNS = 100  # with more, the search is slow and its finds are chance
+LONG_CELL = 12  # bytes. Few tables have more in an average cell.
 PLOTTED_ROWS = 2000
 SHORT_BLOCKS = 8  # a table of up to this many times BLOCK_BYTES is kept in memory
 SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one thread on it all
@@ -60,6 +61,16 @@ class Table:
     def rows(self) -> pd.DataFrame | None:
         """Every usable row, if the table is short."""
         return self.account.rows
+
+    def stride(self, rows: int) -> int:
+        """Return by how much blocks may be thinned, so that about so many rows or more are left.
+
+        A table that may be kept in memory is not thinned, so its sample is the same in any format.
+        """
+        if sum(source.size or 0 for source in self.sources) <= SHORT_BLOCKS * BLOCK_BYTES:
+            return 1
+        cells = sum((source.size or 0) / len(source.names) for source in self.sources)
+        return 1 + int(cells / LONG_CELL / rows)
 
     def scan(
         self, work: Work | None, combine: Callable[[Iterable[Any]], T], with_cells: bool = False

@@ -1,13 +1,13 @@
 """What -x asks for: `exper^2`, `log(weight)`, `female*educ`. Nothing is evaluated as code."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
 
 from linreg.cells.column import Column
-from linreg.cells.names import LOG_OF_A_NAME, fold
+from linreg.cells.names import LOG_OF_A_NAME, fold, full_name
 from linreg.errors import MAX_DEGREE, LinregError, listing, quoted
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
@@ -26,13 +26,15 @@ class Factor(NamedTuple):
 
 
 Formula = tuple[Factor, ...]  # their product
+Finder = Callable[[str], str | None]  # gives the column that a typed name stands for
 
 
 def parse_formulas(texts: Iterable[str], header: Mapping[str, str]) -> list[Formula]:
     """Each product after its factors, and nothing twice. `header` has the names by folded name."""
     formulas: dict[frozenset[Factor], Formula] = {}
     for text in texts:
-        factors = _factors(text, header)
+        factors = _factors(text, lambda name: header.get(fold(name)))  # Full names win.
+        factors = factors or _factors(text, lambda name: full_name(name, header.values()))
         if not factors:
             columns = listing(list(header.values()), MOST_LISTED)
             raise LinregError(
@@ -72,31 +74,31 @@ def _term(factor: Factor, column: Column, alone: bool) -> Term:
     return Power(column.name, factor.power)
 
 
-def _factors(text: str, header: Mapping[str, str], most: int = MOST_FACTORS) -> list[Factor]:
+def _factors(text: str, find: Finder, most: int = MOST_FACTORS) -> list[Factor]:
     """Empty if it is no term. A name may hold a * of its own, so each one is tried as the cut."""
-    whole = _factor(text, header)
+    whole = _factor(text, find)
     if whole:
         return [whole]
     if most == 1:
         return []
     for star in re.finditer(r"\*", text):
-        first = _factor(text[: star.start()], header)
+        first = _factor(text[: star.start()], find)
         if not first:
             continue
-        rest = _factors(text[star.end() :], header, most - 1)
+        rest = _factors(text[star.end() :], find, most - 1)
         if rest:
             return [first, *rest]
     return []
 
 
-def _factor(text: str, header: Mapping[str, str]) -> Factor | None:
-    key = fold(text)
-    if key in header:
-        return Factor(header[key])
-    log = re.fullmatch(LOG_OF_A_NAME, key)
-    if log and log["name"] in header:
-        return Factor(header[log["name"]], log=True)
-    power = re.fullmatch(r"(?P<name>.*?) ?\^ ?(?P<degree>[1-9][0-9]?)", key)
-    if power and power["name"] in header and int(power["degree"]) <= MAX_DEGREE:
-        return Factor(header[power["name"]], int(power["degree"]))
+def _factor(text: str, find: Finder) -> Factor | None:
+    """Return the column, log or power that this text stands for, or None."""
+    if name := find(text):
+        return Factor(name)
+    log = re.fullmatch(LOG_OF_A_NAME, fold(text))
+    if log and (name := find(log["name"])):
+        return Factor(name, log=True)
+    power = re.fullmatch(r"(?P<name>.*?) ?\^ ?(?P<degree>[1-9][0-9]?)", fold(text))
+    if power and int(power["degree"]) <= MAX_DEGREE and (name := find(power["name"])):
+        return Factor(name, int(power["degree"]))
     return None
