@@ -19,7 +19,8 @@ from linreg.model.trained import Noise
 from linreg.plain.residuals import fitted_rows
 
 SAMPLE_ROWS = 10_000  # on which the noise is measured
-SAMPLE_CELLS = 1_000_000  # A wide table's sample has fewer rows.
+SAMPLE_CELLS = 200_000  # A wide table's sample has fewer rows,
+FEWEST_SAMPLE_ROWS = 2_000  # down to so many.
 FALSE_ALARMS = 0.002  # the level of the test
 LEAST_FREEDOM = 15  # With fewer spare rows, no band could be measured.
 ROWS_IN_A_BAND = 50  # as long as that leaves three bands or more
@@ -33,7 +34,7 @@ ROUNDING = 1e-10  # of the largest estimate: a smaller residual is none
 
 def sample_rows(columns: int) -> int:
     """Return how many rows of a table with so many columns the noise is measured on."""
-    return min(SAMPLE_ROWS, SAMPLE_CELLS // columns)
+    return min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // columns))
 
 
 def with_noise(model: PlainModel, sample: pd.DataFrame) -> PlainModel:
