@@ -6,6 +6,7 @@ from collections.abc import Iterable
 MAX_COLUMNS = 10_000
 MAX_TERMS = 3_000
 MAX_DEGREE = 20
+MAX_MODELS = 8  # side by side
 MAX_SERIES = 5_000
 MAX_ROWS_AHEAD = 5_000_000
 MAX_GROUPS = 1_000_000

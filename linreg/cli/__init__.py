@@ -35,7 +35,7 @@ class Parser(argparse.ArgumentParser):
         note(f"error: {message} (see --help)")
         raise SystemExit(2)
 
-    def add_shared(self, cluster: bool = True) -> None:
+    def add_shared(self, cluster: bool = True, several_models: bool = False) -> None:
         add = self.add_argument_group("reading files (found out for you unless given)").add_argument
         add("--sep", metavar="CHAR", help="the separator, like ';' or tab")
         add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
@@ -44,7 +44,8 @@ class Parser(argparse.ArgumentParser):
         add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
         add("--dates", metavar="ORDER", help="dmy or mdy, where dates read both ways")
         add = self.add_argument_group("running").add_argument
-        add("-m", "--model", metavar="PATH", default="thetas.json", help="the thetas file")
+        if not several_models:
+            add("-m", "--model", metavar="PATH", default="thetas.json", help="the thetas file")
         add("--json", action="store_true", help="print one JSON object")
         add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
         if cluster:

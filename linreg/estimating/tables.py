@@ -31,7 +31,6 @@ from linreg.extract import (
 )
 from linreg.model.estimable import Unseen
 from linreg.model.predict import Predictor, predictor
-from linreg.model.stray_dates import Stray
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model, require_model
 from linreg.options import Reading, reading_in, validate
@@ -134,28 +133,19 @@ def estimate_rows(
         return remarks, account
 
     with workers(given.get("jobs")) as pool:
-        table, remarks = read_for(model, sources, read, reading, pool)
+        table, remarks = read_for(wanted_by(model, sources), sources, read, reading, pool)
         table.account.require(rows=1, majority=False)
         sample = table.sample() if given.get("plot") else None
     has_weights = bool(table.choice.weights)
     return Estimated(estimator, unknown, unused, table.account, remarks, names, sample, has_weights)
 
 
-def read_for(
-    model: Model,
-    sources: list[Source],
-    read: Callable[[Table], tuple[Any, Account]],
-    reading: Reading,
-    pool: Workers,
-    scored: bool = False,
-    refitted: bool = False,
-    checks: Sequence[Stray] = (),
-    every_column: bool = False,
-) -> tuple[Table, Any]:
-    """Read a table by a trained model's columns.
+def wanted_by(
+    model: Model, sources: list[Source], scored: bool = False, refitted: bool = False
+) -> Choice:
+    """Return the columns that a trained model needs, and the checks that a row must pass.
 
-    To be `scored`, it needs the target too; and to be `refitted`, any groups and weights. Rows that
-    fail one of the `checks` are left out.
+    To be `scored`, it needs the target too; and to be `refitted`, any groups and weights.
     """
     columns = list(model.features)
     optional = [column.name for column in columns if model.takes_blanks]
@@ -172,14 +162,25 @@ def read_for(
         columns.append(model.target_column)
         if model.spec.log_target:
             positive.append(model.target)
-    wanted = Choice(
+    return Choice(
         columns,
         target=model.target if scored else None,
         weights=weights,
-        row_checks=[*checks, *(Unseen(relation, model.terms) for relation in model.relations)],
+        row_checks=[Unseen(relation, model.terms) for relation in model.relations],
         positive=positive,
         optional=optional,
     )
+
+
+def read_for(
+    wanted: Choice,
+    sources: list[Source],
+    read: Callable[[Table], tuple[Any, Account]],
+    reading: Reading,
+    pool: Workers,
+    every_column: bool = False,
+) -> tuple[Table, Any]:
+    """Return the table, read by the `wanted` columns, and what `read` found in it."""
     choose = partial(for_model, wanted=wanted, dates=reading.dates, every_column=every_column)
     with doubting_encodings(sources):
         return extract(sources, choose, read, pool)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from linreg.best import SAMPLE_ROWS
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError
 from linreg.evaluating.coverage import LEVEL
-from linreg.evaluating.first_pass import Findings
-from linreg.evaluating.performance import Performance, performance
+from linreg.evaluating.performance import Contest, Estimator, contest
+from linreg.evaluating.shared_rows import View
 from linreg.extract import Table
 from linreg.model.best_model import BestModel
-from linreg.model.blocks import one_block, some_rows
+from linreg.model.blocks import Blocks, one_block, some_rows
 from linreg.model.folds import Split, check_size, fold_summaries, members, training_sets
 from linreg.model.least_squares import refit
 from linreg.model.predict import predictor
@@ -31,7 +32,6 @@ from linreg.workers import all_cores
 CELLS_AT_ONCE = 12_000_000  # in the folds' summaries: about 100 MB
 THETAS_FOR_A_FEATURE = 4  # with fewer, a table is as wide as its model, and slow to read again
 MOST_FOLDS_WITH_OWN_NOISE = 100  # With more, each lacks too few rows to measure the noise anew.
-Estimator = Callable[[pd.DataFrame], Floats]
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,29 @@ class HeldOut:
         return found
 
 
+class Material(NamedTuple):
+    """The rows that a model is fitted again on, as that model sees them."""
+
+    blocks: Blocks
+    length: int  # in rows
+    rows: pd.DataFrame | None  # all of them, if the table is short
+    sample: pd.DataFrame
+    summaries: dict[int, Summary]  # by fold, if the first pass has made them
+
+
+def material_of(
+    table: Table, view: View, sample: pd.DataFrame, summaries: dict[int, Summary]
+) -> Material:
+    """Return the table as the model with this view sees it."""
+    rows = None if table.rows is None else view(table.rows)
+    return Material(view.of(table.map), table.account.used, rows, view(sample), summaries)
+
+
 class Refitting(NamedTuple):
     """How one sort of model is fitted again in each fold."""
 
     # For so many folds. None if one cannot be fitted.
-    held_out: Callable[[Table, Any, Findings, Split, int], HeldOut | None]
+    held_out: Callable[[Material, Any, Split, int], HeldOut | None]
     usual_folds: int
     most_folds: float = math.inf
     most_rows: float = math.inf  # past which folds must be asked for
@@ -67,10 +85,11 @@ def refitting(model: Model) -> Refitting:
     return Refitting(_plain_held_out, usual_folds=10, most_rows=1_000_000)
 
 
-def score_held_out(table: Table, target: str, estimator: HeldOut) -> Performance:
-    """Return the estimator's performance on the rows that it holds out."""
-    work = partial(_score_block, target=target, estimator=estimator)
-    return sum(table.map(work), start=Performance())
+def score(blocks: Blocks, estimators: list[Estimator], target: str, cluster: str | None) -> Contest:
+    """Return how the estimators do on every row of the blocks."""
+    work = partial(contest, estimators=estimators, target=target, cluster=cluster)
+    total: Contest = reduce(add, blocks(work))
+    return total
 
 
 def sums_folds_together(model: Model, count: int) -> bool:
@@ -79,22 +98,14 @@ def sums_folds_together(model: Model, count: int) -> bool:
     return count * size**2 < CELLS_AT_ONCE or size < THETAS_FOR_A_FEATURE * len(model.features)
 
 
-def _score_block(frame: pd.DataFrame, target: str, estimator: HeldOut) -> Performance:
-    found = estimator(frame)
-    holds_out_every_row = len(estimator.fits) > 1  # a lone fit is for the latest rows
-    held = slice(None) if holds_out_every_row else ~np.isnan(found[0])
-    return performance(frame[target][held], found[:, held])
-
-
-def _plain_held_out(
-    table: Table, model: Model, first: Findings, split: Split, count: int
-) -> HeldOut | None:
+def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> HeldOut | None:
+    """Return the fits that lack each fold, or None if some fold leaves too few rows."""
     size = len(names_of(model.terms))
     check_size(count, size)
-    sample = first.sample[:: 1 + (len(first.sample) - 1) // sample_rows(len(model.features))]
+    sample = table.sample[:: 1 + (len(table.sample) - 1) // sample_rows(len(model.features))]
     sample_folds = split(sample)
     fits: list[Estimator] = []
-    for train in _training_sets(table, model, first, split, count):
+    for train in _training_sets(table, model, split, count):
         if train.rows < _rows_needed(model, train):
             return None
         with all_cores(size):
@@ -112,16 +123,14 @@ def _plain_held_out(
     return HeldOut(split, fits)
 
 
-def _training_sets(
-    table: Table, model: Model, first: Findings, split: Split, count: int
-) -> Iterator[Summary]:
+def _training_sets(table: Material, model: Model, split: Split, count: int) -> Iterator[Summary]:
     """For each fold, the summary of the rows outside it."""
-    if first.split is split:  # the first pass has summed these very folds
-        return training_sets([first.summaries.get(fold, EMPTY) for fold in range(count)])
+    if table.summaries:
+        return training_sets([table.summaries.get(fold, EMPTY) for fold in range(count)])
     if count > 1 and sums_folds_together(model, count):
-        return training_sets(fold_summaries(table.map, model, split, count))
+        return training_sets(fold_summaries(table.blocks, model, split, count))
     splits = (partial(_is_in, split=split, fold=fold) for fold in range(count))
-    return (fold_summaries(table.map, model, outside, count=1)[0] for outside in splits)
+    return (fold_summaries(table.blocks, model, outside, count=1)[0] for outside in splits)
 
 
 def _rows_needed(model: Model, train: Summary) -> int:
@@ -131,9 +140,7 @@ def _rows_needed(model: Model, train: Summary) -> int:
     return max(2, len(thetas) + model.spec.intercept)
 
 
-def _best_held_out(
-    table: Table, model: BestModel, first: Findings, split: Split, count: int
-) -> HeldOut | None:
+def _best_held_out(table: Material, model: BestModel, split: Split, count: int) -> HeldOut | None:
     """Return the fits that lack each fold. Every choice is made again in each.
 
     A lone fold is the latest rows. Its fit is made on all the earlier rows, and has forecasts.
@@ -142,15 +149,17 @@ def _best_held_out(
     from linreg.best.fitting import fit_best, fit_history, is_only_series
     from linreg.best.scales import TargetScale, scales_for
 
-    folds = split(first.sample)
-    found = timelines(model.features, first.sample, table.account.used)
+    folds = split(table.sample)
+    own = {model.target, model.spec.groups, *(column.name for column in model.features)}
+    sample = table.sample[[name for name in table.sample.columns if name in own]]
+    found = timelines(model.features, sample, table.length)
     fits: list[Estimator] = []
     for fold in range(count):
-        rows = first.sample[folds != fold]
+        rows = sample[folds != fold]
         if len(rows) < 2:
             return None
         lowest = float(rows[model.target].min())
-        if count == 1 and len(first.sample) < table.account.used:  # it meets rows past the sample
+        if count == 1 and len(sample) < table.length:  # it meets rows past the sample
             lowest = min(lowest, model.schema.target_low or 0)
         draft = Draft(model.spec, model.schema._replace(target_low=lowest))
         scales = scales_for(draft, rows)
@@ -158,7 +167,7 @@ def _best_held_out(
             scales = [TargetScale(model.on_a_log, model.best.shift or 0.0)]
         try:
             if count == 1:
-                earlier = some_rows(table.map, partial(_is_outside, split=split, fold=fold))
+                earlier = some_rows(table.blocks, partial(_is_outside, split=split, fold=fold))
                 fitted = fit_best(draft, rows, earlier, found)
             else:
                 fitted = fit_history(draft, rows, one_block(rows), found, scales)

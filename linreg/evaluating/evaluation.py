@@ -1,244 +1,293 @@
-"""Score a model: on a table, against guessing the mean, and on rows held out of training."""
+"""Score models on a table: as they are, cross-validated, and on the latest rows.
+
+One model is the simplest case of several, which share each pass over the table and its folds.
+"""
 
 import math
-import os
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import permutations
+from typing import Any, overload
 
-import numpy as np
-import pandas as pd
-
-from linreg.cells.arrays import Mask
-from linreg.cells.kept import Kept
-from linreg.errors import LinregError, listing
-from linreg.estimating.tables import ADDED, columns_out, read_for, render_rows, style_of
+from linreg.cells.column import Column
+from linreg.cells.names import fold
+from linreg.errors import MAX_MODELS, LinregError, listing
+from linreg.estimating.tables import read_for, wanted_by
 from linreg.evaluating import latest
-from linreg.evaluating.coverage import LEVEL, Fifth
-from linreg.evaluating.cross_validation import (
-    Estimator,
-    refitting,
-    score_held_out,
-    sums_folds_together,
+from linreg.evaluating.coverage import LEVEL
+from linreg.evaluating.cross_validation import material_of, refitting, score, sums_folds_together
+from linreg.evaluating.first_pass import Entrant, Findings, ScoringPass
+from linreg.evaluating.misses import write_misses
+from linreg.evaluating.performance import Contest, Estimator, Performance
+from linreg.evaluating.results import Comparison, Evaluation
+from linreg.evaluating.shared_rows import View, shared_choice
+from linreg.evaluating.training_files import (
+    changed_files,
+    is_training_table,
+    trained_on,
+    training_paths,
+    training_table,
 )
-from linreg.evaluating.first_pass import Findings, FirstPass
-from linreg.evaluating.performance import Miss, Performance
-from linreg.extract import Account, Data, Table, fingerprint, locate, open_sources
-from linreg.metrics import Scores, bias, scores_of
+from linreg.extract import Choice, Data, Source, Table, locate, open_sources
+from linreg.metrics import bias, scores_of
 from linreg.model.folds import MOST_FOLDS, Folds, folds_of
 from linreg.model.predict import predictor
 from linreg.model.stray_dates import Stray
 from linreg.model.trained import Model, require_model
-from linreg.options import Reading, validate
-from linreg.output.files import replacing
-from linreg.output.tables import Style, check_destination, write
+from linreg.options import Reading, reading_in, validate
+from linreg.output.tables import check_destination
 from linreg.plain import noise
-from linreg.workers import workers
+from linreg.workers import Workers, workers
 
 KEYWORDS = ["cv", "seed", "jobs", "scheduler", "output", "plot", *Reading._fields]
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    account: Account
-    scores: Scores
-    guessing_the_mean: Scores
-    worst: tuple[Miss, ...]
-    on_training_file: bool
-    changed: list[str]  # training files, since training
-    sample: pd.DataFrame | None
-    folds: int = 0
-    cross_validated: Scores | None = None
-    why_no_folds: str | None = None
-    coverage: float | None = None  # of the 95% range, on held-out rows
-    short_fifth: Fifth | None = None  # of those rows, if the range clearly fell short in one
-    bias: float | None = None  # in percent, likewise
-    latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
-    latest_repeating: Scores | None = None  # on those rows, by repeating the last season
-    latest_coverage: float | None = None
-
-    def __repr__(self) -> str:
-        names = ("scores", "cross_validated", "latest")
-        shown = [f"{name}: {getattr(self, name).brief}" for name in names if getattr(self, name)]
-        return f"<Evaluation on {self.account.used:,} rows. {'. '.join(shown)}>"
-
-
+@overload
 def evaluate(
     model: Model, data: Data | None = None, cv: int | None = None, seed: int = 0, **keywords: Any
-) -> Evaluation:
-    """Score on `data`, or on the training file. There, or given `cv` folds, cross-validate too."""
-    require_model(model)
+) -> Evaluation: ...
+@overload
+def evaluate(
+    model: Sequence[Model],
+    data: Data | None = None,
+    cv: int | None = None,
+    seed: int = 0,
+    **keywords: Any,
+) -> Comparison: ...
+def evaluate(
+    model: Model | Sequence[Model],
+    data: Data | None = None,
+    cv: int | None = None,
+    seed: int = 0,
+    **keywords: Any,
+) -> Evaluation | Comparison:
+    """Return one model's scores, or those of a list of models side by side.
+
+    They are scored on `data`, or else on the training files. There, or if `cv` gives a number of
+    folds, they are cross-validated too.
+    """
+    is_a_list = isinstance(model, list | tuple)
+    models: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
     given = validate({"cv": cv, "seed": seed, **keywords}, KEYWORDS)
-    cv = given.get("cv")
-    seed = given.get("seed", 0)
-    output = given.get("output")
-    data = _training_table(model) if data is None else data
-    on_training_file = _is_training_table(model, data)
-    if output:
-        check_destination(output, [*locate(data), *training_paths(model)])
-    overrides = {key: given[key] for key in Reading._fields if given.get(key)}
-    reading = model.origin.reading if on_training_file else Reading()
-    reading = reading._replace(**overrides)
-    likely_names = [*(column.name for column in model.features), model.target]
-    sources = open_sources(data, reading, likely_names)
-
-    way = refitting(model)
-    wants_folds = on_training_file if cv is None else cv > 0
-    count = int(min(cv or way.usual_folds, way.most_folds))
-    first_pass = FirstPass(predictor(model, level=None if on_training_file else LEVEL))
-    most_rows = math.inf if cv or output else way.most_rows
-    if wants_folds:
-        first_pass = _gathering_for_folds(first_pass, model, count, seed, most_rows)
-
+    _check_comparable(models, given)
+    data = training_table(models) if data is None else data
+    if "output" in given:
+        check_destination(given["output"], [*locate(data), *training_paths(models[0])])
     with workers(given.get("jobs"), given.get("scheduler")) as pool:
-        refitted = on_training_file or wants_folds
-        changed = changed_files(model) if on_training_file else []
-        limits = model.origin.date_limits if on_training_file and not changed else {}
-        checks = [Stray(name, *ends) for name, ends in limits.items()]
-        read = partial(
-            read_for,
-            model,
-            sources,
-            reading=reading,
-            pool=pool,
-            scored=True,
-            refitted=refitted,
-            checks=checks,
+        comparison = Evaluator(models, data, given, pool).run()
+    return comparison if is_a_list else comparison.models[0]
+
+
+def _check_comparable(models: list[Model], given: dict[str, Any]) -> None:
+    if not 1 <= len(models) <= MAX_MODELS:
+        raise LinregError(f"give from 1 to {MAX_MODELS} models, not {len(models)}")
+    for model in models:
+        require_model(model)
+    targets = {fold(model.target): model.target for model in models}
+    units = {model.schema.target_unit for model in models} - {""}
+    groups = sorted({model.spec.groups for model in models if model.spec.groups})
+    kinds = {"targets": list(targets.values()), "units": sorted(units), "groups": groups}
+    for what, names in kinds.items():
+        if len(names) > 1:
+            raise LinregError(f"models with different {what} cannot be compared: {listing(names)}")
+    if len(models) > 1 and "output" in given:
+        raise LinregError("-o takes one model: for several, --thetas writes their thetas")
+
+
+class Evaluator:
+    """Scores some models on one table. `given` has the validated keywords of `evaluate`."""
+
+    def __init__(
+        self, models: list[Model], data: Data, given: dict[str, Any], pool: Workers
+    ) -> None:
+        self.models = models
+        self.given = given
+        self.pool = pool
+        self.seed = given.get("seed", 0)
+        self.on_training_file = [is_training_table(model, data) for model in models]
+        trained_here = [
+            m for m, is_own in zip(models, self.on_training_file, strict=True) if is_own
+        ]
+        reading = trained_here[0].origin.reading if trained_here else Reading()
+        overrides = {name: value for name, value in reading_in(given)._asdict().items() if value}
+        self.reading = reading._replace(**overrides)
+        features = [column.name for model in models for column in model.features]
+        self.sources = open_sources(data, self.reading, [*features, models[0].target])
+
+        cv = given.get("cv")
+        ways = list(map(refitting, models))
+        self.wants_folds = all(self.on_training_file) if cv is None else cv > 0
+        usual_folds = min(way.usual_folds for way in ways)
+        self.folds = int(min(cv or usual_folds, *(way.most_folds for way in ways)))
+        self.most_rows = min(way.most_rows for way in ways)  # that are cross-validated unasked
+        if cv or "output" in given:
+            self.most_rows = math.inf
+
+    def run(self) -> Comparison:
+        """Return the scores, and write any table of misses."""
+        changed = [
+            changed_files(model) if is_own else []
+            for model, is_own in zip(self.models, self.on_training_file, strict=True)
+        ]
+        wanted, views = shared_choice(
+            list(map(self._wanted, self.models, self.on_training_file, changed))
         )
+        read = partial(read_for, wanted, self.sources, reading=self.reading, pool=self.pool)
+        first_pass = self._first_pass(wanted, views)
         table, first = read(first_pass)
-        table.account.require(rows=1)
-        result = Evaluation(
-            table.account,
-            scores=_scores(first.model, model),
-            guessing_the_mean=scores_of(first.guessing_the_mean, terms=0),
-            worst=first.model.worst,
-            on_training_file=on_training_file,
-            changed=changed,
-            sample=table.sample() if given.get("plot") else None,
-        )
-        if not on_training_file:  # then the model never saw these rows
-            result = _with_held_out(result, first.model)
+        table.account.require(rows=1, majority=len(self.models) == 1)
+        results = self._as_they_are(table, first, changed)
 
-        estimator: Estimator | None = None
-        if wants_folds and model.stopped_short:
-            result = replace(result, why_no_folds="training stopped short of the optimum")
-        elif wants_folds and table.account.used > most_rows:
-            result = replace(result, why_no_folds="over a million rows: ask for it with --cv 10")
-        elif wants_folds:
-            result, estimator = _cross_validate(result, table, model, first, count, seed)
-        if estimator:
-            draw = partial(Table.scan_for_sample, rows=latest.DATED_ROWS, seed=seed)
-            on_latest = latest.scores(table, model, first, partial(read, draw, every_column=True))
-            result = _with_latest(result, model, *on_latest) if on_latest else result
-        if output:
-            _write(table, model, estimator or predictor(model, LEVEL), output)
-    return result
+        # Each later way of holding rows out is a better basis for the comparison than the last.
+        basis = "scores"
+        places = list(range(len(results)))
+        contest = first.contest
+        fits = self._fits(table, first_pass, first, results) if self.wants_folds else {}
+        if fits:
+            basis = "cross_validated"
+            places = list(fits)
+            contest = score(table.map, list(fits.values()), first_pass.target, first_pass.cluster)
+            for place, found in zip(places, contest.each, strict=True):
+                _note_held_out(results[place], found)
+                results[place].cross_validated = scores_of(found.residuals, self.models[place].edf)
+            draw = partial(Table.scan_for_sample, rows=latest.DATED_ROWS, seed=self.seed)
+            read_whole = partial(read, draw, every_column=True)
+            on_latest = latest.scores(table, first_pass.entrants, first.sample, read_whole)
+            if on_latest:
+                basis = "latest"
+                places, contest, repeating = on_latest
+                for place, found in zip(places, contest.each, strict=True):
+                    results[place].latest = scores_of(found.residuals, self.models[place].edf)
+                    results[place].latest_repeating = scores_of(repeating.residuals, terms=0)
+                    results[place].latest_coverage = found.coverage
+        if "output" in self.given:
+            [model] = self.models
+            write_misses(table, model, fits.get(0) or predictor(model, LEVEL), self.given["output"])
+        return _compared(results, basis, places, contest, first_pass.cluster)
+
+    def _wanted(self, model: Model, on_training_file: bool, changed: list[str]) -> Choice:
+        """Return what one model needs of the table."""
+        refitted = on_training_file or self.wants_folds
+        wanted = wanted_by(model, self.sources, scored=True, refitted=refitted)
+        groups = model.group_only_column
+        if groups and not refitted and len(self.models) > 1 and _all_have(self.sources, groups):
+            wanted = wanted._replace(used=[Column(groups, "text"), *wanted.used])
+        if on_training_file and not changed:
+            strays = [Stray(name, *ends) for name, ends in model.origin.date_limits.items()]
+            wanted = wanted._replace(row_checks=[*strays, *wanted.row_checks])
+        return wanted
+
+    def _first_pass(self, wanted: Choice, views: list[View]) -> ScoringPass:
+        """Return the pass that scores the models, and gathers what their folds will need."""
+        names = {fold(column.name): column.name for column in wanted.used}
+        named = (fold(model.spec.groups or "") for model in self.models)
+        groups = next((names[key] for key in named if key in names), None)
+        # A column that a view changes cannot say which fold a row is in.
+        viewed = {fold(column.name) for view in views for column in view.numbers}
+        is_uneven = any(view.numbers or view.names for view in views)
+        hashed = tuple(name for key, name in names.items() if key not in viewed and is_uneven)
+        if groups and fold(groups) in viewed:
+            raise LinregError(f"{groups} cannot be both one model's groups and another's number")
+        split = Folds(self.folds, self.seed, groups, columns=hashed)
+
+        entrants = []
+        for model, view, is_own in zip(self.models, views, self.on_training_file, strict=True):
+            is_likely = model.equation.rows_used <= self.most_rows and self.folds <= MOST_FOLDS
+            sums_folds = self.wants_folds and is_likely and not refitting(model).sample_rows
+            sums_folds = sums_folds and sums_folds_together(model, self.folds)
+            estimator = view.before(predictor(model, level=None if is_own else LEVEL))
+            entrants.append(Entrant(model, view, estimator, sums_folds))
+        first_pass = ScoringPass(entrants, wanted.used[-1].name, groups, split)
+        if not self.wants_folds:
+            return first_pass
+        rows = max(refitting(model).sample_rows for model in self.models)
+        if latest.date_of(self.models, wanted.used):
+            rows = rows or latest.DATED_ROWS
+        noise_rows = noise.sample_rows(len(wanted.used))
+        return replace(first_pass, sample_rows=rows or noise_rows, may_thin=not rows)
+
+    def _as_they_are(
+        self, table: Table, first: Findings, changed: list[list[str]]
+    ) -> list[Evaluation]:
+        """Return each model's scores from the first pass."""
+        has_seen = trained_on(self.models, self.sources)
+        is_drawn = self.given.get("plot") and len(self.models) == 1
+        results = []
+        for i, found in enumerate(first.contest.each):
+            result = Evaluation(
+                table.account,
+                scores=scores_of(found.residuals, self.models[i].edf),
+                guessing_the_mean=scores_of(first.guessing_the_mean[i], terms=0),
+                worst=found.worst,
+                on_training_file=self.on_training_file[i],
+                trained_on=has_seen[i],
+                changed=changed[i],
+                sample=table.sample() if is_drawn else None,
+            )
+            if not result.on_training_file:
+                _note_held_out(result, found)
+            results.append(result)
+        return results
+
+    def _fits(
+        self, table: Table, first_pass: ScoringPass, first: Findings, results: list[Evaluation]
+    ) -> dict[int, Estimator]:
+        """Return the held-out estimators by their models' places, and note why any is lacking."""
+        split = None
+        if table.account.used <= self.most_rows:
+            split = self._split(table, first_pass.likely_split)
+        is_as_summed = table.rows is None and split == first_pass.likely_split
+        fits = {}
+        for i, (model, view, *_) in enumerate(first_pass.entrants):
+            if model.stopped_short:
+                results[i].why_no_folds = "training stopped short of the optimum"
+            elif not split:
+                results[i].why_no_folds = "over a million rows: ask for it with --cv 10"
+            else:
+                summaries = first.summaries[i] if is_as_summed else {}
+                material = material_of(table, view, first.sample, summaries)
+                held_out = refitting(model).held_out
+                fit = held_out(material, model, split, split.count) if split.count > 1 else None
+                if fit:
+                    fits[i] = view.before(fit)
+                    results[i].folds = split.count
+                else:
+                    results[i].why_no_folds = "too few rows to fit the folds"
+        return fits
+
+    def _split(self, table: Table, likely: Folds) -> Folds:
+        """Return the folds that suit the table, now that it has been read."""
+        first = table.first_block()
+        hashed = first[list(likely.columns)] if likely.columns else first
+        count = min(likely.count, table.account.used)
+        split = folds_of(hashed, table.rows is not None, count, self.seed, likely.groups)
+        return replace(split, columns=likely.columns)
 
 
-def training_paths(model: Model) -> list[str]:
-    """Where the files were or, if the project has moved, where their typed names now lead."""
-    paths = []
-    for file in model.origin.files:
-        has_moved = os.path.exists(file.name) and not os.path.exists(file.path)
-        paths.append(file.name if has_moved else file.path)
-    return paths
+def _all_have(sources: list[Source], name: str) -> bool:
+    return all(fold(name) in source.keys for source in sources)
 
 
-def changed_files(model: Model) -> list[str]:
-    files = zip(model.origin.files, training_paths(model), strict=True)
-    return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
+def _note_held_out(result: Evaluation, found: Performance) -> None:
+    """Set the findings that need rows which the fit never saw."""
+    result.worst = found.worst
+    result.coverage = found.coverage
+    result.short_fifth = found.hits.short_fifth()
+    result.bias = bias(found.residuals)
 
 
-def _training_table(model: Model) -> list[str]:
-    paths = training_paths(model)
-    if not paths or not all(map(os.path.exists, paths)):
-        gone = listing(paths, most=3) or "a pipe or a DataFrame"
-        raise LinregError(f"the training table ({gone}) cannot be read again: give one with -f")
-    return paths
-
-
-def _is_training_table(model: Model, data: Data) -> bool:
-    paths = set(map(os.path.realpath, locate(data)))
-    return bool(paths) and paths == set(map(os.path.realpath, training_paths(model)))
-
-
-def _gathering_for_folds(
-    first_pass: FirstPass, model: Model, count: int, seed: int, most_rows: float
-) -> FirstPass:
-    sample_rows = refitting(model).sample_rows
-    split = None
-    is_likely = model.equation.rows_used <= most_rows and count <= MOST_FOLDS
-    if is_likely and not sample_rows and sums_folds_together(model, count):
-        split = Folds(count, seed, model.spec.groups)
-    if latest.date_of(model):
-        sample_rows = sample_rows or latest.DATED_ROWS
-    if sample_rows:
-        return FirstPass(first_pass.predictor, sample_rows, split)
-    noise_rows = noise.sample_rows(len(model.features))
-    return FirstPass(first_pass.predictor, noise_rows, split, may_thin=True)
-
-
-def _cross_validate(
-    result: Evaluation, table: Table, model: Model, first: Findings, count: int, seed: int
-) -> tuple[Evaluation, Estimator | None]:
-    count = min(count, table.account.used)
-    is_whole = table.rows is not None
-    split = folds_of(table.first_block(), is_whole, count, seed, model.spec.groups)
-    if not is_whole and split == first.split:
-        split = first.split  # the same object, which says that its summaries can be used
-    held_out = refitting(model).held_out
-    estimator = held_out(table, model, first, split, split.count) if split.count > 1 else None
-    if not estimator:
-        return replace(result, why_no_folds="too few rows to fit the folds"), None
-
-    shuffled = score_held_out(table, model.target, estimator)
-    result = _with_held_out(result, shuffled)
-    return replace(result, folds=split.count, cross_validated=_scores(shuffled, model)), estimator
-
-
-def _with_latest(
-    result: Evaluation, model: Model, own: Performance, repeating: Performance
-) -> Evaluation:
-    return replace(
-        result,
-        latest=_scores(own, model),
-        latest_repeating=scores_of(repeating.residuals, terms=0),
-        latest_coverage=own.coverage,
-    )
-
-
-def _with_held_out(result: Evaluation, found: Performance) -> Evaluation:
-    return replace(
-        result,
-        worst=found.worst,
-        coverage=found.coverage,
-        short_fifth=found.hits.short_fifth(),
-        bias=bias(found.residuals),
-    )
-
-
-def _scores(found: Performance, model: Model) -> Scores:
-    return scores_of(found.residuals, model.edf)
-
-
-def _write(table: Table, model: Model, estimator: Estimator, path: str) -> None:
-    style = style_of(table, model, path)
-    names = columns_out(table.sources, [*ADDED, "miss", "miss_percent"])
-    work = partial(_with_misses, estimator=estimator, target=model.target, style=style)
-    with replacing(path) as out:
-        write(out, names, table.map(work, with_cells=True), style)
-
-
-@np.errstate(all="ignore")  # an estimate of 0 has no percentage
-def _with_misses(
-    frame: pd.DataFrame,
-    cells: list[Kept],
-    used: Mask,
-    estimator: Estimator,
-    target: str,
-    style: Style,
-) -> Any:
-    estimate, lower, upper = estimator(frame)
-    miss = frame[target].to_numpy() - estimate
-    added = np.array([estimate, lower, upper, miss, 100 * miss / abs(estimate)])
-    return render_rows(added, cells, used, style)
+def _compared(
+    results: list[Evaluation], basis: str, places: list[int], contest: Contest, cluster: str | None
+) -> Comparison:
+    """Return the comparison by the `contest`, which was between the models in these `places`."""
+    held_out = [place for place in places if basis != "scores" or not results[place].trained_on]
+    differences = {}
+    for a, b in permutations(held_out, 2):
+        assert contest.pairs
+        difference = contest.pairs.difference(places.index(a), places.index(b))
+        if difference:
+            differences[a, b] = difference
+        if difference and b == 0:
+            results[a].mae_difference, results[a].mae_difference_error, _ = difference
+    return Comparison(results, basis, held_out, differences, cluster)

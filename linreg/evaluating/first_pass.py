@@ -1,67 +1,84 @@
-"""The pass that scores the model. It also gathers what folds need, so the file is read less."""
+"""The pass that scores the models. It also gathers what folds need, so the file is read less."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from linreg.evaluating.performance import Performance, performance
+from linreg.evaluating.performance import Contest, Estimator, Performance, contest
+from linreg.evaluating.shared_rows import View
 from linreg.extract import Account, Table, draw_sample, thinned
 from linreg.metrics import Residuals, residuals_of
 from linreg.model.folds import Folds, merge_into, summarise_folds
-from linreg.model.predict import Predictor
 from linreg.model.summary import Summary
+from linreg.model.trained import Model
+
+NO_ROWS = pd.DataFrame()
 
 
-class BlockScores(NamedTuple):
-    model: Performance
-    guessing_the_mean: Residuals
-    rows: pd.DataFrame | None  # if a sample is being drawn
-    folds: dict[int, Summary]
+class Entrant(NamedTuple):
+    """A model that is being scored."""
+
+    model: Model
+    view: View
+    estimator: Estimator  # of the shared rows
+    sums_folds: bool  # whether the first pass is to summarise its terms, fold by fold
 
 
-@dataclass
-class Findings:
-    model: Performance = field(default_factory=Performance)
-    guessing_the_mean: Residuals = field(default_factory=Residuals)
-    sample: pd.DataFrame = field(default_factory=pd.DataFrame)
-    split: Folds | None = None  # that the `summaries` are by
-    summaries: dict[int, Summary] = field(default_factory=dict)
+class Findings(NamedTuple):
+    """Of one block, or of the whole table. Each list has an item for each model."""
+
+    contest: Contest
+    guessing_the_mean: list[Residuals]
+    summaries: list[dict[int, Summary]]  # by fold of the likely split, or empty
+    sample: pd.DataFrame  # It is empty if none is needed.
 
 
 @dataclass(frozen=True)
-class FirstPass:
-    predictor: Predictor
+class ScoringPass:
+    entrants: list[Entrant]
+    target: str
+    cluster: str | None  # the column whose rows miss together
+    likely_split: Folds  # The real one is known only after this pass.
     sample_rows: int = 0
-    likely_split: Folds | None = None  # the real one is known only after this pass
     may_thin: bool = False  # whether the sample may depend on how a large table is cut into blocks
 
     def __call__(self, table: Table) -> tuple[Findings, Account]:
-        stride = table.stride(self.sample_rows) if self.may_thin else 1
+        stride = table.stride(self.sample_rows) if self.may_thin and self.sample_rows else 1
         return table.scan(partial(self._score_block, stride=stride), self._combine)
 
-    def _score_block(self, frame: pd.DataFrame, stride: int) -> BlockScores:
-        model = self.predictor.model
-        actual = frame[model.target]
+    def _score_block(self, frame: pd.DataFrame, stride: int) -> Findings:
+        actual = frame[self.target].to_numpy()
         split = self.likely_split
-        return BlockScores(
-            performance(actual, self.predictor(frame)),
-            residuals_of(actual.to_numpy(), model.schema.target_mean),
-            rows=thinned(frame, stride) if self.sample_rows else None,
-            folds=summarise_folds(frame, model, split, split.count) if split else {},
-        )
+        estimators = [entrant.estimator for entrant in self.entrants]
+        guesses = []
+        summaries = []
+        for model, view, _, sums_folds in self.entrants:
+            guesses.append(residuals_of(actual, model.schema.target_mean))
+            own = summarise_folds(view(frame), model, split, split.count) if sums_folds else {}
+            summaries.append(own)
+        scored = contest(frame, estimators, self.target, self.cluster)
+        sample = thinned(frame, stride) if self.sample_rows else NO_ROWS
+        return Findings(scored, guesses, summaries, sample)
 
-    def _combine(self, blocks: Iterable[tuple[BlockScores, int]]) -> Findings:
-        found = Findings(split=self.likely_split)
+    def _combine(self, blocks: Iterable[tuple[Findings, int]]) -> Findings:
+        total: Contest | None = None
+        guesses = [Residuals() for _ in self.entrants]
+        summaries: list[dict[int, Summary]] = [{} for _ in self.entrants]
 
-        def frames() -> Iterator[tuple[pd.DataFrame | None, int]]:
+        def samples() -> Iterator[tuple[pd.DataFrame | None, int]]:
+            nonlocal total
             for block, start in blocks:
-                found.model += block.model.shifted(start)
-                found.guessing_the_mean += block.guessing_the_mean
-                merge_into(found.summaries, block.folds)
-                yield block.rows, start
+                scored = block.contest.shifted(start)
+                total = total + scored if total else scored
+                for i, own in enumerate(summaries):
+                    guesses[i] += block.guessing_the_mean[i]
+                    merge_into(own, block.summaries[i])
+                yield block.sample if self.sample_rows else None, start
 
-        found.sample = draw_sample(frames(), self.sample_rows, self.predictor.model.spec.seed)
-        return found
+        seed = max(entrant.model.spec.seed for entrant in self.entrants)
+        sample = draw_sample(samples(), self.sample_rows, seed)
+        nothing = Contest([Performance() for _ in self.entrants], None)
+        return Findings(total or nothing, guesses, summaries, sample)

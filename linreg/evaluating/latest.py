@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.cells.column import Column
 from linreg.errors import LinregError
-from linreg.evaluating.cross_validation import HeldOut, refitting, score_held_out
-from linreg.evaluating.first_pass import Findings
-from linreg.evaluating.performance import Performance
+from linreg.evaluating.cross_validation import HeldOut, material_of, refitting, score
+from linreg.evaluating.first_pass import Entrant
+from linreg.evaluating.performance import Contest, Estimator, Performance
 from linreg.extract import Table
 from linreg.model.blocks import some_rows
 from linreg.model.panel import Repeating, sum_panel
@@ -23,51 +25,68 @@ DATED_ROWS = 25_000  # enough to find where the latest start, and which columns 
 ReadWhole = Callable[[], tuple[Table, pd.DataFrame]]
 
 
-def date_of(model: Model) -> str | None:
-    """The column of dates that matters most."""
-    return next((column.name for column in model.asking_order if column.is_date), None)
+class Latest(NamedTuple):
+    """How the models did on the latest rows."""
+
+    models: list[int]  # the places of those that could be fitted on the earlier rows
+    contest: Contest  # between those
+    repeating: Performance  # of repeating each series' last season
+
+
+def date_of(models: list[Model], columns: list[Column]) -> Column | None:
+    """Return the date that matters most to the first model that has one among these columns."""
+    dates = {column.name: column for column in columns if column.is_date}
+    names = (column.name for model in models for column in model.asking_order)
+    return next((dates[name] for name in names if name in dates), None)
 
 
 def scores(
-    table: Table, model: Model, first: Findings, read_whole: ReadWhole
-) -> tuple[Performance, Performance] | None:
-    """Return how the model did on the latest rows, and how repeating each last season did.
-
-    It is None for a model with no date, or with too few earlier rows.
-    """
-    column = date_of(model)
-    if not column:
+    table: Table, entrants: list[Entrant], sample: pd.DataFrame, read_whole: ReadWhole
+) -> Latest | None:
+    """Return the scores on the latest rows. It is None with no date, or too few earlier rows."""
+    models = [entrant.model for entrant in entrants]
+    date = date_of(models, table.choice.used)
+    if not date:
         return None
-    sample = first.sample
+    column = date.name
     cut = sample[column].dropna().quantile(1 - LATEST, interpolation="higher")
     if not (sample[column] < cut).any():
         return None
     split = partial(_fold, column=column, cut=cut)
-    refitted = refitting(model).held_out(table, model, first, split, 1)
-    if not refitted:
+    fits: dict[int, Estimator] = {}
+    for i, (model, view, *_) in enumerate(entrants):
+        material = material_of(table, view, sample, summaries={})
+        fit = None if model.stopped_short else refitting(model).held_out(material, model, split, 1)
+        if fit:
+            fits[i] = view.before(fit)
+    if not fits:
         return None
-    own = score_held_out(table, model.target, refitted)
+    target = table.choice.used[-1].name
+    is_latest = partial(_is_latest, column=column, cut=cut)
+    cluster = next((model.spec.groups for model in models if model.spec.groups), column)
+    own = score(some_rows(table.map, is_latest), list(fits.values()), target, cluster)
 
     # The baseline knows the series even where the model does not use the columns that name them.
-    timeline = _timeline(table, sample, model, column)
+    timeline = _timeline(table, sample, date)
     if not timeline.identifies_rows and len(table.choice.used) < len(table.pooled):
         table, sample = read_whole()
-        timeline = _timeline(table, sample, model, column)
+        timeline = _timeline(table, sample, date)
     earlier = some_rows(table.map, partial(_is_earlier, column=column, cut=cut))
-    measure = partial(_target, name=model.target)
+    measure = partial(_target, name=target)
     try:
         panel = sum_panel(earlier, timeline, measure, by_hour=not timeline.identifies_rows)
     except LinregError:  # There are too many series, so their mean is repeated.
         panel = sum_panel(earlier, Timeline(column), measure, by_hour=True)
     repeating = HeldOut(split, [Repeating(panel, panel.means[0]).of_rows])
-    return own, score_held_out(table, model.target, repeating)
+    [baseline] = score(some_rows(table.map, is_latest), [repeating], target, None).each
+    return Latest(list(fits), own, baseline)
 
 
-def _timeline(table: Table, sample: pd.DataFrame, model: Model, date: str) -> Timeline:
+def _timeline(table: Table, sample: pd.DataFrame, date: Column) -> Timeline:
     """Return how the rows are laid out along this date."""
-    roles = (model.target, model.spec.weights)
+    roles = (table.choice.target, table.choice.weights)
     others = [each for each in table.choice.used if not each.is_date and each.name not in roles]
-    [timeline] = timelines([model.feature(date), *others], sample, table.account.used)
+    [timeline] = timelines([date, *others], sample, table.account.used)
     return timeline
 
 
@@ -79,6 +98,10 @@ def _is_earlier(frame: pd.DataFrame, column: str, cut: float) -> Mask:
     return np.asarray(frame[column] < cut)
 
 
+def _is_latest(frame: pd.DataFrame, column: str, cut: float) -> Mask:
+    return np.asarray(frame[column] >= cut)
+
+
 def _fold(frame: pd.DataFrame, column: str, cut: float) -> Ints:
     """Return 0 for each of the latest rows, and 1 for an earlier row or one with no date."""
-    return np.asarray(~(frame[column] >= cut), np.intp)
+    return np.asarray(~_is_latest(frame, column, cut), np.intp)

@@ -1,5 +1,6 @@
 """How a set of estimates fared: its residuals, its worst rows, and how often its ranges held."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ import pandas as pd
 
 from linreg.cells.arrays import Floats
 from linreg.evaluating.coverage import Hits, hits_of
+from linreg.evaluating.paired import Paired, paired
 from linreg.extract import LINES_IN_SOURCE
 from linreg.metrics import Residuals, residuals_of
 
 WORST_ROWS = 3
+Estimator = Callable[[pd.DataFrame], Floats]  # gives the estimates, and any ends of their ranges
 
 
 class Miss(NamedTuple):
@@ -77,3 +80,32 @@ def performance(actual: "pd.Series[float]", found: Floats) -> Performance:
     has_range = np.isfinite(lower)
     hits = hits_of(estimates, inside, has_range)
     return replace(result, inside=int(inside.sum()), ranged=int(has_range.sum()), hits=hits)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """How each of several models did on the same rows."""
+
+    each: list[Performance]
+    pairs: Paired | None  # None for a single model
+
+    def __add__(self, other: "Contest") -> "Contest":
+        each = [own + more for own, more in zip(self.each, other.each, strict=True)]
+        return Contest(each, self.pairs + other.pairs if self.pairs and other.pairs else None)
+
+    def shifted(self, start: int) -> "Contest":
+        """Return it with its rows' lines counted from the start of the table."""
+        return Contest([own.shifted(start) for own in self.each], self.pairs)
+
+
+def contest(
+    frame: pd.DataFrame, estimators: list[Estimator], target: str, cluster: str | None
+) -> Contest:
+    """Return how the estimators do on one block. Rows that share a `cluster` miss together."""
+    actual = frame[target]
+    found = [estimator(frame) for estimator in estimators]
+    each = [performance(actual, own) for own in found]
+    if len(found) == 1:
+        return Contest(each, None)
+    errors = np.array([abs(actual.to_numpy() - own[0]) for own in found])
+    return Contest(each, paired(frame, errors, cluster))

@@ -36,9 +36,11 @@ class Folds:
     groups: str | None = None
     by_cells: bool = True  # or by place
     ranked: Hashes | None = None  # all a short table's: dealt out in turn, they make even folds
+    columns: tuple[str, ...] = ()  # that are hashed, if not all of them
 
     def __call__(self, frame: pd.DataFrame) -> Ints:
-        keys = hashes(frame[[self.groups]] if self.groups else frame, self.seed, self.by_cells)
+        hashed = [self.groups] if self.groups else list(self.columns)
+        keys = hashes(frame[hashed] if hashed else frame, self.seed, self.by_cells)
         # A hash's high bits are its best mixed.
         turns = keys >> 33 if self.ranked is None else self.ranked.searchsorted(keys)
         return (turns.astype(np.uint32) % self.count).astype(np.intp)

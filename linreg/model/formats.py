@@ -71,6 +71,7 @@ class ThetasFile(NamedTuple):
     relations: list[Relation] = []  # noqa: RUF012
     date_limits: dict[str, list[float]] = {}  # noqa: RUF012
     equal_noise: bool = True  # as it was for every file before format 4
+    costs: list[list[float]] = []  # noqa: RUF012
 
 
 # The format that first had each field. The others were there from the start, or `reshaped` makes
@@ -79,12 +80,13 @@ _SINCE: dict[str, dict[str, int]] = {
     "ThetasFile": {
         "target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2,
         "sums": 3, "groups": 3, "tests": 3, "relations": 3,
-        "date_limits": 4, "equal_noise": 4,
+        "date_limits": 4, "equal_noise": 4, "costs": 4,
     },
     "Spread": {"mean_weight": 3, "noise": 4},
     "Column": {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
     "Reading": {"dates": 2},
     "Best": {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
+    "StdErrors": {"freedom": 4},
     "Curve": {"signed": 4},
     "Misses": dict.fromkeys(Misses._field_defaults, 3),
 }  # fmt: skip

@@ -13,6 +13,7 @@ from linreg.model.trained import Draft, Equation, Model, Noise, Question, Spread
 class StdErrors(NamedTuple):
     theta0: float | None
     thetas: dict[str, float | None]
+    freedom: int | None = None  # of their t tests
 
 
 class Test(NamedTuple):

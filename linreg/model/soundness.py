@@ -33,6 +33,8 @@ def conditions(file: ThetasFile) -> Conditions:
         yield field, getattr(file, field) >= 0
     yield "learning_rate", file.learning_rate is None or file.learning_rate > 0
 
+    yield "costs", all(len(pair) == 2 and min(pair) >= 0 for pair in file.costs)
+
     features = [column.name for column in file.features]
     columns = {file.target, *features}
     yield "features", bool(features) and len(columns) == len(features) + 1  # no name comes twice
@@ -61,6 +63,7 @@ def conditions(file: ThetasFile) -> Conditions:
         yield "date_limits", name in dates and len(limits) == 2
     errors = file.std_errors
     if errors:
+        yield "std_errors.freedom", errors.freedom is None or 0 < errors.freedom < file.rows_used
         yield "std_errors.theta0", (errors.theta0 or 0) >= 0
         for name in file.thetas | errors.thetas:
             in_both = name in file.thetas and name in errors.thetas

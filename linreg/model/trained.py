@@ -61,6 +61,7 @@ class Run(NamedTuple):
     epochs: int = 0
     learning_rate: float | None = None
     converged: bool = True
+    costs: list[list[float]] = []  # noqa: RUF012  some epochs, each with its J
 
 
 class TrainingFile(NamedTuple):

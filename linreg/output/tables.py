@@ -18,7 +18,7 @@ from linreg.output.parquet import parquet_block, write_parquet
 from linreg.output.text import csv_lines
 from linreg.output.workbook import number_format, workbook_block, write_workbook
 
-THETA_COLUMNS = ["term", "theta", "std_error", "t", "p_value", "lower", "upper"]
+THETA_COLUMNS = ["theta", "std_error", "t", "p_value", "lower", "upper"]
 _TYPED = {".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
 _NOT_WRITTEN = (
     "xls xlsb xlsm ods numbers feather arrow orc avro pkl pickle h5 hdf5 npy npz mat sav dta rds "
@@ -94,10 +94,14 @@ def write_thetas(coefficients: Sequence[Any], path: str) -> None:
         t = math.nan if row.p_value is None else row.theta / row.std_error
         lower, upper = row.interval or (None, None)
         rows.append([row.theta, row.std_error, t, row.p_value, lower, upper])
-    names = [row.name for row in coefficients]
-    has_accents = not "".join(names).isascii()
+    write_terms([row.name for row in coefficients], THETA_COLUMNS, rows, path)
+
+
+def write_terms(names: list[str], columns: list[str], rows: list[list[Any]], path: str) -> None:
+    """Write a table with a row of numbers for each term. None is an empty cell."""
+    has_accents = not "".join([*names, *columns]).isascii()
     style = style_for(path, Style(byte_order_mark=has_accents and path != "-"))
     terms = pa.array(names)
     block = render([Kept(terms, typed=terms)], np.array(rows, float).T, style)
     with replacing(path) as out:
-        write(out, THETA_COLUMNS, [block], style)
+        write(out, ["term", *columns], [block], style)

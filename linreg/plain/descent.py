@@ -34,6 +34,7 @@ ADVICE_MARGIN = 1000  # advice on epochs aims this many times nearer than it mus
 
 PATH_SPACING = 1.03  # the ratio between the epochs that a path keeps: even, on a log scale
 ROUND_EPOCHS = {10**k for k in range(13)}  # these are always kept
+MOST_COSTS = 200  # that the thetas file keeps
 
 Step = tuple[float, Floats]  # an epoch and its theta. A record would slow each of a million steps
 
@@ -114,11 +115,17 @@ class Descent(NamedTuple):
         epoch, _ = self.path[-1]
         return epoch
 
-    @property
-    def run(self) -> Run:
+    def run(self, problem: Problem) -> Run:
+        """Return what the thetas file keeps of it."""
         if self.solver == "normal":
             return Run()
-        return Run(self.solver, math.ceil(self.last_epoch), self.rate, self.converged)
+        kept = np.linspace(0, len(self.path) - 1, min(len(self.path), MOST_COSTS)).round()
+        costs = []
+        for step in kept.astype(int):
+            epoch, theta = self.path[step]
+            cost = (problem.mean_square(theta) + float(problem.penalty @ theta**2)) / 2
+            costs.append([float(epoch), cost])
+        return Run(self.solver, math.ceil(self.last_epoch), self.rate, self.converged, costs)
 
     @property
     def tolerance(self) -> float:

@@ -90,7 +90,7 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
 
     of_intercept = rows[0].std_error if model.spec.intercept else None
     of_thetas = {row.name: row.std_error for row in rows[1:]}
-    model = model.replace(std_errors=StdErrors(of_intercept, of_thetas))
+    model = model.replace(std_errors=StdErrors(of_intercept, of_thetas, noise.freedom))
     wald = Wald(problem, solution.theta.astype(float), noise, set(thin))
     model = model.replace(tests=_term_tests(model, wald))
     thin_names = [names[i] for i in thin]

@@ -80,7 +80,7 @@ def examine(
     options: Options,
 ) -> PlainTraining:
     """Add standard errors and ranges, and look for rows that deserve a second look."""
-    model = model.replace(run=descent.run)
+    model = model.replace(run=descent.run(study.problem))
     with all_cores(len(study.problem.names)):
         has_arrived = descent.converged or _is_as_good_as_there(model, study, solution)
         inference = infer(model, study, solution, has_arrived)

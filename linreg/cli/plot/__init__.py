@@ -21,7 +21,7 @@ from matplotlib import font_manager  # noqa: E402
 from matplotlib.axes import Axes  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.text import Text  # noqa: E402
-from matplotlib.ticker import MaxNLocator, ScalarFormatter  # noqa: E402
+from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter  # noqa: E402
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
 DATA = "#4878a8"  # blue
@@ -31,6 +31,7 @@ MOST_LACKING = 10  # characters named in the warning about fonts
 YEARS = 3000  # Larger numbers on an axis get thousands separators,
 MILLIONS = 1e6  # from this size they get fewer ticks,
 HUGE = 1e11  # and from this size, an exponent.
+PLAIN = FuncFormatter(lambda value, _: f"{value:,g}")  # Log axes would otherwise use math text.
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a column's name is a dollar
     "text.usetex": False,
@@ -110,6 +111,15 @@ def titled(axes: Axes, title: str, x: str, y: str) -> None:
         largest = max(map(abs, axis.get_view_interval()))
         if type(axis.get_major_formatter()) is ScalarFormatter and YEARS < largest < HUGE:
             axis.set_major_formatter(lambda value, _: f"{value:,.12g}")
+
+
+def by_epoch(axes: Axes, last_epoch: float, title: str, y: str) -> None:
+    """Label a panel whose x is the epoch. A long run gets a log scale, as most happens early."""
+    if last_epoch > 100:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xlim(0, last_epoch)
+        axes.xaxis.set_major_formatter(PLAIN)
+    titled(axes, title, "epoch", y)
 
 
 def label(text: str, most: int = 45) -> str:

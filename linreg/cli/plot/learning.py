@@ -5,10 +5,21 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import NullFormatter
 
 from linreg.cells.arrays import Floats
-from linreg.cli.plot import ACCENT, against_actual, dated, dots, label, panels, titled
+from linreg.cli.plot import (
+    ACCENT,
+    PLAIN,
+    against_actual,
+    by_epoch,
+    dated,
+    dots,
+    label,
+    panels,
+    titled,
+)
+from linreg.cli.report import solver_and_rate
 from linreg.denormalise import denormalise
 from linreg.gradient_descent import cost
 from linreg.model.least_squares import with_thetas
@@ -22,7 +33,6 @@ WAY_LEFT = (1, 0.8, 0.6, 0.4, 0.2, 0.07)  # for any other, a line at each share 
 DIVERGING_STEPS = 7  # drawn over the contours: later ones would dwarf them
 NAMED_THETAS = 8  # in the legend
 MOST_THETAS = 60  # drawn at all
-_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")  # log axes would otherwise use math text
 
 
 def draw(figure: Figure, training: PlainTraining) -> None:
@@ -47,9 +57,13 @@ def draw(figure: Figure, training: PlainTraining) -> None:
         else:
             _draw_paths(axes[2], training, epochs, thetas)
     if run.diverged:
-        figure.suptitle(f"Diverging: a rate of {run.rate:g}, and a limit of {run.limit:.3g}")
+        figure.suptitle(
+            f"Diverging: {run.solver}, rate {run.rate:g}, past a limit of {run.limit:.3g}"
+        )
     elif path and run.solver == "normal":
         figure.suptitle("Descent as far as it went; the normal equation finished the fit")
+    elif path:
+        figure.suptitle(f"Gradient descent: {solver_and_rate(run.solver, run.rate)}")
 
 
 def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> Floats:
@@ -106,10 +120,10 @@ def _draw_costs(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Flo
     axes.axhline(least, color="grey", lw=1, linestyle=":", label="the least possible")
     if max(costs) > 100 * costs[0]:  # it is diverging
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(_PLAIN)
+        axes.yaxis.set_major_formatter(PLAIN)
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.legend(loc="upper center")
-    _label_by_epoch(axes, epochs, "The cost", "cost J, on z-scores")
+    by_epoch(axes, epochs[-1], "The cost", "cost J, on z-scores")
 
 
 def _draw_contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
@@ -142,15 +156,7 @@ def _draw_paths(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Flo
     lines = axes.plot(epochs, slopes[:, named])
     labels = [" " + label(names[i], most=28) for i in named]  # a leading _ would hide one
     axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    _label_by_epoch(axes, epochs, "The thetas", "θ, on z-scores")
-
-
-def _label_by_epoch(axes: Axes, epochs: Floats, title: str, y: str) -> None:
-    if epochs[-1] > 100:  # nearly everything happens early
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-        axes.set_xlim(0, epochs[-1])
-        axes.xaxis.set_major_formatter(_PLAIN)
-    titled(axes, title, "epoch", y)
+    by_epoch(axes, epochs[-1], "The thetas", "θ, on z-scores")
 
 
 def _epoch_label(epoch: float) -> str:

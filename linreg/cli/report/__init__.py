@@ -34,11 +34,11 @@ def say_json(fields: dict[str, Any]) -> None:
     print(json.dumps(fields, indent=2, allow_nan=False))
 
 
-def teller(as_json: bool, output: str | None) -> Callable[[str], None]:
+def teller(as_json: bool, *outputs: str | None) -> Callable[[str], None]:
     """A report steps aside to standard error when standard output has JSON, or a table."""
     from linreg.output.files import STDOUT, stream_of
 
-    has_a_table = output and stream_of(output) == STDOUT
+    has_a_table = any(output and stream_of(output) == STDOUT for output in outputs)
     return note if as_json or has_a_table else say
 
 
@@ -127,6 +127,11 @@ def aligned(rows: list[list[str]], left: Collection[int] = (0,)) -> str:
 
 def fits(text: str) -> bool:
     return max(map(len, text.splitlines())) <= WIDTH
+
+
+def solver_and_rate(solver: str, rate: float | None) -> str:
+    """Return how descent was run, like "sgd, rate 0.02"."""
+    return f"{solver}, rate {rate:.3g}" if rate else solver
 
 
 def command(script: str) -> str:

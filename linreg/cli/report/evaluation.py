@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from linreg.best import SAMPLE_ROWS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
-from linreg.evaluating.evaluation import Evaluation
+from linreg.evaluating.results import Evaluation
 from linreg.metrics import SCORES, Scores
 from linreg.model.best_model import BestModel
 from linreg.model.trained import Model
@@ -27,11 +27,14 @@ MEANINGS = {
 }
 
 
-def report(model: Model, result: Evaluation, output: str | None, as_json: bool) -> None:
-    tell = teller(as_json, output)
+def report(
+    model: Model, result: Evaluation, output: str | None, as_json: bool, thetas: str | None = None
+) -> None:
+    """Print one model's scores. `output` and `thetas` are the tables that were written."""
+    tell = teller(as_json, output, thetas)
     tell(wrapped(*what_was_read(result.account)))
     if as_json:
-        say_json(_fields(result))
+        say_json(fields_of(result))
     else:
         if result.latest:
             tell("\n" + wrapped(_latest(result)))
@@ -40,6 +43,8 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
     if output:
         has_seen_them = result.on_training_file and not result.folds
         lines.append(f"Wrote {output}, with {'in-sample' if has_seen_them else 'held-out'} misses.")
+    if thetas:
+        lines.append(f"Wrote the thetas to {thetas}.")
     if lines:
         tell(wrapped(*lines))
     for name in result.changed[:MOST_FILES]:
@@ -48,7 +53,9 @@ def report(model: Model, result: Evaluation, output: str | None, as_json: bool) 
         note("warning: training stopped short of the optimum.")
 
 
-def _fields(result: Evaluation) -> dict[str, object]:
+def fields_of(result: Evaluation) -> dict[str, object]:
+    """Return one model's scores as JSON has them."""
+
     def six(scores: Scores) -> dict[str, float | None]:
         return {name: getattr(scores, name) for name in SCORES}
 
@@ -72,6 +79,7 @@ def _fields(result: Evaluation) -> dict[str, object]:
         "bias": result.bias,
         "worst": worst,
         "changed": result.changed,
+        "trained_on": result.trained_on,
     }
 
 
@@ -79,8 +87,8 @@ def _latest(result: Evaluation) -> str:
     assert result.latest and result.latest_repeating
     line = (
         "Fitted on the earlier rows, its average miss on the latest fifth is "
-        f"{_score(result.latest, 'mae')}. "
-        f"Repeating the last season misses by {_score(result.latest_repeating, 'mae')}."
+        f"{shown_score(result.latest, 'mae')}. "
+        f"Repeating the last season misses by {shown_score(result.latest_repeating, 'mae')}."
     )
     if result.latest_coverage is not None:
         line += f" The 95% range held for {result.latest_coverage:.1%} of those rows."
@@ -105,13 +113,13 @@ def _table(result: Evaluation) -> str:
         row = [LABELS[name]]
         for title, scores in columns.items():
             applies = name != "adjusted_r2" or title == "in-sample"
-            row.append(_score(scores, name) if applies else "")
+            row.append(shown_score(scores, name) if applies else "")
         rows.append([*row, MEANINGS[name]])
     text = aligned(rows, left=(0, len(columns) + 1))
     return text if fits(text) else aligned([row[:-1] for row in rows])
 
 
-def _score(scores: Scores, name: str) -> str:
+def shown_score(scores: Scores, name: str) -> str:
     value = getattr(scores, name)
     if value is None:
         return "undefined"
@@ -129,6 +137,8 @@ def _method(model: Model, result: Evaluation) -> Iterator[str]:
             yield f"{LABELS[name]} is undefined: {why}."
     if model.spec.log_target:
         yield f"All scores, R^2 too, are on {model.target} itself, not on its log."
+    if result.is_flattered:
+        yield "The model was trained on rows that are scored here, so these scores flatter it."
     if result.why_no_folds:
         yield f"Cross-validation is undefined: {result.why_no_folds}."
     if not result.folds:

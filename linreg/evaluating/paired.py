@@ -1,0 +1,77 @@
+"""Differences between models' mean absolute errors on the same rows, with their standard errors.
+
+Rows of one group or one date miss together, so the errors are then clustered: the units that are
+taken as independent are each cluster's sums, and not its rows.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.cells.arrays import Floats
+from linreg.model.folds import hashes
+
+BUCKETS = 2**14  # Clusters are hashed into so many. Merging some keeps the standard error valid.
+NEGLIGIBLE = 0.01  # of the larger error
+CLEAR = 2.0  # standard errors
+
+
+class Difference(NamedTuple):
+    """One model's mean absolute error less another's, in the target's units."""
+
+    size: float
+    standard_error: float | None  # None if there is only one row or cluster
+    share: float  # of the larger of the two errors
+
+    @property
+    def is_clear(self) -> bool:
+        """Return whether it is large enough to matter, and too large to be chance."""
+        error = math.inf if self.standard_error is None else self.standard_error
+        return abs(self.share) >= NEGLIGIBLE and abs(self.size) > CLEAR * error
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Sums that add up over blocks. A row's vector is a 1, and then each model's absolute error."""
+
+    sums: Floats  # the vectors' cross-products or, if clustered, their sum in each bucket
+    is_clustered: bool
+
+    def __add__(self, other: "Paired") -> "Paired":
+        return Paired(self.sums + other.sums, self.is_clustered)
+
+    @np.errstate(all="ignore")
+    def difference(self, model: int, baseline: int) -> Difference | None:
+        """Return the difference between the models in these two places, unless it overflows."""
+        places = [0, 1 + model, 1 + baseline]
+        if self.is_clustered:
+            by_bucket = self.sums[places]
+            products = by_bucket @ by_bucket.T
+            rows, own, other = by_bucket.sum(axis=1)
+            units = np.count_nonzero(by_bucket[0])
+        else:
+            products = self.sums[np.ix_(places, places)]
+            rows, own, other = products[0]
+            units = rows
+        size = (own - other) / rows
+        about_the_mean = np.array([-size, 1, -1])
+        squares = about_the_mean @ products @ about_the_mean
+        if not np.isfinite(squares):
+            return None
+        error = math.sqrt(max(squares, 0) * units / (units - 1)) / rows if units > 1 else None
+        return Difference(float(size), error, float((own - other) / (max(own, other) or 1)))
+
+
+@np.errstate(all="ignore")
+def paired(frame: pd.DataFrame, errors: Floats, cluster: str | None) -> Paired:
+    """Return the sums for one block, from its (models, rows) absolute errors."""
+    vectors = np.vstack([np.ones(len(frame)), errors])
+    if not cluster:
+        return Paired(vectors @ vectors.T, is_clustered=False)
+    keys = hashes(frame[[cluster]], seed=0, by_cells=True)
+    buckets = ((keys >> 33) % BUCKETS).astype(np.intp)
+    sums = np.array([np.bincount(buckets, each, BUCKETS) for each in vectors], float)
+    return Paired(sums, is_clustered=True)
