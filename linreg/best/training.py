@@ -115,7 +115,15 @@ def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
         target = target._replace(low=float(sample[target.name].min()))
     table.require_variation(target)
     spec = Specification(target.name, options.log_target, seed=options.seed, groups=choice.groups)
-    return Draft(spec, Schema(columns, [], target.unit, target_low=target.low))
+    schema = Schema(
+        columns,
+        [],
+        target.unit,
+        target_low=target.low,
+        target_notation=target.notation,
+        target_codes=target.high_codes,
+    )
+    return Draft(spec, schema)
 
 
 def _with_range_or_levels(table: Table, column: Column) -> Column:

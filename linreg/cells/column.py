@@ -1,17 +1,19 @@
 """What is known of a column, and so how one of its cells is read."""
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from linreg.cells.dates import EITHER, POSIX_CENTURY, order_of, read_date
 from linreg.cells.names import fold, level_key
+from linreg.cells.notations import Notation, first_year, hours, without_mark
 from linreg.cells.numbers import is_missing, read_number, unit_fits
 from linreg.errors import LinregError, listing, quoted
 
-MISSING_CODES = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -999999.0)
+# Runs of nines that may stand for "not measured".
+LOW_CODES = tuple(-float("9" * whole + end) for whole in range(2, 7) for end in ("", ".9", ".99"))
+HIGH_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0)
 _UNTICKED = ("no", "none", "false", "0", "-")  # what people type for a tick's blank
 
 # A category is one of the column's levels, and text is anything.
@@ -32,6 +34,9 @@ class Column(NamedTuple):
     dates: str | None = None  # of dates, the order of day and month
     fractions: bool = False  # it holds shares of one, so 12% is 0.12
     century: int = POSIX_CENTURY  # of dates, the first year that two digits can stand for
+    language: str = ""  # of dates, the code of the one that names their months, if not English
+    notation: Notation = ""  # of numbers
+    high_codes: list[float] = []  # noqa: RUF012  like 999, if training took it for missing
 
     @property
     def is_text(self) -> bool:
@@ -61,8 +66,11 @@ class Column(NamedTuple):
 
     @property
     def missing_codes(self) -> list[float]:
-        """-999 means "not measured", unless real values reach a twentieth of the way to it."""
-        return [code for code in MISSING_CODES if code < 20 * min(self.low, 0)]
+        """Return the numbers that mean "not measured".
+
+        One like -99 does, unless real values reach a twentieth of the way to it.
+        """
+        return [code for code in LOW_CODES if code < 20 * min(self.low, 0)] + self.high_codes
 
     def factor(self, unit: str) -> float | None:
         """What a number in this unit is multiplied by, or None if it does not belong here."""
@@ -104,12 +112,21 @@ class Column(NamedTuple):
         wanted = "a date like 2024-01-31" if self.is_date else "a number"
         raise LinregError(f"{self.name} must be {wanted}, not {quoted(text)}")
 
+    def number_in(self, text: str) -> float:
+        """Return the number or the days in a cell, or NaN if it cannot be read as this column's."""
+        try:
+            return float(self.read(text, may_be_blank=True))
+        except LinregError:
+            return math.nan
+
     def _read_number(self, text: str, mark: str) -> float | None:
-        """NaN for a code that means missing."""
-        clock = self.unit == "h" and re.fullmatch(r"([0-9]{1,9}):([0-5][0-9])(?::00)?", text)
-        if clock:
-            return int(clock[1]) + int(clock[2]) / 60
-        found = read_number(text, mark)
+        """Return a text's number, None if it has none, or NaN for a code that means missing."""
+        if self.unit == "h" and (elapsed := hours(text, self.notation)) is not None:
+            return elapsed
+        if self.notation == "years" and (year := first_year(text)):
+            return year
+        bare, sign = without_mark(text, self.notation)
+        found = read_number(bare, mark)
         if not found:
             return None
         number, unit = found
@@ -119,11 +136,13 @@ class Column(NamedTuple):
         if not factor:
             way_out = f"give it in {self.unit}" if self.unit else "give the bare number"
             raise LinregError(f"{quoted(text)} is not in the unit of {self.name}: {way_out}")
-        return number * factor
+        return sign * number * factor
 
     def _read_days(self, text: str) -> float | None:
-        order = order_of(text) if self.dates == "ymd" else self.dates
-        return None if order in (None, EITHER) else read_date(text, str(order), self.century)
+        order = order_of(text, self.language) if self.dates == "ymd" else self.dates
+        if order is None or order == EITHER:
+            return None
+        return read_date(text, order, self.century, self.language)
 
     def _read_text(self, text: str) -> str:
         key = self.key_finder()(fold(text))

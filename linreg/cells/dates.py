@@ -6,13 +6,13 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from linreg.cells.months import month_number
 from linreg.cells.names import fold
 
 # datetime is imported where it is used, so that an estimate with no date starts sooner.
 if TYPE_CHECKING:
     from datetime import date
 
-MONTHS = "January February March April May June July August September October November December"
 ORDERS = ("dmy", "mdy", "ymd")  # ymd stands for any spelling that reads only one way
 EITHER = "?"  # a date that fits both orders, and is another day in each
 SAME = "="  # one that is the same day in both, like 04/04/2024
@@ -24,8 +24,18 @@ FIRST_DAY = -718_797  # of those years
 END_DAY = 375_835  # just past them
 _EPOCH = 719_163  # the ordinal of 1970-01-01
 
-_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-_MONTH = r"(?P<m>[a-z]{3,9})\.?"
+_SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day
+SERIAL = r"[1-6]\d{4}(?:[.,]\d+)?"  # a spreadsheet's number for a day from 1927 to 2091
+
+_WORD = r"[^\s\d.,:/'-]{3,20}"  # in any script. Folding has made its accents separate characters.
+# What a date says besides: its weekday, the "de" of 1 de marzo de 2019, or a closing "г." or ".".
+_FILLER = (
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?!\d{4}$)"
+    rf"|^[^\s\d]+ (?=\d\d?\.? (de )?{_WORD}.* \d|\d+[-/.]\d+[-/.]\d)"
+    r"|(?<= )(del?|of) |(?<=\d{4}) ?[^\W\d]\.$|(?<=\d)\.$| ?\(\D+\)"
+)
+_MONTH = rf"(?P<word>{_WORD})\.?"
+_YEAR_SIGN, _MONTH_SIGN, _DAY_SIGN = map(fold, ("(?:年|년)", "(?:月|월)", "(?:日|号|일)"))
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _HALF = r"[ap]\.? ?m\b"
 _TIME = (
@@ -38,9 +48,10 @@ _SPELLINGS = (
     r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
     rf"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]{_YEAR}",
     r"(?P<y>19\d\d|20\d\d|9999)(?P<m>\d\d)(?P<d>\d\d)",
-    rf"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",
+    rf"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?[-/ ]?{_MONTH}[-/ ,]*{_YEAR}",
     rf"{_MONTH}[- ](?P<d>\d\d?)(?:st|nd|rd|th)?[- ,]+{_YEAR}",
-    rf"(?P<y>\d{{4}})[-/ ]{_MONTH}(?:[-/ ](?P<d>\d\d?))?",
+    rf"(?P<y>\d{{4}}){_YEAR_SIGN} ?(?P<m>\d\d?){_MONTH_SIGN}(?: ?(?P<d>\d\d?){_DAY_SIGN} ?)?",
+    rf"(?P<y>\d{{4}})\.?[-/ ]{_MONTH}(?:[-/ ](?P<d>\d\d?))?",
     r"(?P<y>\d{4})[-/](?P<m>\d\d)",
     r"(?P<y>\d{4})[- ]?m(?P<m>\d\d?)",
     r"(?P<y>19\d\d|20\d\d)(?P<m>\d\d)",
@@ -53,13 +64,18 @@ _SPELLINGS = (
 DateParts = dict[str, str]  # of a date, by the names of the groups above
 
 
-def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | None:
+def read_date(
+    text: str, order: str, century: int = POSIX_CENTURY, language: str = ""
+) -> float | None:
     """None if it is no date, and NaN if it says that there is none.
 
     `order` settles 01/02/2024: under ymd, that is not read. Two-digit years start at `century`.
+    Months may be named in English, or in the `language` with that code.
     """
     from datetime import date
 
+    if is_serial(text):
+        return float(text.replace(",", ".")) - _SERIAL_EPOCH
     parts = _parts(text)
     if not parts:
         return None
@@ -72,21 +88,31 @@ def read_date(text: str, order: str, century: int = POSIX_CENTURY) -> float | No
     if len(parts["y"]) == 2:
         year = century + (year - century) % 100
     try:
-        when = date(year, _month(parts), int(parts.get("d") or 1))
+        when = date(year, _month(parts, language), int(parts.get("d") or 1))
         time = _time_of_day(parts)
     except ValueError:
         return None
     return when.toordinal() - _EPOCH + time if year in REAL_YEARS else math.nan
 
 
-def order_of(text: str) -> str | None:
+def order_of(text: str, language: str = "") -> str | None:
     """What a date says of its column's order: one of ORDERS, EITHER or SAME. None if no date."""
-    if read_date(text, "ymd") is not None:
+    if read_date(text, "ymd", language=language) is not None:
         return SAME if "first" in _parts(text) else "ymd"
     fitting = [order for order in ("dmy", "mdy") if read_date(text, order) is not None]
     if len(fitting) == 2:
         return EITHER
     return fitting[0] if fitting else None
+
+
+def is_serial(text: str) -> bool:
+    """Return whether a cell could be a spreadsheet's number for a day, like 45292."""
+    return bool(re.fullmatch(SERIAL, text.strip(), re.ASCII))
+
+
+def month_word(text: str) -> str:
+    """Return the folded word that stands where a date's month would, or "" if there is none."""
+    return _parts(text).get("word", "")
 
 
 def short_year(text: str) -> int | None:
@@ -138,7 +164,7 @@ def written(days: float) -> str:
 @lru_cache(maxsize=1 << 15)
 def _parts(text: str) -> DateParts:
     """Empty if no spelling fits."""
-    text = re.sub(_WEEKDAY, "", fold(text))
+    text = re.sub(_FILLER, "", fold(text))
     for spelling in _SPELLINGS:
         found = re.fullmatch(spelling + _TIME, text)
         if found:
@@ -146,12 +172,12 @@ def _parts(text: str) -> DateParts:
     return {}
 
 
-def _month(parts: DateParts) -> int:
+def _month(parts: DateParts, language: str) -> int:
+    """Return the month's number, or 0 for a word that is none."""
     if "quarter" in parts:
         return 3 * int(parts["quarter"]) - 2
-    for number, name in enumerate(MONTHS.lower().split(), start=1):
-        if name.startswith(parts["m"]):
-            return number
+    if "word" in parts:
+        return month_number(parts["word"], language) or 0
     return int(parts["m"])
 
 

@@ -209,8 +209,6 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
     first = table.sources[0]
     used = {fold(column.name): column for column in table.choice.used}
     marks = {table.mark(0, key) for key, column in used.items() if column.is_numeric}
-    units = [used[key].unit if key in used else "" for key in header_of(table.sources)]
-    units += [""] * max(source.side_fields for source in table.sources)
     from_excel = first.sheet or first.encoding != "utf_8"
     sep = first.layout.sep if first.layout else ","
     style = Style(
@@ -219,7 +217,7 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
         mark="," if "," in marks else ".",
         byte_order_mark=bool(from_excel and path and path != "-"),
         decimals=_decimals(model),
-        units=units,
+        own_columns=len(columns_out(table.sources, added=())),
     )
     return style_for(path, style)
 

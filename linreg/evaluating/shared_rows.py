@@ -4,7 +4,6 @@ Two models may read one column differently: as a number, and with --categorical 
 a column is read as text, and each model that wants numbers sees the rows through a `View`.
 """
 
-import math
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ import pandas as pd
 from linreg.cells.arrays import Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold, level_key
-from linreg.errors import LinregError
 from linreg.extract import Choice
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows
@@ -34,7 +32,7 @@ class View(NamedTuple):
         own = frame.assign(**{new: frame[old] for old, new in self.names.items()})
         rows = FrameRows(own)
         own = own.assign(
-            **{each.name: rows.mapped(each.name, partial(_number, each)) for each in self.numbers}
+            **{each.name: rows.mapped(each.name, each.number_in) for each in self.numbers}
         )
         return own[sorted(own.columns, key=lambda name: own[name].dtype.kind == "f")]
 
@@ -105,17 +103,12 @@ def _shared_column(columns: list[Column]) -> Column:
         levels = [level for level in categories[0].categories if level_key(level) in known]
         return categories[0]._replace(levels=levels)
     first = columns[0]
-    if len({(each.kind, each.unit, each.dates, each.fractions) for each in columns}) == 1:
+    if (
+        len({(each.kind, each.unit, each.dates, each.fractions, each.notation) for each in columns})
+        == 1
+    ):
         return first
     return Column(first.name, "text")
-
-
-def _number(column: Column, text: str) -> float:
-    """Return the number in a cell, or NaN if it has none."""
-    try:
-        return float(column.read(text, may_be_blank=True))
-    except LinregError:
-        return math.nan
 
 
 def _is_unusable(frame: pd.DataFrame, name: str, positive: Collection[str]) -> Mask:

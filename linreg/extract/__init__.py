@@ -135,7 +135,7 @@ def _guess_tallies(source: Source, like: dict[str, Tally]) -> dict[str, Tally]:
 
 
 def _tally_first_rows(source: Source) -> dict[str, Tally]:
-    """Tally every column as numbers, and then as text those that may be something else."""
+    """Return a tally of each column's first rows, read as numbers and then as whatever fits."""
     tallies = {key: Tally() for key in source.keys}
     size = max(SAMPLE_BYTES, SAMPLE_BYTES_PER_COLUMN * len(source.names))
     with naming(source.name):
@@ -151,6 +151,12 @@ def _tally_first_rows(source: Source) -> dict[str, Tally]:
             as_text[place] = Column(name, "text")
     if as_text:
         tallies = _survey_piece(source, piece, as_text).tallies(tallies)
+    noted = {}
+    for place, name in enumerate(source.names):
+        if notation := tallies[source.keys[place]].notation:
+            noted[place] = Column(name, notation=notation)
+    if noted:
+        tallies = _survey_piece(source, piece, noted).tallies(tallies)
     return tallies
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column, Kind
+from linreg.cells.notations import Notation
 from linreg.errors import MAX_DEGREE
 from linreg.model.best_records import Best, Misses
 from linreg.model.plain_model import PlainModel, StdErrors, Test
@@ -72,6 +73,8 @@ class ThetasFile(NamedTuple):
     date_limits: dict[str, list[float]] = {}  # noqa: RUF012
     equal_noise: bool = True  # as it was for every file before format 4
     costs: list[list[float]] = []  # noqa: RUF012
+    target_notation: Notation = ""
+    target_codes: list[float] = []  # noqa: RUF012
 
 
 # The format that first had each field. The others were there from the start, or `reshaped` makes
@@ -80,10 +83,11 @@ _SINCE: dict[str, dict[str, int]] = {
     "ThetasFile": {
         "target_low": 2, "weights": 2, "robust": 2, "terms": 2, "best": 2,
         "sums": 3, "groups": 3, "tests": 3, "relations": 3,
-        "date_limits": 4, "equal_noise": 4, "costs": 4,
+        "date_limits": 4, "equal_noise": 4, "costs": 4, "target_notation": 4, "target_codes": 4,
     },
     "Spread": {"mean_weight": 3, "noise": 4},
-    "Column": {"dates": 2, "fractions": 2, "kind": 3, "century": 3},
+    "Column": {"dates": 2, "fractions": 2, "kind": 3, "century": 3,
+               "language": 4, "notation": 4, "high_codes": 4},
     "Reading": {"dates": 2},
     "Best": {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
     "StdErrors": {"freedom": 4},

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from linreg.cells.column import Column
 from linreg.cells.dates import END_DAY, FIRST_DAY, ORDERS
+from linreg.cells.months import is_language
 from linreg.errors import MAX_DEGREE
 from linreg.model.best_records import Best, Misses
 from linreg.model.forecast import Forecast
@@ -93,6 +94,7 @@ def _column(column: Column) -> Conditions:
     yield "decimal", column.decimal in (".", ",")
     yield "low or high", column.low <= column.high
     yield "degree", 1 <= column.degree <= MAX_DEGREE
+    yield "language", is_language(column.language)
     yield "scale", column.scale > 0
     if column.dates is not None:
         yield "dates", column.dates in ORDERS and column.low >= FIRST_DAY and column.high < END_DAY

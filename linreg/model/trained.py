@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold, full_name
+from linreg.cells.notations import Notation
 from linreg.errors import LinregError, counted, listing, quoted
 from linreg.model.terms import Rows, Term
 from linreg.model.terms.goal import Goal
@@ -40,6 +41,8 @@ class Schema(NamedTuple):
     target_unit: str = ""
     target_mean: float = 0.0
     target_low: float | None = None  # format 1 did not keep it
+    target_notation: Notation = ""
+    target_codes: list[float] = []  # noqa: RUF012  like 999, if training took it for missing
 
 
 class Equation(NamedTuple):
@@ -195,7 +198,14 @@ class Draft:
         bare = not schema.target_unit and "%" not in self.target
         low = -math.inf if schema.target_low is None else schema.target_low
         fractions = bare and abs(schema.target_mean) <= 1
-        return Column(self.target, unit=schema.target_unit, low=low, fractions=fractions)
+        return Column(
+            self.target,
+            unit=schema.target_unit,
+            low=low,
+            fractions=fractions,
+            notation=schema.target_notation,
+            high_codes=schema.target_codes,
+        )
 
     def feature(self, name: str) -> Column:
         for column in self.features:

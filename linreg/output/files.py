@@ -13,6 +13,7 @@ from linreg.errors import LinregError
 from linreg.options import Path
 
 STDIN, STDOUT, STDERR = range(3)
+WRITABLE = 0o222  # by anyone. The superuser has access even without these bits.
 
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:
@@ -22,8 +23,22 @@ def check_output(path: Path, inputs: Iterable[str]) -> None:
             raise LinregError(f"writing {path} would overwrite {other}: choose another path")
     if os.path.isdir(path):
         raise LinregError(f"cannot write {path}: it is a folder, so add a file name")
+    if _is_device(path):  # On Windows, NUL is in no folder.
+        return
     if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
         raise LinregError(f"cannot write {path}: its folder does not exist")
+    _refuse_read_only(path)
+
+
+def _is_device(path: Path) -> bool:
+    """Return whether the path is a stream or a device, which is written to and not replaced."""
+    return bool(stream_of(path)) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _refuse_read_only(path: Path) -> None:
+    """Raise an error for a protected file. Renaming over it would need only its folder's leave."""
+    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & WRITABLE):
+        raise LinregError(f"cannot write {path}: it is read-only, so choose another path")
 
 
 def check_model_path(path: str, inputs: Iterable[str]) -> None:
@@ -45,9 +60,8 @@ def stream_of(path: Path) -> int | None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is complete and on disk."""
-    is_device = os.path.exists(path) and not os.path.isfile(path)
     writing: AbstractContextManager[BinaryIO]
-    writing = _held_back(path) if is_device or stream_of(path) else _drafted(path)
+    writing = _held_back(path) if _is_device(path) else _drafted(path)
     try:
         with writing as file:
             yield file
@@ -81,6 +95,7 @@ def _held_back(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _drafted(path: Path) -> Iterator[BinaryIO]:
+    _refuse_read_only(path)
     final = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(final), f".linreg-{os.urandom(6).hex()}.tmp")
     try:

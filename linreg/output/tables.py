@@ -33,7 +33,7 @@ class Style(NamedTuple):
     mark: str = "."
     byte_order_mark: bool = False
     decimals: int | None = None  # that the new columns show. None keeps every digit
-    units: Sequence[str] = ()  # of the table's own columns, where the model read them as numbers
+    own_columns: int = 0  # that come before the new ones
 
 
 def style_for(path: str | None, like: Style = Style()) -> Style:  # noqa: B008 (a tuple)
@@ -83,7 +83,7 @@ def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) 
     elif style.format == "parquet":
         write_parquet(out, names, blocks)
     else:
-        formats = [number_format(unit=unit) for unit in style.units]
+        formats = [number_format()] * style.own_columns
         formats += [number_format(style.decimals)] * (len(names) - len(formats))
         write_workbook(out, names, blocks, formats)
 

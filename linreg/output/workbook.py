@@ -2,18 +2,22 @@
 
 import math
 import os
+import re
 import shutil
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache, lru_cache
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linreg.cells.arrays import Floats
 from linreg.cells.kept import Kept, Percent
+from linreg.cells.numbers import find_number
 from linreg.errors import LinregError
 from linreg.output.typed import SURE_DIGITS, Spool, numbers_in
 
@@ -24,13 +28,21 @@ LONG_NUMBER = 1e11  # from which a spreadsheet would show an exponent
 NARROWEST, WIDEST = 9, 50  # columns, in characters
 MEASURED_ROWS = 500
 FORMATS = {
-    Percent: "0.0#%",
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+_NO_LABEL = r'[.,/]-|["()+−–-]'  # Signs are the number's own, and a quote would end the label.
+_NOT_AFTER_A_LETTER = r"(?<![^\W\d])[2-9]"  # With these digits made 1, few texts differ.
 SheetColumns = list[list[Any]]  # each column's values, with None for an empty cell
+
+
+class Formatted(NamedTuple):
+    """A number, with the format that shows it as its source did."""
+
+    value: float
+    code: str
 
 
 def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetColumns:
@@ -38,11 +50,40 @@ def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetCo
     return block + [pa.array(own, mask=~np.isfinite(own)).to_pylist() for own in added]
 
 
-def number_format(decimals: int | None = None, unit: str = "") -> str:
-    """With so many decimals, or as many as a number has. The unit is only shown."""
-    digits = "General" if decimals is None else "#,##0." + "0" * decimals
-    label = unit.replace('"', "")
-    return f'{digits}" {label}"' if label else digits
+def number_format(decimals: int | None = None) -> str:
+    """Return a format with so many decimals, or with as many as each number has."""
+    return "General" if decimals is None else "#,##0." + "0" * decimals
+
+
+@lru_cache(maxsize=1 << 12)
+def _format_like(text: str, mark: str) -> str:
+    """Return the format that shows a number as this text does, or "" if it needs none.
+
+    It keeps the currency or unit on its own side, any grouping, and the count of decimals.
+    """
+    number = find_number(text)
+    if not number:
+        return ""
+    whole, _, fraction = number.digits.partition(mark if mark in number.marks else number.marks)
+    is_multiplied = abs(number.factor) > 1
+    if "e" in number.digits.lower() or (
+        whole.isdecimal() and not number.unit and not is_multiplied
+    ):
+        return ""
+    digits = "#,##0" if is_multiplied or not whole.isdecimal() else "0"
+    if fraction and not is_multiplied:
+        digits += "." + "0" * len(fraction)
+    before = re.sub(_NO_LABEL, "", text[: number.start]).lstrip()
+    after = re.sub(_NO_LABEL, "", text[number.start + len(number.digits) :]).rstrip()
+    if is_multiplied:
+        after = "" if before or not number.unit else " " + number.unit
+    return "".join([before and f'"{before}"', digits, after and f'"{after}"'])
+
+
+def _percent_format(share: float) -> str:
+    """Return a format with one decimal, and more where fewer would hide a small percentage."""
+    zeros = -math.floor(math.log10(abs(100 * share))) if share else 0
+    return "0.0" + "#" * min(max(1, zeros + 1), SURE_DIGITS) + "%"
 
 
 def write_workbook(
@@ -77,8 +118,7 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, rows, len(names) - 1)
     _write_headings(book, sheet, names, blocks, formats)
-    all_digits = book.add_format({"num_format": "0"})
-    by_type = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
+    style = cache(lambda code: book.add_format({"num_format": code}))
 
     lines = (line for block in blocks for line in zip(*block, strict=True))
     for row, line in enumerate(lines, start=1):
@@ -86,19 +126,19 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
             kind = type(value)
             if kind is float:
                 is_long = abs(value) >= LONG_NUMBER and value.is_integer()
-                sheet.write_number(row, column, value, all_digits if is_long else None)
+                sheet.write_number(row, column, value, style("0") if is_long else None)
             elif kind is str:
-                if len(value) > EXCEL_CHARACTERS:
+                if len(value.encode("utf_16_le")) > 2 * EXCEL_CHARACTERS:  # An emoji counts twice.
                     raise LinregError(
                         f"a cell has over {EXCEL_CHARACTERS:,} characters: write .csv"
                     )
                 sheet.write_string(row, column, value)
-            elif kind is Percent:
-                sheet.write_number(row, column, value, by_type[kind])
+            elif kind is Formatted:
+                sheet.write_number(row, column, value.value, style(value.code))
             elif kind is bool:
                 sheet.write_boolean(row, column, value)
             elif value is not None:
-                sheet.write_datetime(row, column, value, by_type[kind])
+                sheet.write_datetime(row, column, value, style(FORMATS[kind]))
 
 
 def _add_sheet(book: Any) -> Any:
@@ -133,6 +173,8 @@ def _width(name: str, values: list[Any], code: str) -> int:
     for value in values[:MEASURED_ROWS]:
         if type(value) is float:
             lengths.append(len(f"{value:,.0f}") + max(4, len(code) - 3))
+        elif type(value) is Formatted:
+            lengths.append(len(f"{value.value:,.0f}") + len(value.code))
         elif value is not None:
             lengths.append(len(str(value)) + 2)
     return min(max(lengths), WIDEST)
@@ -141,13 +183,22 @@ def _width(name: str, values: list[Any], code: str) -> int:
 def _values(column: Kept, mark: str) -> list[Any]:
     texts = column.text.to_pylist()
     numbers = numbers_in(column, mark).tolist()
+    values: list[Any]
     if column.typed is None:
         was_read = column.numbers is not None
-        return [_number_or_text(*cell, was_read) for cell in zip(numbers, texts, strict=True)]
-    typed = column.typed
-    if isinstance(typed, pa.Array):
-        typed = _to_python(typed)
-    return list(map(_typed_value, typed, numbers, texts))
+        values = [_number_or_text(*cell, was_read) for cell in zip(numbers, texts, strict=True)]
+        originals = texts
+    else:
+        typed = column.typed
+        originals = _to_python(typed) if isinstance(typed, pa.Array) else typed
+        values = list(map(_typed_value, originals, numbers, texts))
+    if column.numbers is None:
+        return values
+    for row in np.flatnonzero(pc.match_substring_regex(column.text, "[^-0-9]").to_numpy(False)):
+        if type(values[row]) is float and type(originals[row]) is str:
+            code = _format_like(re.sub(_NOT_AFTER_A_LETTER, "1", texts[row]), mark)
+            values[row] = Formatted(values[row], code) if code else values[row]
+    return values
 
 
 def _number_or_text(number: float, text: str, was_read: bool) -> float | str | None:
@@ -164,7 +215,7 @@ def _typed_value(value: Any, number: float, text: str) -> Any:
         return _number_or_text(number, value, was_read=True)
     if kind in (float, Percent):
         if math.isfinite(value):
-            return value
+            return Formatted(value, _percent_format(value)) if kind is Percent else value
         return text if math.isinf(value) else None
     if kind in (int, Decimal):
         digits = Decimal(value).normalize().as_tuple().digits
@@ -178,9 +229,18 @@ def _typed_value(value: Any, number: float, text: str) -> Any:
 
 
 def _to_python(array: pa.Array) -> list[Any]:
-    """Nanoseconds would come as pandas' own types, and a spreadsheet has no room for them."""
+    """Return the values as a spreadsheet has them: with no zone, and no nanoseconds.
+
+    A date outside the years that Python has becomes None, so that its text is written.
+    """
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        array = pc.local_timestamp(array)
+    if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
+        years = pc.year(array)
+        is_real = pc.and_(pc.greater_equal(years, MINYEAR), pc.less_equal(years, MAXYEAR))
+        array = pc.if_else(is_real, array, None)
     if pa.types.is_timestamp(array.type):
-        array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
+        array = array.cast(pa.timestamp("us"), safe=False)
     elif pa.types.is_duration(array.type):
         array = array.cast(pa.duration("us"), safe=False)
     elif array.type == pa.float32():

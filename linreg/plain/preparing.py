@@ -139,6 +139,8 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
         target_unit=target.unit,
         target_mean=means[target_label],
         target_low=target.low,
+        target_notation=target.notation,
+        target_codes=target.high_codes,
     )
     draft, summary, problem, unshrunk = _pose_problems(
         table, Draft(spec, schema), formulas, raw, options

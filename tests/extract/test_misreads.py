@@ -391,6 +391,6 @@ def test_a_sheet_that_declares_no_size_is_measured_before_it_is_loaded(monkeypat
     with zipfile.ZipFile("whole.xlsx") as whole, zipfile.ZipFile("t.xlsx", "w") as copy:
         for name in whole.namelist():
             copy.writestr(name, whole.read(name).replace(b'ref="A1:ALL100000"', b'ref="A1"'))
-    monkeypatch.setattr("linreg.extract.files.workbook._load_sheet", None)
+    monkeypatch.setattr("python_calamine.CalamineWorkbook.get_sheet_by_name", None)
     with pytest.raises(LinregError, match="over 10,000,000 cells"):
         linreg.train("t.xlsx")

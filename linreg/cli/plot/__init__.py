@@ -2,14 +2,16 @@
 
 import math
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from linreg.cells.column import Column
 from linreg.cells.names import printable
-from linreg.cli.report import note
+from linreg.cli.report import note, wrapped
 from linreg.errors import LinregError, shortened
 from linreg.output.files import check_output, replacing
 
@@ -72,7 +74,7 @@ def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
     if not path:
         if _can_open_a_window():
             return Canvas(None)
-        note(f"There is no display, so the plot goes to {fallback}.")
+        note(wrapped(f"{_why_no_window()}, so the plot goes to {fallback}."))
         path = fallback
     check_output(path, inputs)
     if _format(path) not in FORMATS:
@@ -91,6 +93,17 @@ def _can_open_a_window() -> bool:
     except Exception:  # each toolkit fails with errors of its own, as a broken Tcl does
         return False
     return bool(toolkit)
+
+
+def _why_no_window() -> str:
+    """Return the start of a sentence that names the cause."""
+    has_display = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    try:
+        if has_display:
+            import_module("tkinter")
+    except ImportError:
+        return "A window needs Tk (on Debian or Ubuntu: sudo apt install python3-tk)"
+    return "There is no display"
 
 
 def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:

@@ -53,7 +53,8 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
         titled(axes, "", column.name, model.target)
     _widen_for_dates(figure, model)
     figure.axes[0].legend()
-    figure.suptitle(f"Estimated {label(model.target)}: {amount(result.estimate)}")
+    estimate = amount(result.estimate, model.schema.target_notation)
+    figure.suptitle(f"Estimated {label(model.target)}: {estimate}")
 
 
 def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from linreg.cells.column import Column
 from linreg.cells.dates import written
 from linreg.cells.names import printable
+from linreg.cells.notations import CLOCKS, as_clock
 
 WIDTH = 80
 CENTS_BELOW = 100_000
@@ -69,8 +70,10 @@ def figure(value: float, digits: int = 4, decimals: int = 0) -> str:
     return f"{whole}.{fraction}" if fraction else whole
 
 
-def amount(value: float) -> str:
-    """A value of the target."""
+def amount(value: float, notation: str = "") -> str:
+    """Return a value of the target. Elapsed time is shown as its column's notation has it."""
+    if notation in CLOCKS:
+        return as_clock(value, notation)
     return figure(value, decimals=2 if abs(value) < CENTS_BELOW else 0)
 
 
@@ -84,6 +87,10 @@ def span(column: Column) -> str:
     """A feature's range, with its own decimal mark: people type what they are shown."""
     if column.is_date:
         return f"{written(column.low)} to {written(column.high)}"
+    if column.notation in CLOCKS:
+        return (
+            f"{as_clock(column.low, column.notation)} to {as_clock(column.high, column.notation)}"
+        )
     text = f"{feature_figure(column.low)} to {feature_figure(column.high)}"
     return text.replace(",", " ").replace(".", ",") if column.decimal == "," else text
 
@@ -94,6 +101,8 @@ def value_of(column: Column, value: float | str) -> str:
         return value
     if column.is_date:
         return written(value // 1)
+    if column.notation in CLOCKS:
+        return as_clock(value, column.notation)
     width = column.high - column.low
     shared = max(0, math.floor(math.log10(column.size / width))) if width else 0
     return feature_figure(value, shared + 3)

@@ -1,5 +1,7 @@
 """The report of a --best training: what was chosen, what each column does, and how well."""
 
+from functools import partial
+
 from linreg.best.explaining import Profile, importances, profiles, season_profiles, usual_miss
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
@@ -73,15 +75,16 @@ def _trial(training: BestTraining) -> list[str]:
     rows = training.fitted.trial.misses(training.rival, training.fitted.slips)
     if rows is None:
         return []
+    shown = partial(amount, notation=training.model.schema.target_notation)
     ours = rows["best"]
     plain = rows["plain"].dropna()
-    line = f"On {len(rows):,} held-out rows, the average miss is {amount(ours.mean())}."
+    line = f"On {len(rows):,} held-out rows, the average miss is {shown(ours.mean())}."
     if plain.empty:
         return [line]
     ours = ours[plain.index]
-    line += f" The plain model's is {amount(plain.mean())}"
+    line += f" The plain model's is {shown(plain.mean())}"
     if len(plain) < len(rows):
-        line += f" on the {len(plain):,} that it can answer, and --best's {amount(ours.mean())}"
+        line += f" on the {len(plain):,} that it can answer, and --best's {shown(ours.mean())}"
     if plain.mean() < CLEARLY_BETTER * ours.mean():
         line += ". The plain model does better here: leave out --best"
     return [line + "."]
@@ -108,6 +111,7 @@ def _series(model: BestModel) -> list[str]:
 def _forward(training: BestTraining) -> list[str]:
     """Return the lines that give each forecast's miss in its backtests."""
     model = training.model
+    shown = partial(amount, notation=model.schema.target_notation)
     lines = []
     for forecast in model.best.forecasts:
         name = forecast.column
@@ -119,14 +123,14 @@ def _forward(training: BestTraining) -> list[str]:
         ahead = f"up to {duration(first.days)} ahead"
         others = [each.name for each in model.features if each.name not in forecast.columns]
         if others and not bare:  # listings, whose other columns flatter the backtests' own miss
-            more = amount(max(0.0, first.miss - first.in_sample))
+            more = shown(max(0.0, first.miss - first.in_sample))
             lines.append(f"Past the last date in {name}, {ahead}, add {more} to the miss.")
             continue
-        line = f"Fitted on earlier dates, its average miss {ahead} is {amount(first.miss)}"
+        line = f"Fitted on earlier dates, its average miss {ahead} is {shown(first.miss)}"
         if bare:
-            line += f", or {amount(bare[0].miss)} with {listing(others, most=4)} unknown"
+            line += f", or {shown(bare[0].miss)} with {listing(others, most=4)} unknown"
         whose = "each series'" if forecast.names else "the"
-        lines += [f"{line}.", f"Repeating {whose} last season misses by {amount(first.repeating)}."]
+        lines += [f"{line}.", f"Repeating {whose} last season misses by {shown(first.repeating)}."]
     return lines
 
 

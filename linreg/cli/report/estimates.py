@@ -1,9 +1,11 @@
 """The report of one estimate."""
 
 import math
+from functools import partial
 from typing import Any
 
 from linreg.cells.column import Column
+from linreg.cells.notations import CLOCKS
 from linreg.cli.report import (
     aligned,
     amount,
@@ -27,10 +29,12 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
     if as_json:
         say_json(result._asdict())
     else:
-        unit = model.schema.target_unit
-        line = f"Estimated {model.target}: {amount(result.estimate)} {unit}".strip()
+        notation = model.schema.target_notation
+        unit = "" if notation in CLOCKS else model.schema.target_unit
+        shown = partial(amount, notation=notation)
+        line = f"Estimated {model.target}: {shown(result.estimate)} {unit}".strip()
         if result.lower is not None and result.upper is not None:
-            line += f" ({100 * level:g}% range: {amount(result.lower)} to {amount(result.upper)})"
+            line += f" ({100 * level:g}% range: {shown(result.lower)} to {shown(result.upper)})"
         say(line)
         if len(result.contributions) > 1:
             say(_contributions(model, result))
@@ -100,7 +104,8 @@ def _contributions(model: Model, result: Estimate) -> str:
         labelled[f"{len(small)} smaller parts"] = combine(parts[name] for name in small)
 
     start = "starting from" if model.term_means is None else "an average row"
-    rows = [[start, amount(result.start)]]
+    notation = model.schema.target_notation
+    rows = [[start, amount(result.start, notation)]]
     for label, part in labelled.items():
-        rows.append([label, f"x {part:.3f}" if multiply else signed(amount(part))])
+        rows.append([label, f"x {part:.3f}" if multiply else signed(amount(part, notation))])
     return aligned(rows)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from linreg.best import SAMPLE_ROWS
+from linreg.cells.notations import CLOCKS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
 from linreg.evaluating.results import Evaluation
@@ -39,7 +40,7 @@ def report(
         if result.latest:
             tell("\n" + wrapped(_latest(result)))
         tell(f"\n{_table(result)}\n")
-    lines = [*_method(model, result), *_findings(result)]
+    lines = [*_method(model, result), *_findings(result, model.schema.target_notation)]
     if output:
         has_seen_them = result.on_training_file and not result.folds
         lines.append(f"Wrote {output}, with {'in-sample' if has_seen_them else 'held-out'} misses.")
@@ -135,6 +136,8 @@ def _method(model: Model, result: Evaluation) -> Iterator[str]:
     for name, why in result.scores.undefined.items():
         if name in _shown_scores(result):
             yield f"{LABELS[name]} is undefined: {why}."
+    if model.schema.target_notation in CLOCKS:
+        yield "The scores are in hours."
     if model.spec.log_target:
         yield f"All scores, R^2 too, are on {model.target} itself, not on its log."
     if result.is_flattered:
@@ -153,7 +156,7 @@ def _method(model: Model, result: Evaluation) -> Iterator[str]:
         yield "Cross-validation shuffles the dates, so it says nothing of later ones."
 
 
-def _findings(result: Evaluation) -> Iterator[str]:
+def _findings(result: Evaluation, notation: str) -> Iterator[str]:
     is_exact = (result.scores.r2 or 0) > PERFECT_R2 or not result.scores.mae
     if is_exact:  # its misses are only rounding
         return
@@ -164,7 +167,7 @@ def _findings(result: Evaluation) -> Iterator[str]:
         low, high, coverage = result.short_fifth
         yield (
             f"But it held for only {coverage:.0%} of the fifth of the rows whose estimates are "
-            f"{amount(low)} to {amount(high)}."
+            f"{amount(low, notation)} to {amount(high, notation)}."
         )
     if result.bias is not None:
         estimates = "held-out estimates" if result.folds else "estimates"
@@ -173,4 +176,5 @@ def _findings(result: Evaluation) -> Iterator[str]:
     yield "Furthest off when held out:" if result.folds else "Furthest off:"
     for miss in result.worst:
         place = result.account.cite(miss.source, [miss.line])
-        yield f"  {place}: {amount(miss.actual)}, estimated {amount(miss.estimate)}"
+        actual = amount(miss.actual, notation)
+        yield f"  {place}: {actual}, estimated {amount(miss.estimate, notation)}"

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.column import Column
-from linreg.cells.dates import END_DAY, FIRST_DAY, order_of, read_date, short_year
+from linreg.cells.dates import END_DAY, FIRST_DAY, month_word, order_of, read_date, short_year
 from linreg.cells.names import fold, level_key
+from linreg.cells.notations import WHOLE_CELLS, without_mark
 from linreg.extract.columns import shapes
 from linreg.extract.columns.forms import Form, form
 from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
@@ -69,7 +70,7 @@ class Decoded:
         if column.is_date:
             return [*faults, ("is not a date", unreadable)]
         why = f"is not in {column.unit}" if column.unit else "is not a bare number"
-        in_other_unit = self.where(lambda cell: not column.factor(form(cell).unit))
+        in_other_unit = self.where(lambda cell: not column.factor(_form_in(column, cell).unit))
         return [*faults, (why, in_other_unit), ("is not a number", unreadable)]
 
     def categories(self, rows: Mask | slice) -> "pd.Categorical[Any]":
@@ -89,10 +90,9 @@ class Decoded:
             count = counts[code]
             if not count:
                 continue
-            order = order_of(example) if self.column.is_date else None
-            its = Form("date", says=order) if order else form(example)
+            its = _form_in(self.column, example)
             tally.forms[its] += count
-            year = short_year(example) if order else None
+            year = short_year(example) if self.column.is_date and its.kind == "date" else None
             if year is not None:
                 tally.short_years.add(year)
             if self.numbers is None and its.kind != "empty":
@@ -120,7 +120,22 @@ def decode(array: pa.Array, column: Column) -> Decoded:
         return _decode_categories(array, column)
     if is_parsed(array):
         return _decode_parsed(array, column)
+    if column.notation in WHOLE_CELLS:
+        return _decode_each(as_text(array), column)
     return _decode_numbers(as_text(array), column)
+
+
+def _form_in(column: Column, cell: str) -> Form:
+    """Return what sort of thing a cell is, to a column that is read in this way."""
+    if column.is_date and (order := order_of(cell, column.language)):
+        return Form("date", says=order, month=month_word(cell))
+    its = form(cell)
+    if not (column.notation and its.hint):
+        return its
+    if column.notation in WHOLE_CELLS:
+        return Form("number", hint=its.hint)
+    bare, _ = without_mark(cell, column.notation)
+    return form(bare)._replace(hint=its.hint, plain=False)
 
 
 def is_parsed(array: pa.Array) -> bool:
@@ -156,12 +171,21 @@ def _decode_parsed(array: pa.Array, column: Column) -> Decoded:
 
 def _decode_numbers(array: pa.StringArray, column: Column) -> Decoded:
     codes, examples = shapes.shapes(array)
-    numbers = shapes.values(array, codes, examples, column.decimal)
+    unmarked = [without_mark(example, column.notation) for example in examples]
+    numbers = shapes.values(array, codes, [bare for bare, _ in unmarked], column.decimal)
     # A unit that does not belong has the factor None, which becomes NaN.
-    factors = np.array([column.factor(form(example).unit) for example in examples], float)
+    factors = np.array([column.factor(form(bare).unit) for bare, _ in unmarked], float)
+    factors *= [sign for _, sign in unmarked]
     if any(factors != 1):
         numbers = numbers * factors[codes]
     return Decoded(column, array, codes, examples, numbers)
+
+
+def _decode_each(array: pa.StringArray, column: Column) -> Decoded:
+    """Return a column whose distinct cells are each read as a typed value would be."""
+    codes, examples = _codes_and_examples(array.dictionary_encode())
+    numbers = np.array(list(map(column.number_in, examples)))
+    return Decoded(column, array, codes, examples, numbers[codes])
 
 
 def _decode_dates(array: pa.StringArray, column: Column) -> Decoded:
@@ -174,7 +198,8 @@ def _decode_dates(array: pa.StringArray, column: Column) -> Decoded:
         return Decoded(column, array, codes, ["", "2000-01-01"], days)  # one example serves for all
     codes, examples = _codes_and_examples(array.dictionary_encode())
     order = column.dates or "ymd"
-    days = np.array([read_date(example, order, column.century) for example in examples], float)
+    found = [read_date(example, order, column.century, column.language) for example in examples]
+    days = np.array(found, float)
     return Decoded(column, array, codes, examples, days[codes])
 
 

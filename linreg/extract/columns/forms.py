@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from linreg.cells.dates import EITHER, order_of
+from linreg.cells.dates import EITHER, month_word, order_of
 from linreg.cells.names import fold
+from linreg.cells.notations import Hint, hint_of
 from linreg.cells.numbers import find_number, is_missing
 
 NOT_CALCULATED = "#NOT_CALCULATED!"  # stands for a workbook's formula that has no value
@@ -22,6 +23,7 @@ _DATE_SPELLINGS = (
     rf"\d{{4}}(?P<ymd>[-/.])\d\d?(?P=ymd)\d\d?({_TIME})?",  # 2024-01-15
     rf"\d\d?(?P<dmy>[-/.])\d\d?(?P=dmy)(\d\d){{1,2}}({_TIME})?",  # 15/01/24
     r"\d{8}t\d{4}.*",  # 20141013T000000
+    fold(r"\d{4}(年|년) ?\d\d?(月|월).*"),  # 2019年3月1日
     r"\d{4}[-/]\d\d",  # 2019-10
     r"\d\d?[-/]\d{4}",  # 10/2019
     r"\d\d?:\d\d(:[\d.]+)?( ?[ap]\.? ?m\.?)?",  # 3:04 p.m.
@@ -32,6 +34,7 @@ _DATE_SPELLINGS = (
     rf"\d\d?[ -]{MONTH_NAME}",  # 15-Jan
 )
 _DATE = re.compile(rf"({_WEEKDAY})?({'|'.join(_DATE_SPELLINGS)})")
+_ENDS_IN_DIGITS = re.compile(r"\d\d.{0,8}$")  # as a date does, but for a zone or a closing word
 _PLAIN_NUMBER = re.compile(r" *-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)? *")
 
 
@@ -46,6 +49,8 @@ class Form(NamedTuple):
     multiplied: bool = False
     fraction: bool = False  # it starts like 0.5
     band: bool = False  # like 50-, which is a ledger's minus, or "50 and over"
+    hint: Hint = ""  # at a notation, which only the whole column can bear out
+    month: str = ""  # the word that stands where a date's month would
 
     @property
     def is_ambiguous(self) -> bool:
@@ -67,10 +72,12 @@ def _form(cell: str) -> Form:
     if is_missing(key):
         return Form("formula" if cell == NOT_CALCULATED else "missing")
     if _DATE.fullmatch(key):
-        return Form("date", says=order_of(key) or "")
+        return Form("date", says=order_of(key) or "", hint=hint_of(key), month=month_word(key))
     number = find_number(cell)
     if not number:
-        return Form("text")
+        if not _ENDS_IN_DIGITS.search(key):  # Most text is spared the other patterns.
+            return Form("text", hint=hint_of(key) if key[0] in "-0123456789" else "")
+        return Form("text", hint=hint_of(key), month=month_word(key))
     digits = fold(number.digits)
     says = _says_of_mark(digits, number.marks)
     return Form(
@@ -81,6 +88,7 @@ def _form(cell: str) -> Form:
         multiplied=abs(number.factor) > 1,
         fraction=digits.startswith(("0.", "0,", ".")),
         band=says == "small" and key == digits + "-",
+        hint="" if key == digits else hint_of(key),
     )
 
 

@@ -28,6 +28,7 @@ _MAY_BE_MORE_THAN_TEXT = "(?i)" + "|".join(
         rf"^\PL*({_CURRENCY})?s?\PL*\d",  # a digit with no word before it but a currency
         rf"{MONTH_NAME}.*\d|\d.*{MONTH_NAME}",
         r"\d[-/.:]\d",  # a date or a time
+        r"^[\d .-]*\pL+[ ./-]+(de )?\d",  # a month in another language
         r"q\d.\d",  # a quarter
         r"\$.*-|-.*\$",  # an accountant's zero
     )

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from linreg.cells.dates import EITHER, ORDERS, SAME, order_of
+from linreg.cells.column import HIGH_CODES
+from linreg.cells.dates import EITHER, ORDERS, SAME, is_serial, order_of
+from linreg.cells.months import language_of, month_number
 from linreg.cells.names import tidy, words
+from linreg.cells.notations import Notation
 from linreg.cells.numbers import is_currency, is_unit, unit_fits
 from linreg.extract.columns.forms import Form, form
 
@@ -14,11 +17,16 @@ FEW_NUMBERS = 20  # with more different ones, a repeated word among them is only
 MOST_CATEGORIES = 250  # with more, a column is free text
 DATES_TRIED = 50  # of a column's values: enough to tell whether most are dates
 CLEAR_MAJORITY = 10  # a reading wins if it has over this many cells for each of its rival's
+FAR_ABOVE = 5  # times every other value, for 999 to be a code
+MOST_MONTH_WORDS = 40  # With more, the words of a column are not the months' names.
+FEWEST_MONTHS = 3  # that a language must find, unless the column is named like dates
+SYSTEMATIC = 1 / 15  # of the cells. To lose one month of each year is to lose more.
 # The doubts that a cell can raise: 1,234 and 01/02/2024 read two ways, and 100k was multiplied.
 AMBIGUOUS = "?"
 MULTIPLIED = "multiplied"
 _UNITS_OR_MULTIPLIERS = ("m", "mm", "l", "b", "mil", "cr")
-_DATE_WORDS = {"date", "day", "month", "period", "datum", "monat", "fecha", "mes", "mois"}
+_SERIAL_WORDS = {"date", "datum", "fecha"}  # Sales "per day" may be 45,000 too.
+_DATE_WORDS = {*_SERIAL_WORDS, "day", "month", "period", "monat", "mes", "mois"}
 
 
 class Extent(NamedTuple):
@@ -28,6 +36,7 @@ class Extent(NamedTuple):
     high: float = 0.0
     rising: bool = False
     consecutive: bool = False  # 1, 2, 3, ... in any order
+    usual_high: float = 0.0  # the highest that is no code like 999
 
 
 class Example(NamedTuple):
@@ -40,7 +49,7 @@ class Tally:
     forms: Counter[Form] = field(default_factory=Counter)
     values: dict[str, Counter[str]] = field(default_factory=dict)  # spellings, if read as text
     examples: dict[str, Example] = field(default_factory=dict)  # the first cell with each doubt
-    codes: set[float] = field(default_factory=set)  # like -999
+    codes: Counter[float] = field(default_factory=Counter)  # like -99 and 999, missing or not
     short_years: set[int] = field(default_factory=set)  # those of dates with only two digits
     span: Extent | None = None
     declared: str = ""  # the unit that its file gives the whole column
@@ -54,7 +63,7 @@ class Tally:
                 self.values[key][spelling] += count
         for doubt, (line, text) in other.examples.items():
             self.examples.setdefault(doubt, Example(line + lines_above, text))
-        self.codes |= other.codes
+        self.codes.update(other.codes)
         self.short_years |= other.short_years
         self.declared = self.declared or other.declared
         if self.span and other.span:
@@ -63,6 +72,7 @@ class Tally:
                 high=max(self.span.high, other.span.high),
                 rising=self.span.rising and other.span.rising,
                 consecutive=self.span.consecutive and other.span.consecutive,
+                usual_high=max(self.span.usual_high, other.span.usual_high),
             )
         elif other.span:
             self.span = other.span
@@ -86,11 +96,52 @@ class Tally:
     def mostly_numbers(self) -> bool:
         """Most filled cells are numbers, or there is nothing to tell by."""
         others = self.count("text", "date")
-        return self.count("number") > others or not others
+        return self.count("number") > others or not others or bool(self.notation)
+
+    @property
+    def notation(self) -> Notation:
+        """Return the notation that the cells bear out, if any."""
+        hints = Counter[str]()
+        for its, count in self.forms.items():
+            if its.hint:
+                hints[its.hint] += count
+        if not hints:
+            return ""
+        if hints["credit"] and hints["debit"] and self._hints_prevail("credit", "debit"):
+            return "ledger"
+        strays = self._without_hints("text")
+        if hints["years"] > strays and not self._without_hints("number", "date"):
+            return "years"
+        if hints["mm:ss"] + hints["h:mm"] > self._without_hints("number", "date", "text"):
+            return "mm:ss" if hints["mm:ss"] else "h:mm"
+        bare = [its for its in self.number_forms() if not its.hint]
+        are_whole = all(its.says == "small" and its.plain for its in bare)
+        is_a_scale = hints["scale"] and bare and are_whole and self._hints_prevail("scale")
+        return "scale" if is_a_scale else ""
+
+    def _without_hints(self, *kinds: str) -> int:
+        """Return how many cells of these kinds hint at no notation."""
+        return sum(count for its, count in self.forms.items() if its.kind in kinds and not its.hint)
+
+    def _hints_prevail(self, *hints: str) -> bool:
+        """Return whether most filled cells are numbers, if those with these hints count as such."""
+        read = sum(n for its, n in self.forms.items() if its.hint in hints or its.kind == "number")
+        return 2 * read > self.count("number", "date", "text")
+
+    @property
+    def high_codes(self) -> list[float]:
+        """Return the codes like 999 that mean missing: they repeat, far above every other value."""
+        span = self.span or Extent()
+        seen = filter(self.codes.__getitem__, HIGH_CODES)
+        codes = [code for code in seen if 0 < FAR_ABOVE * span.usual_high < code]
+        return codes if any(self.codes[code] > 1 for code in codes) else []
 
     @property
     def numeric(self) -> bool:
         """Whether to read it as numbers, and not as categories."""
+        notation = self.notation
+        if notation and (notation != "scale" or self._without_hints("text") < 2):
+            return True
         all_bands = self.forms and all(its.band for its in self.forms)
         if not self.mostly_numbers or all_bands or self._are_postcodes_and_towns():
             return False
@@ -172,15 +223,42 @@ class Tally:
         return "." if sep == "," and not grouped_by_dots else None
 
     def holds_dates(self, name: str) -> bool:
-        """10.2019 and 20191031 are dates only under a name that says so."""
-        filled = self.count("number", "text", "date")
-        if self.says(EITHER, SAME, *ORDERS) > filled / 2:
-            return True
-        if not named_like_dates(name):
+        """Return whether the column is dates, which must not cost a systematic part of its rows.
+
+        10.2019, 20191031 and 45292 are dates only under a name that says so.
+        """
+        if self.notation:
             return False
-        tried = list(islice(self.values.values(), DATES_TRIED))
-        dates = sum(bool(order_of(_first(spellings))) for spellings in tried)
-        return dates > len(tried) / 2
+        filled = self.count("number", "text", "date")
+        language = self.language(name)
+        dates = 0
+        near_misses = 0  # They are written like dates, with a word that is no month.
+        for its, count in self.forms.items():
+            has_a_month = its.month and month_number(its.month, language)
+            if has_a_month or its.says in (EITHER, SAME, *ORDERS):
+                dates += count
+            elif its.month:
+                near_misses += count
+        if dates > filled / 2:
+            return near_misses <= max(2, SYSTEMATIC * filled)
+        if not named_like_dates(name) or (dates and near_misses):
+            return False
+        tried = list(map(_first, islice(self.values.values(), DATES_TRIED)))
+        serials = sum(map(is_serial, tried))
+        if serials and _may_be_serials(name):
+            return serials > (1 - SYSTEMATIC) * len(tried)
+        return sum(bool(order_of(cell)) for cell in tried) - serials > len(tried) / 2
+
+    def language(self, name: str) -> str:
+        """Return the code of the language that names the column's months, or "" for English."""
+        months = Counter[str]()
+        for its, count in self.forms.items():
+            if its.month:
+                months[its.month] += count
+        if 2 * months.total() <= self.count("number", "text", "date"):
+            return ""
+        fewest = 1 if named_like_dates(name) else FEWEST_MONTHS
+        return language_of(months) if fewest <= len(months) <= MOST_MONTH_WORDS else ""
 
     @property
     def order(self) -> str | None:
@@ -205,6 +283,12 @@ def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
 
 def named_like_dates(name: str) -> bool:
     return not _DATE_WORDS.isdisjoint(words(name))
+
+
+def _may_be_serials(name: str) -> bool:
+    """Return whether the name says date, and not "year to date", which is an amount."""
+    own = words(name)
+    return not _SERIAL_WORDS.isdisjoint(own) and own[-2:] != ["to", "date"]
 
 
 def _is_lost(its: Form, unit: str) -> bool:

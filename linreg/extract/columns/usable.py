@@ -5,6 +5,7 @@ import re
 from linreg.cells.column import Column
 from linreg.cells.dates import century_of
 from linreg.cells.names import words
+from linreg.cells.notations import CLOCKS
 from linreg.extract.columns.tally import MOST_CATEGORIES, Extent, Tally
 from linreg.extract.files.source import UNNAMED
 
@@ -32,7 +33,8 @@ def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) ->
     """The kind of column that these cells make. `dates` is the order that --dates gave."""
     if not categorical and tally.holds_dates(name):
         order = dates or tally.order or "ymd"
-        return Column(name, "date", dates=order, century=century_of(tally.short_years))
+        century = century_of(tally.short_years)
+        return Column(name, "date", dates=order, century=century, language=tally.language(name))
 
     # One value beside blanks is a tick.
     has_blanks = tally.count("empty") > 1
@@ -47,8 +49,24 @@ def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) ->
 
 
 def as_numbers(name: str, tally: Tally) -> Column:
+    """Return the column, read as numbers. Its lowest value decides whether -99 is missing."""
     span = tally.span or Extent()
-    return Column(name, unit=tally.unit, low=span.low)  # which decides whether -999 is missing
+    notation = tally.notation
+    unit = "h" if notation in CLOCKS else tally.unit
+    return Column(name, unit=unit, low=span.low, notation=notation, high_codes=tally.high_codes)
+
+
+def as_written_here(column: Column, tally: Tally, dates: str | None) -> Column:
+    """Return a trained model's column, with this table's order, language or notation."""
+    if column.is_date:
+        language = tally.language(column.name) or column.language
+        return column._replace(dates=dates or tally.order or column.dates, language=language)
+    if column.is_text or column.notation:
+        return column
+    notation = tally.notation
+    if notation in CLOCKS:  # The model learnt from hours, so 37:30 is taken for those.
+        return column._replace(notation="h:mm") if column.unit == "h" else column
+    return column._replace(notation=notation)
 
 
 def is_id(name: str) -> bool:
@@ -71,6 +89,7 @@ def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
         if first and _is_row_numbers(column, tally):
             return ROW_NUMBERS
         unusable = rows - tally.readable(column.name)
+        unusable += sum(tally.codes[code] for code in column.missing_codes if code in tally.codes)
     elif distinct > MOST_CATEGORIES:
         return f"free text: over {MOST_CATEGORIES} values"
     else:
@@ -83,7 +102,7 @@ def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
 
 
 def _is_dates(column: Column, tally: Tally) -> bool:
-    if column.is_date:
+    if column.is_date or column.notation in CLOCKS:
         return True
     if column.is_text:
         return tally.count("date") > tally.count("text", "number")

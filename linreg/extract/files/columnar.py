@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linreg.cells.names import fold, tidy
 from linreg.errors import LinregError
@@ -17,6 +20,8 @@ from linreg.extract.files.source import Source
 from linreg.extract.files.streams import Opener
 
 CELL_BYTES = 8
+FLOAT_DIGITS = 16  # A float holds nearly every whole number of so many digits.
+_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}  # They say which files of a table still count.
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 # Kinds of numpy type.
 _READ_AS_THEY_ARE = "iufm"  # numbers and durations
@@ -41,6 +46,12 @@ def parts_in(folder: str) -> list[str]:
 
 def from_folder(folder: str) -> Source:
     """Parquet files, under folders that may be named like fuel=diesel."""
+    place = Path(folder).resolve()
+    for parent, (log, kind) in product([place, *place.parents], _LOGS.items()):
+        if os.path.isdir(parent / log):
+            raise ValueError(
+                f"it is a {kind} table, whose folder also holds deleted rows: export it as Parquet"
+            )
     parts = []
     for path in parts_in(folder):
         with open(path, "rb") as file:
@@ -60,15 +71,18 @@ def from_folder(folder: str) -> Source:
 def from_parquet(name: str, parts: list[Part]) -> Source:
     from pyarrow.parquet import ParquetFile
 
-    with parts[0].open() as file:
-        first = ParquetFile(file)
-        schema = first.schema_arrow
-        rows = first.metadata.num_rows
+    indexes = []  # the names of each part's pandas index
+    for part in reversed(parts):  # The first is read last, and gives the columns.
+        with part.open() as file:
+            first = ParquetFile(file)
+            indexes.append([*_counted_index(first), *_stored_index(first.schema_arrow)])
+    schema = first.schema_arrow
+    rows = first.metadata.num_rows
+    # An index that only some parts have kept is no column of the table.
+    partial_index = set().union(*indexes) - set(indexes[-1]).intersection(*indexes)
     # pandas writes its index last, where the target is looked for. So put that first.
-    index = [column for column in _index(schema) if isinstance(column, str)]
-    stored_index = [column for column in index if column in schema.names]
-    leading = [*parts[0].cells, *_counted_index(schema), *stored_index]
-    order = [*dict.fromkeys(leading), *(column for column in schema.names if column not in leading)]
+    in_order = dict.fromkeys([*parts[0].cells, *indexes[-1], *schema.names])
+    order = [column for column in in_order if column not in partial_index]
     units = _units(schema)
 
     def contents(block: int) -> Iterator[Typed]:
@@ -78,7 +92,9 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
                     file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
                 )
                 own = parquet.schema_arrow
-                if {*own.names, *part.cells, *_counted_index(own)} != set(order):
+                if {*own.names, *part.cells, *_counted_index(parquet)} - partial_index != set(
+                    order
+                ):
                     raise LinregError(f"the files of {name} differ in their columns")
                 for column, unit in _units(own).items() ^ units.items():
                     raise LinregError(f"the files of {name} differ in the unit of {column}: {unit}")
@@ -95,6 +111,7 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
         size=CELL_BYTES * rows * len(order) if len(parts) == 1 else None,
         units={order.index(column): unit for column, unit in units.items()},
         categorical=list(map(fold, categories)),
+        decimals=[fold(field.name) for field in schema if pa.types.is_decimal(field.type)],
     )
 
 
@@ -134,7 +151,7 @@ def from_frame(frame: pd.DataFrame) -> Source:
 def _batches(parquet: Any, part: Part, size: int) -> Iterator[dict[str, pa.Array]]:
     """Some rows at a time, with the columns that only folders or metadata hold."""
     schema = parquet.schema_arrow
-    counted = _counted_index(schema)
+    counted = _counted_index(parquet)
     start = 0
     for batch in parquet.iter_batches(size, use_threads=False):
         end = start + len(batch)
@@ -151,13 +168,22 @@ def _index(schema: pa.Schema) -> list[Any]:
     return list((schema.pandas_metadata or {}).get("index_columns", []))
 
 
-def _counted_index(schema: pa.Schema) -> dict[str, range]:
-    """pandas keeps evenly spaced numbers only as their range. With no name, they count rows."""
+def _stored_index(schema: pa.Schema) -> list[str]:
+    """Return the names of the file's columns that hold a pandas index."""
+    return [name for name in _index(schema) if isinstance(name, str) and name in schema.names]
+
+
+def _counted_index(parquet: Any) -> dict[str, range]:
+    """Return any named index of evenly spaced numbers, which pandas keeps only as their range.
+
+    A range that is not as long as the file is stale: its rows have been filtered or joined since.
+    """
+    schema = parquet.schema_arrow
     ranges = {}
     for index in _index(schema):
         if isinstance(index, dict) and index.get("name") not in (None, *schema.names):
             ranges[str(index["name"])] = range(index["start"], index["stop"], index["step"])
-    return ranges
+    return {name: own for name, own in ranges.items() if len(own) == parquet.metadata.num_rows}
 
 
 def _with_periods_as_dates(array: pa.Array, field: pa.Field) -> pa.Array:
@@ -180,8 +206,12 @@ def _piece(columns: list[pa.Array]) -> Typed:
 
 
 def _readable(array: pa.Array) -> pa.Array:
+    """Return the array in a type that the reader takes. A decimal that may be an id is text."""
     if pa.types.is_decimal(array.type):
-        return array.cast(pa.string()).cast(pa.float64())  # a direct cast rounds twice
+        text = array.cast(pa.string())
+        if array.type.scale and array.type.precision - array.type.scale <= FLOAT_DIGITS:
+            return text.cast(pa.float64())  # A direct cast rounds twice.
+        return pc.replace_substring_regex(text, r"\.0+$", "")
     return array.cast(pa.int64()) if pa.types.is_duration(array.type) else array
 
 

@@ -66,7 +66,9 @@ def header_and_start(
             if _is_header_of_numbers(row, below=rows[i + 1 : i + 1 + _COMPARED_ROWS]):
                 # Below another header, these are numbers after all.
                 return any(_could_be_header(above, columns_in_use) for above in rows[:i])
-        return _is_mostly_numbers(row, units) and 2 * len(row) > width
+        return (_is_mostly_numbers(row, units) or _is_dated_gap(row, units)) and 2 * len(
+            row
+        ) > width
 
     first_data = next(filter(is_data, range(len(rows))), None)
     candidates = rows[:_HEADER_ROWS] if first_data is None else rows[:first_data]
@@ -141,6 +143,12 @@ def _is_mostly_numbers(row: Fields, units: dict[int, set[str]]) -> bool:
         cell_form = form(cell)
         kinds.append(cell_form.kind if cell_form.unit in units[i] else "text")
     return kinds.count("number") > kinds.count("text")
+
+
+def _is_dated_gap(row: Fields, units: dict[int, set[str]]) -> bool:
+    """Return whether it has a date, and says that its numbers are missing, as NaN does."""
+    kinds = {form(cell).kind for cell in _cells_at(row, units).values()} - {"empty"}
+    return kinds == {"missing"} and any(form(cell).kind == "date" for cell in row)
 
 
 def _could_be_header(row: Fields, columns_in_use: int) -> bool:

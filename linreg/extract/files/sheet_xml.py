@@ -1,4 +1,4 @@
-"""What a sheet's XML says and its cells' values do not: its size, percentages, bare formulas."""
+"""What a sheet's XML says and its cells' values do not: its size, formats and bare formulas."""
 
 import io
 import re
@@ -14,23 +14,25 @@ from xml.etree.ElementTree import Element
 from linreg.errors import MAX_WORKBOOK_CELLS
 
 Address = tuple[int, int]  # row and column, from 0
-_BUILT_IN_PERCENT = ("9", "10")  # the ids of those number formats
+_BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}  # number formats, by their ids
 
 
 @dataclass
 class Markup:
     percent: set[Address] = field(default_factory=set)
     uncalculated: set[Address] = field(default_factory=set)
+    padded: dict[Address, int] = field(default_factory=dict)  # the digits shown, as 02134 has five
+    elapsed: set[int] = field(default_factory=set)  # the columns whose times are durations
     merged: list[tuple[Address, Address]] = field(default_factory=list)  # first and last
 
 
-def too_large(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
-    """Before loading: the library holds a whole sheet, empty cells included."""
-    if not member.filename.endswith(".xml"):
+def too_large(archive: zipfile.ZipFile, title: str) -> bool:
+    """Return whether a sheet has too many cells to load. The library holds the empty ones too."""
+    if "xl/workbook.xml" not in archive.namelist():
         return False
     height = width = 0
     try:
-        for tag, (row, column), element in _elements(archive.open(member)):
+        for tag, (row, column), element in _elements(archive.open(_member(archive, title))):
             if tag == "dimension":
                 # Some programs declare a lone A1, whatever the sheet holds.
                 _, _, corner = element.get("ref", "").partition(":")
@@ -42,7 +44,7 @@ def too_large(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
                 width = max(width, column + 1)
                 if height * width > MAX_WORKBOOK_CELLS:
                     return True
-    except ElementTree.ParseError as error:
+    except (KeyError, StopIteration, ElementTree.ParseError) as error:
         raise ValueError(f"the workbook is damaged ({error})") from None
     return False
 
@@ -58,16 +60,24 @@ def markup_of(archive: zipfile.ZipFile, title: str) -> Markup:
         raise ValueError(f"the workbook is damaged ({error})") from None
 
 
-def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
+def _member(archive: zipfile.ZipFile, title: str) -> str:
+    """Return the path, within an Excel file, of the sheet with this title."""
     sheets = _find_all(archive, "xl/workbook.xml", ".//{*}sheet")
     sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
     links = _find_all(archive, "xl/_rels/workbook.xml.rels", "*")
     link = next(link for link in links if link.get("Id") == _attribute(sheet, "id"))
-    xml = archive.read("xl/" + link.get("Target", "").removeprefix("/xl/"))
-    percent_styles = _percent_styles(archive)
+    return "xl/" + link.get("Target", "").removeprefix("/xl/")
+
+
+def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
+    xml = archive.read(_member(archive, title))
+    formats = _formats(archive)
+    percent_styles = {style for style, code in formats.items() if "%" in code}
+    padding = {style: len(code) for style, code in formats.items() if re.fullmatch("00+", code)}
     markup = Markup()
     # Parsing takes longer than reading the values does, so first see if there is anything to find.
-    if not percent_styles and not any(sign in xml for sign in (b"</f>", b":f>", b"mergeCell")):
+    has_styles = percent_styles or padding
+    if not has_styles and not any(sign in xml for sign in (b"</f>", b":f>", b"mergeCell")):
         return markup
 
     results: dict[Address, str] = {}  # of the formulas
@@ -76,8 +86,11 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
             first, _, last = element.get("ref", "A1").partition(":")
             markup.merged.append((_cell(first), _cell(last or first)))
         elif tag == "c":
-            if element.get("s", "0") in percent_styles:
+            style = element.get("s", "0")
+            if style in percent_styles:
                 markup.percent.add(cell)
+            elif style in padding:
+                markup.padded[cell] = padding[style]
             if element.find("{*}f") is not None and element.get("t") != "str":
                 results[cell] = element.findtext("{*}v") or ""
 
@@ -89,14 +102,15 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
     return markup
 
 
-def _percent_styles(archive: zipfile.ZipFile) -> set[str]:
-    formats = set(_BUILT_IN_PERCENT)
+def _formats(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Return each Excel style's number format, with ' for each label, such as a quoted %."""
+    codes = dict(_BUILT_IN_PERCENT)
     for each in _find_all(archive, "xl/styles.xml", "{*}numFmts/*"):
-        # A % that is quoted or escaped is only a label: the cell is not multiplied by 100.
-        if "%" in re.sub(r'"[^"]*"|[\\_*].', "", each.get("formatCode", "")):
-            formats.add(each.get("numFmtId", ""))
+        codes[each.get("numFmtId", "")] = re.sub(
+            r'"[^"]*"|[\\_*].', "'", each.get("formatCode", "")
+        )
     styles = _find_all(archive, "xl/styles.xml", "{*}cellXfs/*")
-    return {str(i) for i, style in enumerate(styles) if style.get("numFmtId") in formats}
+    return {str(i): codes.get(style.get("numFmtId", ""), "") for i, style in enumerate(styles)}
 
 
 def _elements(sheet: IO[bytes]) -> Iterator[tuple[str, Address, Element]]:
@@ -125,22 +139,39 @@ def _find_all(archive: zipfile.ZipFile, member: str, path: str) -> list[Element]
 def _of_open_document(archive: zipfile.ZipFile, title: str) -> Markup:
     markup = Markup()
     xml = archive.read("content.xml")
-    if not re.search(rb"percentage|rows-spanned|:formula=", xml):
+    if not re.search(rb"percentage|rows-spanned|:formula=|time-value|<text:p>0\d", xml):
         return markup
-    tables = ElementTree.fromstring(xml).iterfind(".//{*}table")
+    root = ElementTree.fromstring(xml)
+    elapsed_styles = _elapsed_styles(root)
+    tables = root.iterfind(".//{*}table")
     table = next(table for table in tables if _attribute(table, "name") == title)
     for rows, line in _repeated(table.findall(".//{*}table-row"), "rows"):
         for columns, cell in _repeated(list(line), "columns"):
             kind = _attribute(cell, "value-type")
+            shown = cell.findtext("{*}p")
             if kind == "percentage":
                 markup.percent.update(product(rows, columns))
-            elif not kind and _attribute(cell, "formula"):
+            elif kind == "time" and _attribute(cell, "style-name") in elapsed_styles:
+                markup.elapsed.update(columns)
+            elif kind == "float" and shown and re.fullmatch(r"0\d+", shown):
+                markup.padded |= dict.fromkeys(product(rows, columns), len(shown))
+            elif not kind and shown is None and _attribute(cell, "formula"):  # "" is a result.
                 markup.uncalculated.update(product(rows, columns))
             span = _attribute(cell, "number-rows-spanned")
             if span:
                 bottom = rows[0] + int(span) - 1
                 markup.merged.append(((rows[0], columns[0]), (bottom, columns[0])))
     return markup
+
+
+def _elapsed_styles(root: Element) -> set[str]:
+    """Return the names of an OpenDocument's cell styles whose hours go on past 24."""
+    times = root.iterfind(".//{*}time-style")
+    formats = {
+        _attribute(t, "name") for t in times if _attribute(t, "truncate-on-overflow") == "false"
+    }
+    styles = root.iterfind(".//{*}style")
+    return {_attribute(s, "name") for s in styles if _attribute(s, "data-style-name") in formats}
 
 
 def _repeated(elements: list[Element], way: str) -> Iterator[tuple[range, Element]]:

@@ -82,7 +82,9 @@ def locate(data: Data) -> list[str]:
     paths = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise LinregError(f"data must be a DataFrame, a path or paths, not {type(data).__name__}")
-    return [found for path in paths for found in _paths_meant_by(str(path))]
+    found = [each for path in paths for each in _paths_meant_by(str(path))]
+    # While a workbook is open, Excel keeps a lock file beside it, which *.xlsx matches too.
+    return [path for path in found if not os.path.basename(path).startswith("~$")] or found
 
 
 def _paths_meant_by(name: str) -> list[str]:
@@ -92,7 +94,8 @@ def _paths_meant_by(name: str) -> list[str]:
     in_data = os.path.join("data", name)
     if not os.path.dirname(name) and os.path.isfile(in_data):
         return [in_data]
-    return sorted(glob(name)) or [name]
+    with_plain_brackets = name.replace("[", "[[]")  # as in a folder named "sales [old]"
+    return sorted(glob(with_plain_brackets) or glob(name)) or [name]
 
 
 @contextmanager

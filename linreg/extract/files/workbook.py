@@ -5,18 +5,19 @@ import io
 import re
 import zipfile
 from collections import Counter
-from datetime import timedelta
-from functools import partial
+from datetime import time, timedelta
 from typing import Any, BinaryIO, NamedTuple
 
 from linreg.cells.kept import Percent
-from linreg.cells.names import fold
+from linreg.cells.names import fold, words
 from linreg.errors import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, LinregError, listing, quoted
 from linreg.extract.columns.forms import NOT_CALCULATED
 from linreg.extract.files.streams import ZIP_MAGIC, zip_members
+from linreg.extract.table.labels import LABEL
 
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"  # an encrypted .xlsx starts the same way
 _XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup
+_DURATION = r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S"
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
 
 
@@ -45,16 +46,12 @@ def is_workbook(file: BinaryIO) -> bool:
 
 def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Sheet:
     """`wanted` is a sheet's title or number, and `mark` the decimal mark to write."""
-    from linreg.extract.files.sheet_xml import Markup, markup_of, too_large
+    from linreg.extract.files.sheet_xml import Markup, markup_of
 
     members = zip_members(file)
     unpacked_size = sum(member.file_size for member in members) or file.seek(0, io.SEEK_END)
     if unpacked_size > MAX_WORKBOOK_BYTES:
         raise LinregError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes: save it as CSV")
-    for member in members:
-        is_sheet = member.filename.startswith("xl/worksheets/")
-        if is_sheet and too_large(zipfile.ZipFile(file), member):
-            raise LinregError(f"{name} {_TOO_MANY}")
     has_markup = any(member.filename in _XML for member in members)
     sheet, merged = _load_sheet(file, name, wanted, with_merged=not has_markup)
     if sheet.height * sheet.width > MAX_WORKBOOK_CELLS:
@@ -64,13 +61,21 @@ def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Shee
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     _mark_percentages(rows, markup.percent)
     _mark_uncalculated(rows, markup.uncalculated)
+    _pad(rows, markup.padded)
     _fill_down(rows, merged + markup.merged)
 
     first_column = sheet.start[1] if sheet.start else 0
     columns = list(zip(*rows, strict=True))[first_column:]
+    if any(member.filename == "content.xml" for member in members):
+        columns = [
+            _with_durations(own, first_column + i in markup.elapsed)
+            for i, own in enumerate(columns)
+        ]
     texts = [[_text(value, mark) for value in values] for values in columns]
     text = io.StringIO()
     csv.writer(text).writerows(zip(*texts, strict=True))
+    if markup.uncalculated:  # The reader is told of them, and a table that is written has blanks.
+        columns = [tuple("" if cell is NOT_CALCULATED else cell for cell in own) for own in columns]
     return Sheet(sheet.name, text.getvalue().encode(), columns)
 
 
@@ -103,8 +108,37 @@ def _mark_uncalculated(rows: list[list[Any]], cells: set[tuple[int, int]]) -> No
     for i, column in cells:
         if i < len(rows):
             # A row of totals is not needed anyway. Its label is in one of its first cells.
-            is_summary = re.search(r"(?i)\b(total|sum|average|mean)\b", str(rows[i][:3]))
+            is_summary = any(re.search(LABEL, word) for word in words(str(rows[i][:3])))
             rows[i][column] = "" if is_summary else NOT_CALCULATED
+
+
+def _pad(rows: list[list[Any]], digits: dict[tuple[int, int], int]) -> None:
+    """Make each number that is shown with leading zeros, as a postcode is, into that text."""
+    for (i, column), count in digits.items():
+        value: Any = rows[i][column] if i < len(rows) and column < len(rows[i]) else ""
+        if type(value) in (int, float) and value % 1 == 0 and 0 <= value < 10 ** (count - 1):
+            rows[i][column] = f"{value:0{count}.0f}"
+
+
+def _with_durations(values: tuple[Any, ...], is_elapsed: bool) -> tuple[Any, ...]:
+    """Return an OpenDocument's column with any elapsed times as durations.
+
+    The library gives those as times of day, and from 24 hours up as text like PT30H16M00S.
+    """
+
+    def parts_of(value: Any) -> re.Match[str] | None:
+        text = value.strftime("PT%HH%MM%S.%fS") if type(value) is time else value
+        return re.fullmatch(_DURATION, text) if type(text) is str else None
+
+    def as_duration(value: Any) -> Any:
+        parts = parts_of(value)
+        if not parts:
+            return value
+        length = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
+        return -length if parts[1] else length
+
+    is_elapsed = is_elapsed or any(type(value) is str and parts_of(value) for value in values)
+    return tuple(map(as_duration, values)) if is_elapsed else values
 
 
 def _load_sheet(
@@ -112,6 +146,13 @@ def _load_sheet(
 ) -> tuple[Any, Any]:
     """By default, the first visible one with a table; and its merged ranges."""
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+    from linreg.extract.files.sheet_xml import too_large
+
+    def load(title: str) -> Any:
+        if zip_members(file) and too_large(zipfile.ZipFile(file), title):
+            raise LinregError(f"{name} {_TOO_MANY}")
+        return book.get_sheet_by_name(title, load_merged_cells=with_merged)
 
     file.seek(0)
     locked = LinregError(f"{name} is protected by a password: save a copy without one")
@@ -129,7 +170,6 @@ def _load_sheet(
                 known = listing(book.sheet_names)
                 raise LinregError(f"{name} has no sheet {quoted(wanted)}; it has {known}")
         titles = titles or book.sheet_names
-        load = partial(book.get_sheet_by_name, load_merged_cells=with_merged)
         tables = (sheet for sheet in map(load, titles) if sheet.height > 1 and sheet.width > 1)
         sheet = next(tables, None) or load(titles[0] if titles else "")
         return sheet, sheet.merged_cell_ranges if with_merged else []

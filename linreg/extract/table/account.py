@@ -16,6 +16,7 @@ from linreg.extract.table.blocks import HEADER, LINES_KEPT, TOTALS, Block, Cause
 from linreg.extract.table.column_sums import ColumnSums
 from linreg.extract.table.decoded import Plan
 from linreg.extract.table.labels import Label
+from linreg.extract.table.non_data import EDGE_ROWS, SECOND_TABLE, second_table_in
 from linreg.extract.table.totals import RowAddress, Subtotals, Suspects, judge
 
 LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
@@ -33,8 +34,18 @@ class Survey:
         self.suspects = Suspects()
         self.by_place: dict[int, Tally] = {}
         self.clean_counts: Any = 0  # as `Columns.tallies` gives them
+        self.last_rows: list[tuple[int, int]] = []  # the line and the kind of each of a few
 
     def add(self, block: Block, plan: Plan) -> None:
+        """Take in the next block. A second table may start where it meets the one before."""
+        first_rows, last_rows = (
+            [(self.lines + line, kind) for line, kind in rows] for rows in block.edges
+        )
+        seam = self.last_rows + first_rows
+        start = second_table_in(bytes(kind for _, kind in seam))
+        if start is not None:
+            raise self.located(LineError(seam[start][0] - self.lines, SECOND_TABLE))
+        self.last_rows = (self.last_rows + last_rows)[-EDGE_ROWS:]
         for place, tally in block.tallies.items():
             self.by_place.setdefault(place, Tally()).add(tally, self.lines)
         self.suspects.add(block.suspects)
@@ -212,4 +223,4 @@ def _span(sums: ColumnSums, row: int) -> Extent | None:
     # Consecutive numbers fill their range, and have the sum of an arithmetic series.
     fills_range = high - low + 1 == count
     consecutive = fills_range and 2 * total == count * (low + high)
-    return Extent(low, high, rising=bool(sums.rising[row]), consecutive=consecutive)
+    return Extent(low, high, bool(sums.rising[row]), consecutive, float(sums.usual_high[row]))

@@ -1,6 +1,6 @@
 """The work on one piece of a file: parse, decode, and set aside the rows that cannot serve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.cells.kept import Kept
 from linreg.extract.columns.decode import UNSEEN, Decoded, as_text
+from linreg.extract.columns.forms import NOT_CALCULATED
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.parse import Parsed, columns_of, parse, typed
 from linreg.extract.files.pieces import ByteRange, Piece, Typed
+from linreg.extract.files.records import LineError
 from linreg.extract.table import non_data
 from linreg.extract.table.column_sums import sums_of
 from linreg.extract.table.decoded import Columns, Fault, Plan, as_indexer
@@ -55,6 +58,8 @@ class Block:
     clean_counts: Any = 0  # as `Columns.tallies` gives them
     suspects: Suspects = field(default_factory=Suspects)
     result: Any = None  # of the work
+    # The line and the kind of each of its first few rows, and of its last few.
+    edges: Sequence[list[tuple[int, int]]] = ([], [])
     head: pd.DataFrame | None = None  # the table's first rows, if this is its first block
 
     def lose(self, cause: Cause, rows: Mask | None, text: Any = None, costly: bool = True) -> None:
@@ -140,7 +145,11 @@ def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -
             found.append(Kept(pa.repeat("", int(shown.sum()))))
             continue
         column = Kept(as_text(_only(parsed.columns[place], shown)))
-        if place in plan.used and plan.columns[place].kind == "number":
+        if plan.layout and originals:  # a workbook
+            text = pc.if_else(pc.equal(column.text, NOT_CALCULATED), "", column.text)
+            column = column._replace(text=text)
+        read_as = plan.columns[place] if place in plan.used else None
+        if read_as and read_as.kind == "number" and not read_as.notation:
             column = column._replace(numbers=columns.values(place)[as_indexer(shown)])
         if place < len(originals):
             column = column._replace(typed=_only(originals[place], shown))
@@ -186,8 +195,13 @@ def _lose_non_data(
         block.lose(Cause("", fault), rows, texts.get)
 
     block.lose(HEADER, non_data.headers(named, cells, layout))
-    if blank.any():
-        non_data.check_one_table(cells, blank, block.keep, parsed.lines)
+    kinds = non_data.kinds_of_rows(cells, blank, block.keep)
+    start = non_data.second_table_in(kinds)
+    if start is not None:  # Its cells would join the wrong columns.
+        raise LineError(int(parsed.lines[start]), non_data.SECOND_TABLE)
+    every = range(len(kinds))
+    ends = every[: non_data.EDGE_ROWS], every[-non_data.EDGE_ROWS :]
+    block.edges = [[(int(parsed.lines[row]), kinds[row]) for row in end] for end in ends]
 
 
 def _lose_totals(

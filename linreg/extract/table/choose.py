@@ -16,6 +16,7 @@ from linreg.extract.columns.usable import (
     ID,
     ROW_NUMBERS,
     as_numbers,
+    as_written_here,
     column_for,
     is_free_text,
     is_id,
@@ -144,8 +145,8 @@ def for_model(
         tally = tallies[key_of(sources, column.name)]
         if column.name == wanted.weights:  # in any unit
             column = as_numbers(column.name, tally)
-        elif column.is_date:
-            column = column._replace(dates=dates or tally.order or column.dates)
+        else:
+            column = as_written_here(column, tally, dates)
         used.append(column)
     others = []
     if every_column:

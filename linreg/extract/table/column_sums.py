@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.cells.arrays import Floats, Mask
+from linreg.cells.column import HIGH_CODES
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class ColumnSums:
     low: Any
     high: Any
     rising: Any
+    usual_high: Any = np.nan  # the highest that is no code like 999
 
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
         """`other` holds the later rows."""
@@ -31,6 +33,7 @@ class ColumnSums:
             low=np.fmin(self.low, other.low),
             high=np.fmax(self.high, other.high),
             rising=self.rising & other.rising & ~falls_between,
+            usual_high=np.fmax(self.usual_high, other.usual_high),
         )
 
     def __sub__(self, other: "ColumnSums") -> "ColumnSums":
@@ -71,4 +74,12 @@ def sums_of(numbers: Floats) -> ColumnSums:
         squares[i] = filled @ filled
     falls = numbers[:, 1:] <= numbers[:, :-1]  # a step to or from NaN does not count
     rising = ~falls.any(axis=1)
-    return ColumnSums(rows, count, total, squares, low, high, rising)
+    usual_high = high.copy()
+    for i in np.flatnonzero(is_high_code(high)):
+        usual_high[i] = np.fmax.reduce(numbers[i][~is_high_code(numbers[i])], initial=0)
+    return ColumnSums(rows, count, total, squares, low, high, rising, usual_high)
+
+
+def is_high_code(numbers: Floats) -> Mask:
+    """Return which of these numbers are runs of nines, like 999, that may mean missing."""
+    return np.asarray(np.equal.outer(numbers, HIGH_CODES).any(axis=-1))

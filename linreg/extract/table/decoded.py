@@ -1,5 +1,6 @@
 """A block's columns, decoded: their numbers, their faults, and the DataFrame that they make."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -10,14 +11,16 @@ import pandas as pd
 import pyarrow as pa
 
 from linreg.cells.arrays import Floats, Ints, Mask
-from linreg.cells.column import MISSING_CODES, Column
+from linreg.cells.column import HIGH_CODES, LOW_CODES, Column
 from linreg.extract.columns.decode import Decoded, decode, is_parsed
 from linreg.extract.columns.tally import Tally
 from linreg.extract.files.layout import Layout
+from linreg.extract.table.column_sums import is_high_code
 from linreg.extract.table.labels import Label
 from linreg.extract.table.totals import RowAddress
 
-_HIGHEST_CODE = max(MISSING_CODES)
+_NEAREST_LOW_CODE = max(LOW_CODES)
+_CODES = LOW_CODES + HIGH_CODES
 
 
 class Fault(NamedTuple):
@@ -65,6 +68,12 @@ class Plan:
         places = (place for place, column in self.columns.items() if column.is_numeric)
         return {place: row for row, place in enumerate(places)}
 
+    @cached_property
+    def ceilings(self) -> Floats:
+        """Return each numeric column's least code like 999 that means missing, or infinity."""
+        codes = (self.columns[place].high_codes for place in self.numeric)
+        return np.array([min(own, default=np.inf) for own in codes], float)
+
     def has_too_many_values(self, tallies: dict[int, Tally]) -> bool:
         """Whether some text column has outgrown its limit."""
         for place, most in (self.most_values or {}).items():
@@ -96,7 +105,7 @@ class Columns:
         # The extremes show which columns may hold a code, an infinity or NaN, which fails both.
         low = self.numbers.min(axis=1, initial=0)
         high = self.numbers.max(axis=1, initial=0)
-        is_ordinary = (low > _HIGHEST_CODE) & (high < np.inf)
+        is_ordinary = (low > _NEAREST_LOW_CODE) & (high < plan.ceilings) & ~is_high_code(high)
         places = np.array(list(plan.numeric))
         for place in places[~is_ordinary].tolist():
             self._blank_missing(place)
@@ -121,7 +130,8 @@ class Columns:
                 tallies[place] = cells.tally(as_indexer(counted), lines)
         for place, values in self.coded.items():
             tally = tallies.setdefault(place, Tally())
-            tally.codes = set(MISSING_CODES).intersection(np.unique(values))
+            found, counts = np.unique(values[np.isin(values, _CODES)], return_counts=True)
+            tally.codes = Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
 
         types = [self.arrays[place].type for place in plan.numeric]
         floating = np.array([pa.types.is_floating(kind) for kind in types], bool)
@@ -169,9 +179,10 @@ class Columns:
             self.cells[place] = decode(self.arrays[place], column)
         if column.is_date:  # -999 is a day like any other
             return
-        if np.isin(values[values <= _HIGHEST_CODE], MISSING_CODES).any():
+        has_high = column.high_codes or is_high_code(np.fmax.reduce(values, initial=0))
+        if has_high or np.isin(values[values <= _NEAREST_LOW_CODE], LOW_CODES).any():
             self.coded[place] = values.copy()
-            codes = self.plan.missing_codes.get(place, MISSING_CODES)
+            codes = self.plan.missing_codes.get(place, LOW_CODES)
             values[np.isin(values, codes)] = np.nan
 
 

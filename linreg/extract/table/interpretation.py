@@ -45,6 +45,6 @@ class Interpretation(NamedTuple):
         """Without the missing codes that no cell holds: they are no reason to read again."""
         rules = []
         for rule in self.rules:
-            codes = rule.missing_codes & seen[rule.key].codes
+            codes = rule.missing_codes.intersection(seen[rule.key].codes)
             rules.append(rule._replace(missing_codes=codes))
         return self._replace(rules=rules)

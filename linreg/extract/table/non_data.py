@@ -1,5 +1,7 @@
 """Find the rows of a block that may not be data: blank rows, headers again, and labelled rows."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +17,8 @@ from linreg.extract.table.labels import LABEL, Label, label_of
 
 LABEL_COLUMNS = 3  # labels stand on the left
 SCREENED_COLUMNS = 3  # enough to rule out nearly every row as a header
-GAP_WITHIN = 2  # rows above a second table's header, which leaves room for a title
+EDGE_ROWS = 3  # at each end of a block, which are all of a second table's start that it can hold
+SECOND_TABLE = "a second table starts here: save it on its own"
 
 
 def blank(arrays: list[pa.Array], cells: dict[int, Decoded]) -> Mask:
@@ -76,28 +79,30 @@ def _may_be_names(column: Decoded, names: list[str]) -> Mask | None:
     return column.where(lambda cell: fold(cell) in names or (is_numeric and _is_text(cell)))
 
 
-def check_one_table(
-    cells: dict[int, Decoded], blank: Mask, rows: Mask, lines: range | Ints
-) -> None:
-    """Refuse a new header after a gap, with numbers below it: they would join the wrong columns."""
-    numeric = []
+def kinds_of_rows(cells: dict[int, Decoded], blank: Mask, rows: Mask) -> bytes:
+    """Return a letter for each row: b if it is blank, h like a header, n all numbers, and else x.
+
+    `rows` are those that are still in. A row is like a header if every numeric column has text.
+    """
+    is_numbers = rows.copy()
     worded = []
     for column in cells.values():
-        if column.numbers is None or not np.isfinite(column.numbers).any():
-            continue
-        text_rows = column.where(_is_text)
-        if text_rows is None:
-            return
-        numeric.append(column.numbers)
-        worded.append(text_rows)
-    if len(numeric) < 2:  # in one column, a word is only a stray
-        return
-    like_a_header = np.all([rows, *worded], axis=0)
-    for row in np.flatnonzero(like_a_header[:-1]):
-        after_a_gap = blank[max(0, row - GAP_WITHIN) : row].any()
-        below = [numbers[row + 1] for numbers in numeric]
-        if after_a_gap and rows[row + 1] and np.isfinite(below).all():
-            raise LineError(int(lines[row]), "a second table starts here: save it on its own")
+        if column.numbers is not None and (is_finite := np.isfinite(column.numbers)).any():
+            is_numbers &= is_finite
+            worded.append(column.where(_is_text))
+    kinds = np.full(len(rows), ord("x"), np.uint8)
+    kinds[is_numbers] = ord("n")
+    kinds[blank] = ord("b")
+    with_words = [own for own in worded if own is not None]
+    if len(with_words) == len(worded) > 1:  # In one column, a word is only a stray.
+        kinds[np.all([rows, *with_words], axis=0)] = ord("h")
+    return kinds.tobytes()
+
+
+def second_table_in(kinds: bytes) -> int | None:
+    """Return the place of a header that has a gap above it, perhaps a title, and numbers below."""
+    found = b"h" in kinds and re.search(rb"b.?(h)n", kinds)
+    return found.start(1) if found else None
 
 
 def labelled(arrays: list[pa.Array], cells: dict[int, Decoded], rows: Mask) -> dict[Label, Ints]:

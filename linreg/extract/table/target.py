@@ -43,6 +43,7 @@ def find_target(
     numeric = [
         key for key, tally in tallies.items() if tally.mostly_numbers and tally.count("number")
     ]
+
     candidates = [key for key in numeric if not is_id(names[key])]
     if asked or target in prices:
         fits = target in numeric

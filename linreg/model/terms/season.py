@@ -5,7 +5,8 @@ from functools import cache
 from math import isnan
 from typing import Any, NamedTuple
 
-from linreg.cells.dates import MONTHS, as_date
+from linreg.cells.dates import as_date
+from linreg.cells.months import MONTHS
 from linreg.model.terms import Pair, Rows
 
 YEAR = 365.25  # days
