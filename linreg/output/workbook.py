@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from linreg.cells.arrays import Floats
 from linreg.cells.kept import Kept, Percent
 from linreg.cells.numbers import find_number
+from linreg.cells.zones import has_zone, local_times
 from linreg.errors import LinregError
 from linreg.output.typed import SURE_DIGITS, Spool, numbers_in
 
@@ -233,8 +234,8 @@ def _to_python(array: pa.Array) -> list[Any]:
 
     A date outside the years that Python has becomes None, so that its text is written.
     """
-    if pa.types.is_timestamp(array.type) and array.type.tz:
-        array = pc.local_timestamp(array)
+    if has_zone(array):
+        array, _ = local_times(array)
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
         years = pc.year(array)
         is_real = pc.and_(pc.greater_equal(years, MINYEAR), pc.less_equal(years, MAXYEAR))

@@ -20,6 +20,7 @@ from odf import number, opendocument, style, table, text
 
 import linreg
 from linreg import LinregError
+from linreg.cells.zones import zoned_text
 from linreg.extract import extract
 
 
@@ -279,3 +280,12 @@ def test_a_missing_tk_is_named():
     env = {"DISPLAY": ":77", "PYTHONPATH": os.getcwd(), "MPLBACKEND": "TkAgg"}
     assert "apt install python3-tk" in flat(run("train", "-f", "t.csv", "-p", env=env).stderr)
     assert "There is no display" in run("train", "-f", "t.csv", "-p").stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="pyarrow has no zones there to compare with.")
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Paris", "America/St_Johns", "+05:30"])
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_zoned_times_are_written_as_pyarrow_writes_them(zone, unit):
+    seconds = pa.array([0, None, 1_720_000_000, 1_705_000_000], pa.timestamp("s", zone))
+    times = seconds.cast(pa.timestamp(unit, zone))
+    assert zoned_text(times) == times.cast(pa.string())

@@ -18,6 +18,7 @@ from linreg.cells.column import Column
 from linreg.cells.dates import END_DAY, FIRST_DAY, month_word, order_of, read_date, short_year
 from linreg.cells.names import fold, level_key
 from linreg.cells.notations import WHOLE_CELLS, without_mark
+from linreg.cells.zones import has_zone, zoned_text
 from linreg.extract.columns import shapes
 from linreg.extract.columns.forms import Form, form
 from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
@@ -145,7 +146,7 @@ def is_parsed(array: pa.Array) -> bool:
 
 def as_text(array: pa.Array) -> pa.StringArray:
     try:
-        text = array.cast(pa.string())
+        text = zoned_text(array) if has_zone(array) else array.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Parquet's lists and raw bytes
         written = (json.dumps(cell, default=str, ensure_ascii=False) for cell in array.to_pylist())
         text = pa.array(list(written), pa.string())

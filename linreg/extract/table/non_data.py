@@ -84,6 +84,8 @@ def kinds_of_rows(cells: dict[int, Decoded], blank: Mask, rows: Mask) -> bytes:
 
     `rows` are those that are still in. A row is like a header if every numeric column has text.
     """
+    if not cells and rows.all():  # as in most blocks
+        return b"n" * len(rows)
     is_numbers = rows.copy()
     worded = []
     for column in cells.values():
