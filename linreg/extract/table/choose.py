@@ -192,7 +192,9 @@ def _choose_features(
             reasons[name] = "no name" if name.startswith(UNNAMED) else ID
         else:
             tally = tallies[key]
-            column = column_for(name, tally, key in categorical, wishes.reading.dates)
+            # As text, a time of day gets a curve from --best, and also a theta if it repeats.
+            is_text = key in categorical or (wishes.best and tally.notation == "h:mm")
+            column = column_for(name, tally, is_text, wishes.reading.dates)
             columns.append(column)
             first = key == sources[0].keys[0] and target != "y"  # beside y, a first x is meant
             reasons[name] = None if wanted else why_skipped(column, tally, first)
