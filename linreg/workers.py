@@ -214,13 +214,3 @@ def _result(client: Any, future: Any) -> Any:
         except (CancelledError, OSError, ImportError, AttributeError) as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise LinregError(f"the cluster lost the work: {cause}") from None
-
-
-bar: Callable[..., Iterable[Any]] | None = None  # with tqdm's arguments
-
-
-def progress(items: Iterable[T], doing: str, total: int | None, unit: str) -> Iterable[T]:
-    """The same items, behind a progress bar if the scripts have set one."""
-    if bar is None or (total is not None and total < 2):
-        return items
-    return bar(items, desc=doing, total=total, unit=f" {unit}")

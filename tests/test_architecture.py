@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 PACKAGE = ROOT / "linreg"
-LEAVES = {"errors", "options", "workers", "cells"}
+LEAVES = {"errors", "options", "workers", "progress", "arrays", "cells"}
 FORMULAS = {"normalise", "gradient_descent", "denormalise", "metrics"}
 BELOW_FITTING = LEAVES | FORMULAS | {"extract", "model"}
 BELOW_SCRIPTS = BELOW_FITTING | {"plain", "best", "output"}

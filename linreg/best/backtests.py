@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.best.outlook import TINY, History, Outlook, outlook
-from linreg.cells.arrays import Floats
 from linreg.model.terms.season import YEAR
 from linreg.workers import cores, threads
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats, Ints
 from linreg.best.knots import curve_of
 from linreg.best.shrinkage import Shrunk, Smoothed, shrunk
-from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.model.design import FrameRows

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.scales import TargetScale, errors_of
 from linreg.best.screening import (
     ROWS_FOR_A_CODE,
@@ -17,7 +18,6 @@ from linreg.best.screening import (
 )
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
-from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.errors import LinregError
 from linreg.model.design import Design, FrameRows

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.knots import disguised, private_values
-from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.extract import join_frames, take_rows

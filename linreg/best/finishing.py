@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.calibrating import Calibration, calibrate
 from linreg.best.candidates import COMMON_SHARE
 from linreg.best.choosing import Chosen
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import NormalSums, Solved, solve_on_every_row
 from linreg.best.stand_ins import stand_in_sums
-from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.model.best_model import BestModel
 from linreg.model.best_records import Best

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from linreg.arrays import Mask
 from linreg.best.candidates import candidates
 from linreg.best.finishing import finish
 from linreg.best.forecasting import with_forecast
 from linreg.best.forward import Forward, best_scale
 from linreg.best.scales import TargetScale, scales_for
 from linreg.best.trial import Trial, choose_for
-from linreg.cells.arrays import Mask
 from linreg.errors import LinregError
 from linreg.model.best_model import BestModel
 from linreg.model.blocks import Blocks, one_block, some_rows

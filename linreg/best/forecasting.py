@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.backtests import Variances, backtests, error_variances
 from linreg.best.forward import Forward, Rescaled, forward_miss, rescaled
 from linreg.best.outlook import History
 from linreg.best.scales import TargetScale
-from linreg.cells.arrays import Floats
 from linreg.cells.column import Column
 from linreg.model.best_model import BestModel
 from linreg.model.blocks import Blocks

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.backtests import Backtest, backtests
 from linreg.best.candidates import seasons_of
 from linreg.best.outlook import TINY, History, Outlook, noise_in, outlook
 from linreg.best.scales import TargetScale
-from linreg.cells.arrays import Floats
 from linreg.model.blocks import Blocks
 from linreg.model.panel import Panel, Repeating, sum_panel
 from linreg.model.terms.season import YEAR

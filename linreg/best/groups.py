@@ -14,11 +14,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.candidates import FEW_VALUES
 from linreg.best.choosing import Chosen, shares_of
 from linreg.best.scales import TargetScale, errors_of
 from linreg.best.shrinkage import MOST_LAMBDA, Shrunk, Solver, design_of
-from linreg.cells.arrays import Floats
 from linreg.model.design import Design
 from linreg.model.folds import folds_of, members
 from linreg.model.terms.category import Category

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.terms.curve import Curve
 
 ROWS_PAST_A_KNOT = 4  # at least, in a tail

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import lstsq
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import words
 from linreg.model.trained import Model

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.model.terms.season import MONTH, PERIODS, YEAR
 
 PASSES = 2  # The slope is clearer once the seasons are out, and the seasons once the slope is.

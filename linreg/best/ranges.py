@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.candidates import smoothed
 from linreg.best.knots import curve_of
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
-from linreg.cells.arrays import Floats
 from linreg.model import student
 from linreg.model.best_answer import BELL, NORMAL
 from linreg.model.best_records import Misses

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.trained import Draft
 
 MOST_ZEROS = 0.25  # of the rows

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats, Ints
 from linreg.best.candidates import COMMON_SHARE, repeats, seasons_of
 from linreg.best.knots import disguised, private_values, quantiles_of
 from linreg.best.shrinkage import Shrunk, shrunk
-from linreg.cells.arrays import Floats, Ints
 from linreg.cells.column import Column
 from linreg.errors import MAX_TERMS
 from linreg.model.design import FrameRows

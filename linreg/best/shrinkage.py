@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import lapack
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.design import Design, FrameRows, design
 from linreg.model.terms import Term, names_of
 from linreg.workers import all_cores, cores, threads

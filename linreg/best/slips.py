@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats, Ints
 from linreg.best.shrinkage import left_out
-from linreg.cells.arrays import Floats, Ints
 from linreg.model.design import Design
 
 # The limit on slips is the square root of the rows or 3% of them, whichever is less, within these.

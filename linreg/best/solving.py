@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.best.choosing import ROUNDING, Chosen
 from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import Shrunk, Smoothed, Solver, design_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
-from linreg.cells.arrays import Floats
 from linreg.extract import join_frames, take_rows
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows, SparseGram

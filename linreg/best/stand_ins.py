@@ -6,8 +6,8 @@
 import numpy as np
 from scipy.sparse import csr_array, hstack, identity
 
+from linreg.arrays import Floats
 from linreg.best.shrinkage import Shrunk, Smoothed, places_of
-from linreg.cells.arrays import Floats
 from linreg.model.best_model import BestModel
 from linreg.model.sums import packed
 from linreg.model.trained import Sums

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats, Mask
 from linreg.best.choosing import Chosen, choose
 from linreg.best.finishing import finish
 from linreg.best.groups import for_new_groups
 from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import Shrunk
-from linreg.cells.arrays import Floats, Mask
 from linreg.errors import LinregError
 from linreg.model.blocks import one_block
 from linreg.model.design import FrameRows, design

@@ -71,9 +71,9 @@ def show_progress() -> None:
     if sys.stderr.isatty():
         from tqdm import tqdm
 
-        from linreg import workers
+        from linreg import progress
 
-        workers.bar = partial(tqdm, leave=False, delay=1)
+        progress.bar = partial(tqdm, leave=False, delay=1)
 
 
 def run(command: Callable[[], None]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.cells.dates import END_DAY
 from linreg.errors import MAX_ROWS_AHEAD, LinregError, listing, quoted
 from linreg.estimating.one import Values, read_values

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask
 from linreg.cells.column import Column
 from linreg.cells.kept import Kept
 from linreg.cells.names import fold

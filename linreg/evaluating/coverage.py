@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask
 
 LEVEL = 0.95  # of the range whose coverage is measured
 MOST_ROWS = 8192  # that are kept

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats, Ints, Mask
 from linreg.best import SAMPLE_ROWS
-from linreg.cells.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError
 from linreg.evaluating.coverage import LEVEL
 from linreg.evaluating.performance import Contest, Estimator, contest

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.cells.column import Column
 from linreg.errors import LinregError
 from linreg.evaluating.cross_validation import HeldOut, material_of, refitting, score

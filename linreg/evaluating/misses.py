@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Mask
+from linreg.arrays import Mask
 from linreg.cells.kept import Kept
 from linreg.estimating.tables import ADDED, columns_out, render_rows, style_of
 from linreg.evaluating.performance import Estimator

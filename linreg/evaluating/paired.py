@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.folds import hashes
 
 BUCKETS = 2**14  # Clusters are hashed into so many. Merging some keeps the standard error valid.

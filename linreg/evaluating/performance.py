@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.evaluating.coverage import Hits, hits_of
 from linreg.evaluating.paired import Paired, paired
 from linreg.extract import LINES_IN_SOURCE

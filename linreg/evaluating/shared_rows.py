@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Mask
+from linreg.arrays import Mask
 from linreg.cells.column import Column
 from linreg.cells.names import fold, level_key
 from linreg.extract import Choice

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.cells.arrays import Mask
+from linreg.arrays import Mask
 
 Work = Callable[[pd.DataFrame], Any]
 Blocks = Callable[[Work], Iterator[Any]]  # gives the work's result for each block, in order

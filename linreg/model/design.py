@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.model.terms import Pair, Rows, Term, placed
 
 

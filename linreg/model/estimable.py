@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask
 from linreg.model.design import design
 from linreg.model.solution import Problem
 from linreg.model.summary import Summary

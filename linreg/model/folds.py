@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows, design

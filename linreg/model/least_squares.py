@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from linreg.cells.arrays import Exact, Floats, Ints
+from linreg.arrays import Exact, Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.estimable import relations
 from linreg.model.plain_model import PlainModel

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.errors import MAX_SERIES, LinregError
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.model.best_answer import Answer
 from linreg.model.best_model import BestModel
 from linreg.model.design import Design, FrameRows, SomeRows, combined, design

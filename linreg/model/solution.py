@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.arrays import EPSILON, Exact, Floats
+from linreg.arrays import EPSILON, Exact, Floats
 from linreg.denormalise import denormalise
 from linreg.model.summary import Summary, check_sizes
 from linreg.normalise import Scale

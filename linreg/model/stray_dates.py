@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask
 
 MOST_STRAYS = 5  # rows, at each end
 NEIGHBOURS = 20  # The gap before a stray is compared with the gaps between so many dates.

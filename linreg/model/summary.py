@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.model.design import Design, Slot
 from linreg.model.terms import check_count

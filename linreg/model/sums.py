@@ -5,7 +5,7 @@ from binascii import a2b_base64, b2a_base64
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.errors import LinregError
 
 BYTES = 8  # in a float64

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Ints
+from linreg.arrays import Ints
 from linreg.cells.column import Column
 from linreg.model.design import combined
 

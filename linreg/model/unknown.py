@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.errors import LinregError, train_again
 from linreg.model.best_answer import Multipliers
 from linreg.model.best_model import BestModel

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.kept import Kept, Percent
 from linreg.cells.numbers import is_missing
 from linreg.output.text import EXACT_INTEGERS

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.kept import Kept
 from linreg.errors import LinregError
 from linreg.output.files import check_output, replacing

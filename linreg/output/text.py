@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats, buffers
+from linreg.arrays import Floats, buffers
 
 _STARTS_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 # Harmless, though they start so: a lone -, and the likes of -5, +1.2e3, -$1,200 and -3 kg.

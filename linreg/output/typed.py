@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.kept import Kept
 
 SURE_DIGITS = 15  # that survive as a float, and in a spreadsheet

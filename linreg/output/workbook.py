@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.kept import Kept, Percent
 from linreg.cells.numbers import find_number
 from linreg.cells.zones import has_zone, local_times

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.solution import Problem
 from linreg.model.trained import Draft, Run
 from linreg.options import Options
 from linreg.plain.refinement import NEGLIGIBLE, TINY, Optimum, in_units, jacobian, share_off
-from linreg.workers import progress
+from linreg.progress import progress
 
 # Budgets, in cells multiplied and in steps. A quick run takes under a second.
 QUICK_CELLS = 2 * 10**8

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 
 SPLITTER = 2.0**27 + 1  # cuts a float64's 53 bits in half
 

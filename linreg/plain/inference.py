@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model import student
 from linreg.model.least_squares import with_spread
 from linreg.model.plain_model import PlainModel, StdErrors, Test

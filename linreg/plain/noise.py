@@ -11,7 +11,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model import student
 from linreg.model.plain_model import PlainModel
 from linreg.model.predict import Leverage

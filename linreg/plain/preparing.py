@@ -1,12 +1,13 @@
 """From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.errors import LinregError, listing
@@ -48,23 +49,21 @@ class FirstPass(NamedTuple):
     sample: pd.DataFrame  # rows drawn at random, to measure the noise on
 
 
-class Posed(NamedTuple):
-    """Every term that was asked for, and the problems that they pose."""
+@dataclass(frozen=True)
+class Posed:
+    """A model's terms, and the least-squares problems that they pose."""
 
-    draft: Draft
-    summary: Summary
-    problem: Problem
-    unshrunk: Problem  # the same without ridge
-
-
-class Study(NamedTuple):
-    """A table, ready to be fitted."""
-
-    table: Table
     draft: Draft  # with its columns and terms, and no thetas yet
     summary: Summary  # of those terms and the target
     problem: Problem
     unshrunk: Problem  # the same without ridge
+
+
+@dataclass(frozen=True)
+class Study(Posed):
+    """A table, ready to be fitted."""
+
+    table: Table
     skipped: dict[str, str]  # columns and terms, each with its reason
     means: dict[str, float]  # of the columns as they were read
     far_rows: list[pd.DataFrame]
@@ -142,9 +141,9 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
         target_notation=target.notation,
         target_codes=target.high_codes,
     )
-    draft, summary, problem, unshrunk = _pose_problems(
-        table, Draft(spec, schema), formulas, raw, options
-    )
+    posed = _pose_problems(table, Draft(spec, schema), formulas, raw, options)
+    draft = posed.draft
+    problem = posed.problem
 
     # The problem has only the thetas that add something. A column with none of them is idle.
     kept = set(problem.names)
@@ -169,9 +168,9 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
     return Study(
         table=table,
         draft=draft.with_schema(features=features, terms=terms),
-        summary=summary,
+        summary=posed.summary,
         problem=problem,
-        unshrunk=unshrunk,
+        unshrunk=posed.unshrunk,
         skipped=skipped,
         means=means,
         far_rows=[far.row for far in first.far_rows],

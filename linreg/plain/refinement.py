@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import EPSILON, Exact, Floats
+from linreg.arrays import EPSILON, Exact, Floats
 from linreg.denormalise import denormalise
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows, entries_of

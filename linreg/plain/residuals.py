@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.model.design import Design, design
 from linreg.model.folds import weights_in
 from linreg.model.trained import Model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.model.folds import training_sets
 from linreg.model.solution import DEPENDENT, scale_and_moments

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.errors import MAX_GROUP_CELLS, MAX_GROUPS, LinregError
 from linreg.model.blocks import Blocks
 from linreg.model.design import Design

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linreg import gradient_descent
-from linreg.cells.arrays import Floats, Ints
+from linreg.arrays import Floats, Ints
 from linreg.gradient_descent import Batch
 from linreg.model.blocks import Blocks
 from linreg.model.design import Design, design

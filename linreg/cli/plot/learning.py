@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.cli.plot import (
     ACCENT,
     PLAIN,

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.cells.column import Column
 from linreg.cells.dates import END_DAY, FIRST_DAY, month_word, order_of, read_date, short_year
 from linreg.cells.names import fold, level_key

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from linreg.cells.arrays import Floats, Ints, Mask, buffers
+from linreg.arrays import Floats, Ints, Mask, buffers
 from linreg.cells.numbers import CURRENCY_WORDS, MISSING, find_number, plain_digits
 from linreg.extract.columns.forms import MONTH_NAME, form
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from linreg.cells.arrays import Ints
+from linreg.arrays import Ints
 from linreg.extract.files.layout import Layout
 from linreg.extract.files.records import (
     LineError,

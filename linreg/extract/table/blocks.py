@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.cells.kept import Kept
 from linreg.extract.columns.decode import UNSEEN, Decoded, as_text
 from linreg.extract.columns.forms import NOT_CALCULATED

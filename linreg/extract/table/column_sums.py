@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask
 from linreg.cells.column import HIGH_CODES
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from linreg.cells.arrays import Floats, Ints, Mask
+from linreg.arrays import Floats, Ints, Mask
 from linreg.cells.column import HIGH_CODES, LOW_CODES, Column
 from linreg.extract.columns.decode import Decoded, decode, is_parsed
 from linreg.extract.columns.tally import Tally

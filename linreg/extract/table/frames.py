@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.cells.arrays import Mask
+from linreg.arrays import Mask
 
 
 def draw_sample(

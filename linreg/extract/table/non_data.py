@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linreg.cells.arrays import Ints, Mask
+from linreg.arrays import Ints, Mask
 from linreg.cells.names import fold
 from linreg.extract.columns.decode import Decoded, as_text, is_parsed
 from linreg.extract.columns.forms import form

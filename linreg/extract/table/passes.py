@@ -29,7 +29,8 @@ from linreg.extract.table.parser_types import parser_types
 from linreg.extract.table.runs import repeating_together
 from linreg.extract.table.totals import RowAddress
 from linreg.options import Reading
-from linreg.workers import IN_TURN, Workers, progress
+from linreg.progress import progress
+from linreg.workers import IN_TURN, Workers
 
 T = TypeVar("T")
 Work = Callable[..., Any]

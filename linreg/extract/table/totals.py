@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.cells.arrays import Floats
+from linreg.arrays import Floats
 from linreg.extract.table.column_sums import NO_ROWS, ColumnSums, sums_of
 from linreg.extract.table.labels import Label
 
