@@ -102,7 +102,7 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
     if output:
         check_destination(output, inputs)
     if args.plot is not None:
-        from linreg.cli.plot import ahead, canvas_for, on_the_line
+        from linreg.cli.plot import canvas_for, on_the_line
 
         canvas = canvas_for(args.plot, "estimate.png", [*inputs, output or args.model])
     with TemporaryFile() as held:  # rows for the screen wait here until all have been read
@@ -120,7 +120,9 @@ def estimate_file(model: Model, args: argparse.Namespace) -> None:
             )
         report_rows(done, output, held, args.json, bool(args.ahead))
     if args.ahead and args.plot is not None:
-        canvas.show(ahead.draw, model, data, args.level)
+        from linreg.best.cli import plot_ahead
+
+        canvas.show(plot_ahead.draw, model, data, args.level)
     elif done.sample is not None:
         canvas.show(on_the_line.draw_rows, done.predictor, done.sample)
 

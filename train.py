@@ -100,9 +100,9 @@ def command() -> None:
             raise LinregError(f"{error.message}. The model is saved in {model_path}") from None
     report(training, model_path, table_path, as_json, all_thetas)
     if canvas and keywords["best"]:
-        from linreg.cli.plot import effects  # which brings scipy with it
+        from linreg.best.cli import plot_effects
 
-        canvas.show(effects.draw, training)
+        canvas.show(plot_effects.draw, training)
     elif canvas:
         canvas.show(learning.draw, training)
 

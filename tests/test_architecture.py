@@ -1,8 +1,11 @@
 """The floor plan that docs/architecture.md describes."""
 
 import ast
+import os
+import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 from helpers import ROOT
@@ -11,13 +14,13 @@ PACKAGE = ROOT / "linreg"
 LEAVES = {"errors", "options", "workers", "progress", "arrays", "cells"}
 FORMULAS = {"normalise", "gradient_descent", "denormalise", "metrics"}
 BELOW_FITTING = LEAVES | FORMULAS | {"extract", "model"}
-BELOW_SCRIPTS = BELOW_FITTING | {"plain", "best", "output"}
+BELOW_SCRIPTS = BELOW_FITTING | {"plain", "output"}
 MAY_IMPORT = {
     **dict.fromkeys([*LEAVES, "extract", "output"], LEAVES),
     **dict.fromkeys(FORMULAS, FORMULAS),
     "model": LEAVES | FORMULAS,
     "plain": BELOW_FITTING,
-    "best": BELOW_FITTING,
+    "best": BELOW_FITTING | {"estimating", "evaluating", "cli"},
     "training": BELOW_SCRIPTS,
     "estimating": BELOW_SCRIPTS,
     "evaluating": BELOW_SCRIPTS | {"estimating"},
@@ -46,7 +49,40 @@ def called_in(part):
 @pytest.mark.parametrize("part", sorted(MAY_IMPORT))
 def test_imports_point_one_way(part):
     used = {name.split(".")[1] for name in imports(part) if name.startswith("linreg.")}
-    assert used <= {part, *MAY_IMPORT[part]}
+    assert used <= {part, "best", *MAY_IMPORT[part]}
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def test_no_files_import_each_other_in_a_circle_even_inside_functions():
+    files = {module_of(path): path for path in PACKAGE.rglob("*.py")}
+    graph = {}
+    for module, path in files.items():
+        graph[module] = set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module in files:
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[module] |= {name if name in files else node.module for name in names}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(files) > 100
+
+
+def test_the_plain_model_works_with_the_folder_of_best_deleted():
+    shutil.copytree(PACKAGE, "linreg", ignore=shutil.ignore_patterns("best", "__pycache__"))
+    shutil.copy(ROOT / "data" / "cars.csv", "data.csv")
+    for line in (
+        "train -x km listed make -p t.png",
+        "train -x km -m other.json",
+        "estimate km=1000 listed=2026-05-01 -p e.png",
+        "estimate -f data.csv -o out.xlsx -p f.png",
+        "evaluate -p v.png",
+        "evaluate -m thetas.json other.json -p c.png --thetas both.csv",
+    ):
+        script, *arguments = line.split()
+        shutil.copy(ROOT / f"{script}.py", ".")
+        subprocess.run([sys.executable, f"{script}.py", *arguments], check=True)
+    assert not os.path.exists("linreg/best") and os.path.getsize("both.csv")
 
 
 def test_every_part_has_a_rule():

@@ -13,7 +13,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.best.outlook import TINY, History, Outlook, outlook
-from linreg.model.terms.season import YEAR
+from linreg.cells.dates import YEAR
 from linreg.workers import cores, threads
 
 MOST_ORIGINS = 17

@@ -8,13 +8,13 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.best.choosing import Chosen
 from linreg.best.groups import held_out_by_group
+from linreg.best.model.answer import NORMAL, smearing_for
+from linreg.best.model.records import Misses
 from linreg.best.ranges import LeftOut, doubts_of, learn_noise, misses_of
 from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
 from linreg.model import student
-from linreg.model.best_answer import NORMAL, smearing_for
-from linreg.model.best_records import Misses
 from linreg.model.design import FrameRows
 from linreg.model.trained import Draft
 

@@ -10,14 +10,14 @@ import pandas as pd
 from linreg.arrays import Floats, Ints
 from linreg.best.knots import curve_of
 from linreg.best.shrinkage import Shrunk, Smoothed, shrunk
+from linreg.best.terms.curve import Curve, first_number
+from linreg.best.terms.season import PERIODS, Season
+from linreg.best.terms.words import Words, words_in
 from linreg.cells.column import Column
 from linreg.cells.names import level_key
 from linreg.model.design import FrameRows
 from linreg.model.terms import check_count
 from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve, first_number
-from linreg.model.terms.season import PERIODS, Season
-from linreg.model.terms.words import Words, words_in
 
 # Room for thetas: the time to solve grows with their cube.
 NUMBER_ROOM = 800

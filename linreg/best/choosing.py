@@ -18,13 +18,13 @@ from linreg.best.screening import (
 )
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.slips import WATCHED_ROWS, Watched, lone_rows
+from linreg.best.terms.effects import Effect, Interactions
+from linreg.best.terms.season import Season
 from linreg.cells.column import Column
 from linreg.errors import LinregError
 from linreg.model.design import Design, FrameRows
 from linreg.model.terms import Term
-from linreg.model.terms.effects import Effect, Interactions
 from linreg.model.terms.product import Product
-from linreg.model.terms.season import Season
 from linreg.model.trained import Draft
 
 SCALE_ROWS = 2000  # enough to compare the scales on

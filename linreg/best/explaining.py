@@ -7,15 +7,15 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.best.knots import disguised, private_values
+from linreg.best.model.trained import BestModel
+from linreg.best.terms.curve import Curve
+from linreg.best.terms.season import PERIODS, Season
+from linreg.best.terms.words import Words
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.extract import join_frames, take_rows
-from linreg.model.best_model import BestModel
 from linreg.model.predict import predictor
 from linreg.model.terms import Term
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.season import PERIODS, Season
-from linreg.model.terms.words import Words
 
 AVERAGED_ROWS = 25
 QUANTILES = np.linspace(0.01, 0.99, 41)  # at which a number is tried

@@ -13,18 +13,18 @@ from linreg.arrays import Floats
 from linreg.best.calibrating import Calibration, calibrate
 from linreg.best.candidates import COMMON_SHARE
 from linreg.best.choosing import Chosen
+from linreg.best.model.records import Best
+from linreg.best.model.trained import BestModel
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import NormalSums, Solved, solve_on_every_row
 from linreg.best.stand_ins import stand_in_sums
+from linreg.best.terms.curve import Curve
 from linreg.cells.column import Column
-from linreg.model.best_model import BestModel
-from linreg.model.best_records import Best
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows
 from linreg.model.folds import copies_of
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve
 from linreg.model.timeline import Timeline
 from linreg.model.trained import Draft, Equation
 

@@ -10,10 +10,10 @@ from linreg.best.candidates import candidates
 from linreg.best.finishing import finish
 from linreg.best.forecasting import with_forecast
 from linreg.best.forward import Forward, best_scale
+from linreg.best.model.trained import BestModel
 from linreg.best.scales import TargetScale, scales_for
 from linreg.best.trial import Trial, choose_for
 from linreg.errors import LinregError
-from linreg.model.best_model import BestModel
 from linreg.model.blocks import Blocks, one_block, some_rows
 from linreg.model.folds import copies_of
 from linreg.model.timeline import Timeline

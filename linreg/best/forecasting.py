@@ -16,17 +16,17 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.best.backtests import Variances, backtests, error_variances
 from linreg.best.forward import Forward, Rescaled, forward_miss, rescaled
+from linreg.best.model.forecast import Forecast, Series, label_key
+from linreg.best.model.trained import BestModel
 from linreg.best.outlook import History
 from linreg.best.scales import TargetScale
+from linreg.best.terms.season import hour_of_week
 from linreg.cells.column import Column
-from linreg.model.best_model import BestModel
 from linreg.model.blocks import Blocks
 from linreg.model.design import design
-from linreg.model.forecast import Forecast, Series, label_key
 from linreg.model.panel import Panel, sum_panel
 from linreg.model.summary import LARGEST
 from linreg.model.terms import owners_of
-from linreg.model.terms.season import hour_of_week
 from linreg.model.timeline import Timeline
 
 MOST_DOUBT_OF_A_LOG = 2.0  # A 95% range then runs from a fiftieth of the estimate to 50 times it.

@@ -14,9 +14,9 @@ from linreg.best.backtests import Backtest, backtests
 from linreg.best.candidates import seasons_of
 from linreg.best.outlook import TINY, History, Outlook, noise_in, outlook
 from linreg.best.scales import TargetScale
+from linreg.cells.dates import YEAR
 from linreg.model.blocks import Blocks
 from linreg.model.panel import Panel, Repeating, sum_panel
-from linreg.model.terms.season import YEAR
 from linreg.model.timeline import Timeline
 
 REPORTED_SHARE = 0.2  # The reported miss reaches this share of the history ahead, up to a year.

@@ -19,11 +19,11 @@ from linreg.best.candidates import FEW_VALUES
 from linreg.best.choosing import Chosen, shares_of
 from linreg.best.scales import TargetScale, errors_of
 from linreg.best.shrinkage import MOST_LAMBDA, Shrunk, Solver, design_of
+from linreg.best.terms.curve import Curve
+from linreg.best.terms.season import Season
 from linreg.model.design import Design
 from linreg.model.folds import folds_of, members
 from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.season import Season
 from linreg.model.trained import Draft
 
 FOLDS = 5

@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.model.terms.curve import Curve
+from linreg.best.terms.curve import Curve
 
 ROWS_PAST_A_KNOT = 4  # at least, in a tail
 TAIL_SHARES = np.array([1 / 3, 1 / 9, 1 / 27])  # of the outermost gap, that lie past such knots

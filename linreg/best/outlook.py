@@ -15,7 +15,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from linreg.arrays import Floats, Ints
-from linreg.model.terms.season import MONTH, PERIODS, YEAR
+from linreg.best.terms.season import MONTH, PERIODS
+from linreg.cells.dates import YEAR
 
 PASSES = 2  # The slope is clearer once the seasons are out, and the seasons once the slope is.
 FEWEST_CHANGES = 2  # over a year, so that a slope needs 14 months

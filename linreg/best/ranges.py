@@ -12,14 +12,14 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.best.candidates import smoothed
 from linreg.best.knots import curve_of
+from linreg.best.model.answer import BELL, NORMAL
+from linreg.best.model.records import Misses
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
+from linreg.best.terms.codes import Codes
+from linreg.best.terms.curve import Curve
+from linreg.best.terms.effects import Interactions
 from linreg.model import student
-from linreg.model.best_answer import BELL, NORMAL
-from linreg.model.best_records import Misses
 from linreg.model.terms.category import Category
-from linreg.model.terms.codes import Codes
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.effects import Interactions
 from linreg.model.terms.product import Product
 
 SCORES = np.arange(0, 8.1, 0.2).round(1)  # of the normal distribution

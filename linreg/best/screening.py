@@ -15,17 +15,17 @@ from linreg.arrays import Floats, Ints
 from linreg.best.candidates import COMMON_SHARE, repeats, seasons_of
 from linreg.best.knots import disguised, private_values, quantiles_of
 from linreg.best.shrinkage import Shrunk, shrunk
+from linreg.best.terms.codes import Codes
+from linreg.best.terms.curve import Curve
+from linreg.best.terms.effects import Effect, Interactions
+from linreg.best.terms.line import Line
+from linreg.best.terms.season import PERIODS, Season
 from linreg.cells.column import Column
 from linreg.errors import MAX_TERMS
 from linreg.model.design import FrameRows
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
-from linreg.model.terms.codes import Codes
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.effects import Effect, Interactions
-from linreg.model.terms.line import Line
 from linreg.model.terms.product import Product
-from linreg.model.terms.season import PERIODS, Season
 
 # Room for more thetas. The candidate that fills it may go over, up to the limit on terms.
 ROOM = 800

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, identity
 
 from linreg.arrays import Floats
+from linreg.best.model.trained import BestModel
+from linreg.best.model.unknown import ThetaGroups
 from linreg.best.shrinkage import Shrunk, Smoothed, places_of
-from linreg.model.best_model import BestModel
 from linreg.model.sums import packed
 from linreg.model.trained import Sums
-from linreg.model.unknown import ThetaGroups
 
 BASIS_ROOM = 700  # thetas: the file grows with their square
 MOST_ROWS = 25_000  # the sums of a longer table are scaled down to so many

@@ -8,6 +8,8 @@ import pandas as pd
 from linreg.best import SAMPLE_ROWS
 from linreg.best.fitting import Fitted, fit_best
 from linreg.best.leaks import find_leak
+from linreg.best.model.trained import BestModel
+from linreg.best.stray_dates import Stray, stray_check
 from linreg.best.trial import FEWEST_ROWS
 from linreg.cells.column import Column
 from linreg.cells.names import fold
@@ -16,9 +18,7 @@ from linreg.extract import Account, Choice, Source, Table, Tally, extract, for_t
 from linreg.extract.columns.tally import MOST_CATEGORIES, Extent
 from linreg.extract.columns.usable import ID
 from linreg.extract.table.doubts import close_calls
-from linreg.model.best_model import BestModel
 from linreg.model.panel import check_series
-from linreg.model.stray_dates import Stray, stray_check
 from linreg.model.summary import check_sizes
 from linreg.model.terms.formula import Factor, parse_formulas, terms_of
 from linreg.model.timeline import Timeline, timelines

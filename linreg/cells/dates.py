@@ -20,6 +20,7 @@ POSIX_CENTURY = 1969  # the first of the hundred years that two digits usually s
 LIKELY_YEAR = 1990  # a column of two-digit years goes in the century that puts it nearest to this
 # Databases write 0001-01-01, 2999-12-31 or 9999-12-31 for "no date".
 REAL_YEARS = range(2, 2999)
+YEAR = 365.25  # days
 FIRST_DAY = -718_797  # of those years
 END_DAY = 375_835  # just past them
 _EPOCH = 719_163  # the ordinal of 1970-01-01

@@ -73,7 +73,9 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
 
     known = [column for column in model.features if column.name not in unknown]
     if unusable:
-        model = model.without(unusable)
+        from linreg.model.unknown import without  # which needs numpy
+
+        model = without(model, unusable)
     _check_estimable(model, row)
     try:
         result = _estimate_row(model, cells | given, known, level)
@@ -151,8 +153,8 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
 
 def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:
     """Return whether a date is further ahead than any backtest reached."""
-    forecast = model.forecast_of(column.name)
-    return rows.number(column.name) > forecast.last + forecast.distances[-1] if forecast else False
+    horizon = model.horizon(column.name)
+    return False if horizon is None else rows.number(column.name) > horizon
 
 
 def _effects(model: Model, x: Sequence[float]) -> dict[str, float]:

@@ -30,7 +30,8 @@ from linreg.extract import (
     open_sources,
 )
 from linreg.model.estimable import Unseen
-from linreg.model.predict import Predictor, predictor
+from linreg.model.predict import predictor
+from linreg.model.questions import Predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model, require_model
 from linreg.options import Reading, reading_in, validate

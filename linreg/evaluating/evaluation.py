@@ -16,8 +16,9 @@ from linreg.errors import MAX_MODELS, LinregError, listing
 from linreg.estimating.tables import read_for, wanted_by
 from linreg.evaluating import latest
 from linreg.evaluating.coverage import LEVEL
-from linreg.evaluating.cross_validation import material_of, refitting, score, sums_folds_together
+from linreg.evaluating.cross_validation import refitting, score, sums_folds_together
 from linreg.evaluating.first_pass import Entrant, Findings, ScoringPass
+from linreg.evaluating.held_out import material_of
 from linreg.evaluating.misses import write_misses
 from linreg.evaluating.performance import Contest, Estimator, Performance
 from linreg.evaluating.results import Comparison, Evaluation
@@ -33,7 +34,6 @@ from linreg.extract import Choice, Data, Source, Table, locate, open_sources
 from linreg.metrics import bias, scores_of
 from linreg.model.folds import MOST_FOLDS, Folds, folds_of
 from linreg.model.predict import predictor
-from linreg.model.stray_dates import Stray
 from linreg.model.trained import Model, require_model
 from linreg.options import Reading, reading_in, validate
 from linreg.output.tables import check_destination
@@ -173,7 +173,9 @@ class Evaluator:
         groups = model.group_only_column
         if groups and not refitted and len(self.models) > 1 and _all_have(self.sources, groups):
             wanted = wanted._replace(used=[Column(groups, "text"), *wanted.used])
-        if on_training_file and not changed:
+        if on_training_file and not changed and model.date_limits:
+            from linreg.best.stray_dates import Stray
+
             strays = [Stray(name, *ends) for name, ends in model.origin.date_limits.items()]
             wanted = wanted._replace(row_checks=[*strays, *wanted.row_checks])
         return wanted

@@ -10,8 +10,9 @@ import pandas as pd
 from linreg.arrays import Floats, Ints, Mask
 from linreg.cells.column import Column
 from linreg.errors import LinregError
-from linreg.evaluating.cross_validation import HeldOut, material_of, refitting, score
+from linreg.evaluating.cross_validation import refitting, score
 from linreg.evaluating.first_pass import Entrant
+from linreg.evaluating.held_out import HeldOut, material_of
 from linreg.evaluating.performance import Contest, Estimator, Performance
 from linreg.extract import Table
 from linreg.model.blocks import some_rows

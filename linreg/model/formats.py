@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from linreg.cells.column import Column, Kind
 from linreg.cells.notations import Notation
 from linreg.errors import MAX_DEGREE
-from linreg.model.best_records import Best, Misses
-from linreg.model.plain_model import PlainModel, StdErrors, Test
+from linreg.model.plain_model import PlainModel
 from linreg.model.terms import Term
 from linreg.model.trained import (
     Draft,
@@ -20,18 +19,20 @@ from linreg.model.trained import (
     Schema,
     Specification,
     Spread,
+    StdErrors,
     Sums,
+    Test,
     TrainingFile,
 )
 from linreg.options import Reading
 
 FORMAT = 4
-# Each kind of term, and its module in `terms`. One estimate imports only those that it needs.
+# Each kind of term, and its module. One estimate imports only those that it needs.
 KINDS = {
-    "power": "power", "log": "log", "category": "category", "product": "product",
-    "curve": "curve", "line": "line", "codes": "codes", "words": "words", "season": "season",
-    "effect": "effects", "interactions": "effects",
-}  # fmt: skip
+    **{kind: f"model.terms.{kind}" for kind in ("power", "log", "category", "product")},
+    **{kind: f"best.terms.{kind}" for kind in ("curve", "line", "codes", "words", "season")},
+    **dict.fromkeys(("effect", "interactions"), "best.terms.effects"),
+}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -63,7 +64,7 @@ class ThetasFile(NamedTuple):
     weights: str | None = None
     robust: bool = False
     terms: list[Term] = []  # noqa: RUF012
-    best: Best | None = None
+    best: Any = None  # a record of --best's, whose type is imported only if it is there
     log_asked: bool = False
     seed: int = 0
     sums: Sums | None = None
@@ -89,15 +90,19 @@ _SINCE: dict[str, dict[str, int]] = {
     "Column": {"dates": 2, "fractions": 2, "kind": 3, "century": 3,
                "language": 4, "notation": 4, "high_codes": 4},
     "Reading": {"dates": 2},
-    "Best": {**dict.fromkeys(Best._field_defaults, 3), "bare_forecast": 4},
+    "Best": {
+        "most_smearing": 3, "drift_doubt": 3, "drift_stops": 3, "learnt_blanks": 3,
+        "learnt_strangers": 3, "forecasts": 3,
+        "bare_forecast": 4,
+    },
     "StdErrors": {"freedom": 4},
     "Curve": {"signed": 4},
-    "Misses": dict.fromkeys(Misses._field_defaults, 3),
+    "Misses": {"noise": 3, "doubts": 3, "largest": 3, "floor": 3, "ceiling": 3},
 }  # fmt: skip
 
 
 def term_class(kind: str) -> Any:
-    module = import_module(f"linreg.model.terms.{KINDS[kind]}")
+    module = import_module(f"linreg.{KINDS[kind]}")
     return getattr(module, kind.title())
 
 
@@ -108,22 +113,8 @@ def fields_in(record: Any, version: int = FORMAT) -> list[str]:
 
 
 def to_file(model: Model) -> ThetasFile:
-    fields: dict[str, Any] = {}
-    for record in (model.spec, model.schema, model.equation, model.run, model.origin):
-        fields |= record._asdict()  # the file lays these out flat
-    # The file's log_target says whether the log was taken, and the spec's whether it was asked for.
-    fields["log_asked"] = model.spec.log_target
-    fields["log_target"] = fields.pop("logged")
-    own = vars(model)  # each sort of model has only some of the rest
-    return ThetasFile(
-        **fields,
-        spread=model.spread,
-        sums=model.sums,
-        relations=model.relations,
-        std_errors=own.get("std_errors"),
-        tests=own.get("tests", {}),
-        best=own.get("best"),
-    )
+    """Return the model's fields, laid out flat as the file has them."""
+    return ThetasFile(*(getattr(model, name) for name in ThetasFile._fields))
 
 
 def to_model(file: ThetasFile) -> Model:
@@ -137,7 +128,7 @@ def to_model(file: ThetasFile) -> Model:
     equation = record(Equation, logged=file.log_target)
     model: Model
     if file.best:
-        from linreg.model.best_model import BestModel
+        from linreg.best.model.trained import BestModel
 
         model = BestModel(draft, equation, file.best)
     else:
@@ -190,7 +181,7 @@ def upgraded(file: ThetasFile, version: int) -> ThetasFile:
     return _from_format_1(file) if version == 1 else file
 
 
-def _best_of_format_2(file: ThetasFile, best: Best) -> Best:
+def _best_of_format_2(file: ThetasFile, best: Any) -> Any:
     """It gave medians, took no cell for unknown, and stopped a range only at 0."""
     floor = None
     if not file.log_target and (file.target_low or 0) >= 0:

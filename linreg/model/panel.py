@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Ints
+from linreg.cells.dates import YEAR
 from linreg.errors import MAX_SERIES, LinregError
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows
-from linreg.model.terms.season import YEAR
 from linreg.model.timeline import Timeline
 
 MOST_CELLS = 4_000_000  # dates times series

@@ -8,14 +8,11 @@ from linreg.cells.column import Column
 from linreg.cells.dates import END_DAY, FIRST_DAY, ORDERS
 from linreg.cells.months import is_language
 from linreg.errors import MAX_DEGREE
-from linreg.model.best_records import Best, Misses
-from linreg.model.forecast import Forecast
 from linreg.model.formats import ThetasFile
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power, centred_powers
 from linreg.model.terms.row import Row
-from linreg.model.terms.season import PERIODS
 from linreg.model.trained import Spread
 from linreg.options import SOLVERS
 
@@ -83,8 +80,6 @@ def conditions(file: ThetasFile) -> Conditions:
         else:
             yield "sums.names", Goal(file.target, file.log_asked).label in file.sums.names
             yield "sums.means", len(file.sums.means) == len(file.sums.names)
-    if file.best:
-        yield from _best(file, file.best, count)
 
 
 def _column(column: Column) -> Conditions:
@@ -110,7 +105,7 @@ def _works(term: Term, row: Row) -> bool:
         return False
 
 
-def _rises(values: Iterable[float]) -> bool:
+def rises(values: Iterable[float]) -> bool:
     return all(a < b for a, b in pairwise(values))
 
 
@@ -120,7 +115,7 @@ def _spread(file: ThetasFile, spread: Spread, count: int) -> Conditions:
     yield "spread.mean_weight", spread.mean_weight is None or spread.mean_weight > 0
     if spread.noise:
         estimates, factors = spread.noise
-        yield "spread.noise.estimates", len(estimates) == len(factors) > 1 and _rises(estimates)
+        yield "spread.noise.estimates", len(estimates) == len(factors) > 1 and rises(estimates)
         yield "spread.noise.factors", all(0 < factor < LARGEST_SD for factor in factors)
     middle = spread.least_squares
     yield "spread.least_squares", middle is None or len(middle) == count + 1
@@ -129,61 +124,9 @@ def _spread(file: ThetasFile, spread: Spread, count: int) -> Conditions:
     for row in spread.factor:
         yield "spread.factor", 0 < len(row) <= count
         yield "spread.factor", 0 < abs(row[-1]) < math.inf
-    yield "spread.factor", _rises(map(len, spread.factor))
+    yield "spread.factor", rises(map(len, spread.factor))
     fitted = file.rows_used - spread.freedom - file.intercept
     yield "spread.factor, spread.freedom or rows_used", len(spread.factor) == fitted
-
-
-def _best(file: ThetasFile, best: Best, count: int) -> Conditions:
-    yield "best.shift", best.shift is None or best.shift > 0
-    yield "best.low or high", best.low <= best.high
-    numeric = {column.name for column in file.features if column.is_numeric}
-    yield "best.drifts", numeric.issuperset(best.drifts)
-    yield "best.means", len(best.means) == count
-    for field, sound in _misses(best.misses, count):
-        yield f"best.misses.{field}", sound
-    yield "best.drift_doubt", best.drift_doubt >= 0
-    yield "dependent", not file.dependent
-    for i, forecast in enumerate(best.forecasts):
-        yield f"best.forecasts[{i}]", all(_forecast(file, forecast, count))
-    if best.bare_forecast:
-        yield "best.bare_forecast", all(_forecast(file, best.bare_forecast, count))
-
-
-def _misses(misses: Misses, count: int) -> Conditions:
-    yield "estimates", bool(misses.estimates) and _rises(misses.estimates)
-    yield "scores", bool(misses.scores) and _rises(misses.scores)
-    yield "sizes", len(misses.sizes) == len(misses.estimates)
-    yield "sizes", min(misses.sizes) >= 0
-    for field, table in (("below", misses.below), ("above", misses.above)):
-        yield field, len(table) == len(misses.estimates)
-        for row in table:
-            yield field, len(row) == len(misses.scores) and min(row) >= 0
-    for field, multipliers in (("noise", misses.noise), ("doubts", misses.doubts)):
-        yield field, multipliers is None or len(multipliers) == count + 1
-
-
-def _forecast(file: ThetasFile, forecast: Forecast, count: int) -> Iterator[bool]:
-    last_dates = {column.name: column.high for column in file.features if column.is_date}
-    yield last_dates.get(forecast.column) == forecast.last
-    yield forecast.columns <= {column.name for column in file.features}
-    yield forecast.step > 0
-    numeric = {column.name for column in file.features if column.is_numeric}
-    yield all(name in numeric and len(line) in (0, 2) for name, line in forecast.clocks.items())
-    yield len(forecast.replaced) == count + 1
-    yield set(forecast.periods) <= set(PERIODS)
-    yield bool(forecast.distances) and _rises(forecast.distances)
-    yield forecast.most_doubt >= 0
-    yield bool(forecast.series)
-    for series in forecast.series:
-        yield len(series.labels) == len(forecast.labels)
-        yield FIRST_DAY <= series.last <= forecast.last
-        yield len(series.seasons) == len(forecast.periods)
-        for period, thetas in zip(forecast.periods, series.seasons, strict=True):
-            yield len(thetas) in (0, PERIODS[period].size)
-        yield len(series.doubts) == len(forecast.distances)
-        yield min(*series.doubts, series.growth) >= 0
-        yield len(series.history_days) == len(series.history_means)
 
 
 def _could_be_a_path(text: str) -> bool:

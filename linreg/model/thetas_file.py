@@ -20,7 +20,7 @@ from linreg.model.formats import (
     to_model,
     upgraded,
 )
-from linreg.model.soundness import conditions
+from linreg.model.soundness import Conditions, conditions
 from linreg.model.terms import Term
 from linreg.model.trained import Model
 from linreg.options import Path
@@ -51,7 +51,7 @@ def load(path: Path = "thetas.json") -> Model:
         fields = reshaped(fields, version)
         saved = _as_type(ThetasFile, fields, "", version)
         saved = upgraded(saved, version)
-        for name, sound in conditions(saved):
+        for name, sound in _conditions(saved):
             if not sound:
                 raise ValueError(f"{name} is out of range, or does not match the other fields")
     except FileNotFoundError:
@@ -59,6 +59,15 @@ def load(path: Path = "thetas.json") -> Model:
     except (ValueError, OverflowError, RecursionError) as error:
         raise LinregError(f"{path} is damaged ({error}): train again") from None
     return to_model(saved)
+
+
+def _conditions(file: ThetasFile) -> Conditions:
+    """Yield each field's name and whether it is sound, with those of any --best model last."""
+    yield from conditions(file)
+    if file.best:
+        from linreg.best.model.soundness import best_conditions
+
+        yield from best_conditions(file)
 
 
 def _fields(record: Any) -> dict[str, Any]:
@@ -120,6 +129,12 @@ def _as_type(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
         _, item_kind = arguments
         pairs = _as_type(dict, value, name).items()
         return {key: _as_type(item_kind, item, f"{name}.{key}") for key, item in pairs}
+    if kind is Any:  # the field `best`
+        if value is None:
+            return None
+        from linreg.best.model.records import Best
+
+        kind = Best
     if kind is Term:
         kind = _kind_of_term(value, name)
     if hasattr(kind, "_fields"):  # a NamedTuple

@@ -4,9 +4,9 @@ Nothing here needs numpy or dataclasses, so that one estimate starts at once.
 """
 
 import math
-from collections.abc import Collection, Sequence
-from operator import mul
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from collections.abc import Sequence
+from operator import attrgetter, mul
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from linreg.cells.column import Column
 from linreg.cells.names import fold, full_name
@@ -16,8 +16,7 @@ from linreg.model.terms import Rows, Term
 from linreg.model.terms.goal import Goal
 from linreg.options import AS_FOUND, Reading
 
-if TYPE_CHECKING:
-    from linreg.model.forecast import Forecast
+T = TypeVar("T")
 
 
 class Specification(NamedTuple):
@@ -125,6 +124,19 @@ class Spread(NamedTuple):
     noise: Noise | None = None  # unless it is of one size
 
 
+class StdErrors(NamedTuple):
+    theta0: float | None
+    thetas: dict[str, float | None]
+    freedom: int | None = None  # of their t tests
+
+
+class Test(NamedTuple):
+    """Wald's, that all of a term's thetas are 0. None where there is no such F."""
+
+    f: float | None
+    p_value: float | None
+
+
 class Sums(NamedTuple):
     """Cross-products over the training rows, from which unknown features are solved."""
 
@@ -215,9 +227,48 @@ class Draft:
         raise LinregError(f"the model has no feature {quoted(str(name))}; it takes {known}")
 
 
-class Model(Draft):
-    """A trained model. PlainModel and BestModel each answer for their own range."""
+class Field(Generic[T]):
+    """An attribute of a model that one of its records holds."""
 
+    def __init__(self, path: str) -> None:
+        self.read = attrgetter(path)
+
+    def __get__(self, model: object, owner: type) -> T:
+        value: T = self if model is None else self.read(model)  # type: ignore[assignment]
+        return value
+
+
+class Model(Draft):
+    """A trained model. It has an attribute for each field of docs/thetas-file.md."""
+
+    theta0: "Field[float]" = Field("equation.theta0")
+    centred: "Field[list[float] | None]" = Field("equation.centred")
+    dependent: "Field[list[str]]" = Field("equation.dependent")
+    ridge: "Field[float]" = Field("equation.ridge")
+    rows_used: "Field[int]" = Field("equation.rows_used")
+    solver: "Field[str]" = Field("run.solver")
+    epochs: "Field[int]" = Field("run.epochs")
+    learning_rate: "Field[float | None]" = Field("run.learning_rate")
+    converged: "Field[bool]" = Field("run.converged")
+    costs: "Field[list[list[float]]]" = Field("run.costs")
+    files: "Field[list[TrainingFile]]" = Field("origin.files")
+    reading: "Field[Reading]" = Field("origin.reading")
+    rows_dropped: "Field[int]" = Field("origin.rows_dropped")
+    date_limits: "Field[dict[str, list[float]]]" = Field("origin.date_limits")
+    intercept: "Field[bool]" = Field("spec.intercept")
+    weights: "Field[str | None]" = Field("spec.weights")
+    robust: "Field[bool]" = Field("spec.robust")
+    seed: "Field[int]" = Field("spec.seed")
+    groups: "Field[str | None]" = Field("spec.groups")
+    equal_noise: "Field[bool]" = Field("spec.equal_noise")
+    target_unit: "Field[str]" = Field("schema.target_unit")
+    target_mean: "Field[float]" = Field("schema.target_mean")
+    target_low: "Field[float | None]" = Field("schema.target_low")
+    target_notation: "Field[Notation]" = Field("schema.target_notation")
+    target_codes: "Field[list[float]]" = Field("schema.target_codes")
+    log_target: "Field[bool]" = Field("equation.logged")
+    log_asked: "Field[bool]" = Field("spec.log_target")
+    best: Any = None  # what --best adds, which is a `linreg.best.model.records.Best`
     takes_blanks = False  # whether a row that lacks a cell still gets an estimate
 
     def __init__(self, draft: Draft, equation: Equation) -> None:
@@ -228,21 +279,13 @@ class Model(Draft):
         self.spread: Spread | None = None
         self.sums: Sums | None = None
         self.relations: list[Relation] = []
+        self.std_errors: StdErrors | None = None
+        self.tests: dict[str, Test] = {}
 
     def __repr__(self) -> str:
         features = listing([column.name for column in self.features], most=6)
         thetas = counted(len(self.thetas), "theta")
         return f"<{type(self).__name__} of {self.target} from {features}, with {thetas}>"
-
-    if not TYPE_CHECKING:  # hidden, so that the package itself must name the record
-
-        def __getattr__(self, name):
-            """In Python a model has the fields of its thetas file: `model.theta0`."""
-            from linreg.model.formats import ThetasFile, to_file
-
-            if name not in ThetasFile._fields:
-                raise AttributeError(f"a model has no field {name}")
-            return getattr(to_file(self), name)
 
     @property
     def thetas(self) -> dict[str, float]:
@@ -300,13 +343,9 @@ class Model(Draft):
         """Whether a value outside the training range counts as the nearer end."""
         return False
 
-    def forecast_of(self, name: str) -> "Forecast | None":
-        """What this column adds past its last date, where that is not just its terms."""
+    def horizon(self, name: str) -> float | None:
+        """Return the last day for which a date's forecast errors were measured, if it has any."""
         return None
-
-    def without(self, unknown: Collection[str]) -> "Model":
-        """The model that answers when these features are not known."""
-        raise NotImplementedError
 
     def implied_in(self, rows: Rows) -> dict[str, Any]:
         """Return, by feature, its values with any blanks filled in that other features imply."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.model.design import Design
-from linreg.model.predict import Leverage
+from linreg.model.questions import Leverage
 from linreg.model.summary import Summary
 from linreg.model.trained import Model
 from linreg.normalise import Scale

@@ -14,7 +14,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.model import student
 from linreg.model.plain_model import PlainModel
-from linreg.model.predict import Leverage
+from linreg.model.questions import Leverage
 from linreg.model.trained import Noise
 from linreg.plain.residuals import fitted_rows
 

@@ -12,8 +12,8 @@ from helpers import fit, flat, line_of, listings, numbers_in, run, write
 import linreg
 from linreg import LinregError
 from linreg.best.shrinkage import Solver, design_of, shrunk
+from linreg.best.terms.curve import Curve
 from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve
 
 MAKES = {"Alder": 0.0, "Brisa": 0.5, "Corvo": -0.4, "Dunlin": 0.2}
 NOISE = 0.08

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 import linreg
 from linreg import LinregError
-from linreg.cli.plot import effects, on_the_line
+from linreg.best.cli import plot_effects as effects
+from linreg.cli.plot import on_the_line
 
 
 def series(truth, start, end, every="D", noise=3.0, seed=0):

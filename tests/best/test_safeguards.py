@@ -10,7 +10,7 @@ from helpers import flat, line_of, listings, numbers_in, write
 
 import linreg
 from linreg.best.knots import disguised
-from linreg.model.terms.curve import first_number
+from linreg.best.terms.curve import first_number
 
 
 def best(table, **options):

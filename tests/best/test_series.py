@@ -14,8 +14,8 @@ import linreg
 from linreg import LinregError
 from linreg.best.backtests import origins
 from linreg.best.candidates import seasons_of
+from linreg.best.cli import plot_ahead as ahead
 from linreg.best.outlook import History
-from linreg.cli.plot import ahead
 from linreg.estimating.ahead import rows_ahead
 
 SHOPS = {"Bath": (100, 0.15), "Hull": (400, -0.1), "York": (900, 0.0)}  # level, yearly growth

@@ -278,7 +278,7 @@ def test_a_missing_feature_and_an_unused_column_are_said_together_and_first(cars
 def test_the_panels_share_a_scale_and_have_no_bars_for_small_words():
     from matplotlib.figure import Figure
 
-    from linreg.cli.plot import effects
+    from linreg.best.cli import plot_effects as effects
 
     table = listings(600)
     table.insert(0, "title", [f"{make} {i}" for i, make in enumerate(table.pop("make"))])

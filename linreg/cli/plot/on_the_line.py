@@ -13,17 +13,14 @@ from linreg.cells.names import fold
 from linreg.cli.plot import ACCENT, DATA, dated, dots, label, panels, titled
 from linreg.cli.report import amount
 from linreg.errors import LinregError
-from linreg.estimating.ahead import days_after
 from linreg.estimating.one import Estimate, read_values
-from linreg.model.forecast import Matcher, Series
-from linreg.model.predict import Predictor, predictor
+from linreg.model.predict import predictor
+from linreg.model.questions import Predictor
 from linreg.model.trained import Model
 
 MOST_PANELS = 9
 MOST_LEVELS = 10
 PLACES = 200  # along a number
-MOST_DATES = 1500  # of the history, and likewise of what lies beyond it
-STEP_SLACK = 0.1  # a date this little past a step is on it, since months differ in length
 
 
 def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
@@ -93,19 +90,13 @@ def _estimates_along(
 
 def _places(model: Model, column: Column, low: float, high: float) -> Floats:
     """From the training range to these. Dates go by their own step, or seasons would alias."""
-    forecast = model.forecast_of(column.name)
     start = min(column.low, low)
     end = max(column.high, high)
-    if not forecast:
+    if model.horizon(column.name) is None:
         return np.linspace(start, end, PLACES)
-    step = forecast.step
+    from linreg.best.cli.plot_history import days_between
 
-    # Steps count from the last date of the history. Far ahead, only some of them are drawn.
-    before = min(round((forecast.last - start) / step), MOST_DATES)
-    after = np.ceil((end - forecast.last) / step - STEP_SLACK)
-    drawn_after = int(min(after, MOST_DATES))
-    ahead = np.linspace(0, after, drawn_after + 1).round()
-    return days_after(forecast, np.append(np.arange(-before, 0), ahead).astype(int))
+    return days_between(model, column, start, end)
 
 
 def _draw_levels(axes: Axes, levels: list[str], found: Floats) -> None:
@@ -122,10 +113,10 @@ def _draw_line(
     axes: Axes, model: Model, column: Column, x: Floats, found: Floats, level: float
 ) -> None:
     estimates, lower, upper = found
-    forecast = model.forecast_of(column.name)
+    has_forecast = model.horizon(column.name) is not None
     seen = (column.low <= x) & (x <= column.high)
     goes_outside = not seen.all()
-    shaded = ~seen if forecast and goes_outside else np.isfinite(lower)
+    shaded = ~seen if has_forecast and goes_outside else np.isfinite(lower)
     if shaded.any():
         name = f"{100 * level:g}% range"
         axes.fill_between(x, lower, upper, shaded.tolist(), color=DATA, alpha=0.15, label=name)
@@ -134,32 +125,21 @@ def _draw_line(
     axes.plot(x[seen], estimates[seen], color=DATA, linewidth=width, label="the model")
     if goes_outside:
         name = "outside the training range"
-        if forecast:
+        if has_forecast:
             beyond = np.where(seen, np.nan, estimates)
             axes.plot(x, beyond, color=ACCENT, linewidth=width, label=name)
         else:
             axes.plot(x, estimates, color=DATA, linestyle=":", label=name)
 
 
-def draw_history(axes: Axes, series: Series, start: float) -> None:
-    """Draw the averages of a series' data that the thetas file keeps, from the day `start` on."""
-    days, means = np.array([series.history_days, series.history_means])
-    shown = days >= start
-    if shown.any():
-        axes.plot(days[shown], means[shown], "k.", markersize=3, label="the data, averaged")
-
-
 def _draw_own_history(
     axes: Axes, model: Model, column: Column, row: dict[str, Any], start: float
 ) -> None:
-    """Draw the data of the series that the row asks about, if that is one series."""
-    forecast = model.forecast_of(column.name)
-    if forecast:
-        members, is_new = Matcher(forecast).matching(
-            [row.get(name, "") for name in forecast.labels]
-        )
-        if len(members) == 1 and not is_new:
-            draw_history(axes, members[0], start)
+    """Draw the data of the series that the row asks about, if the column has a forecast."""
+    if model.horizon(column.name) is not None:
+        from linreg.best.cli.plot_history import draw_history_of
+
+        draw_history_of(axes, model, column, row, start)
 
 
 def _widen_for_dates(figure: Figure, model: Model) -> None:

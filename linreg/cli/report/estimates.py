@@ -73,9 +73,7 @@ def outside(model: Model, column: Column) -> str:
 
 def unmeasured(model: Model, column: Column) -> str:
     """For a date too far past the last one."""
-    forecast = model.forecast_of(column.name)
-    assert forecast
-    reach = forecast.distances[-1]
+    reach = (model.horizon(column.name) or 0) - column.high
     further = f"further than {duration(reach)} ahead" if reach else "ahead"
     return f"{column.name} has too little history to measure misses {further}, so the range is wide"
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from linreg.best import SAMPLE_ROWS
 from linreg.cells.notations import CLOCKS
 from linreg.cli.report import aligned, amount, fits, note, say_json, teller, wrapped
 from linreg.cli.report.reading import what_was_read
+from linreg.evaluating.cross_validation import refitting
 from linreg.evaluating.results import Evaluation
 from linreg.metrics import SCORES, Scores
-from linreg.model.best_model import BestModel
 from linreg.model.trained import Model
 
 MOST_FILES = 6
@@ -146,9 +145,9 @@ def _method(model: Model, result: Evaluation) -> Iterator[str]:
         yield f"Cross-validation is undefined: {result.why_no_folds}."
     if not result.folds:
         return
-    if isinstance(model, BestModel):
-        is_sampled = result.account.used > SAMPLE_ROWS
-        sample = f", on {SAMPLE_ROWS:,} rows drawn at random" if is_sampled else ""
+    if model.best:
+        most = refitting(model).sample_rows
+        sample = f", on {most:,} rows drawn at random" if result.account.used > most else ""
         yield f"--best chose everything again in each of {result.folds} folds{sample}."
     if model.spec.groups:
         yield f"Each {model.spec.groups} is held out whole, so the scores are for new ones."

@@ -9,7 +9,6 @@ from linreg.cli.report import note, say, teller, wrapped
 from linreg.cli.report.estimates import below_zero, caveats, outside, unmeasured
 from linreg.cli.report.reading import MOST_NOTES, causes
 from linreg.errors import listing
-from linreg.estimating.ahead import first_forecast
 from linreg.estimating.tables import ADDED, Estimated, Remark
 from linreg.output.files import pour
 
@@ -19,7 +18,7 @@ def report_rows(
 ) -> None:
     """`held` has the rows, unless they went to `path`."""
     if is_ahead:  # Its dates are meant to be outside the training range.
-        forecast = first_forecast(done.predictor.model)
+        forecast = done.predictor.model.best.forecasts[0]
         del done.remarks[Remark("outside", forecast.column)]
         done = done._replace(unknown=[name for name in done.unknown if name not in forecast.clocks])
     account = done.account

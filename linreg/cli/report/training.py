@@ -44,7 +44,7 @@ def report(training: Any, path: str, output: str | None, as_json: bool, all_thet
         tell(wrapped(*lines, *_pointer(training)))
         warnings = _warnings(training)
     else:
-        from linreg.cli.report import best
+        from linreg.best.cli import report as best
 
         tell(best.text(training))
         warnings = best.warnings(training)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from linreg.best.ahead import days_after, first_forecast
+from linreg.best.cli.plot_history import MOST_DATES, draw_history
+from linreg.best.model.forecast import Matcher
 from linreg.cli.plot import ACCENT, DATA, dated, label, panels, titled
-from linreg.cli.plot.on_the_line import MOST_DATES, draw_history
-from linreg.estimating.ahead import days_after, first_forecast
 from linreg.estimating.tables import estimate_table
-from linreg.model.forecast import Matcher
 from linreg.model.trained import Model
 
 MOST_PANELS = 12

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from linreg.best.terms.season import Season
 from linreg.cells.dates import END_DAY, FIRST_DAY
 from linreg.cells.names import level_key
 from linreg.model.terms import Rows
-from linreg.model.terms.season import Season
 
 RUNNING_STEPS = 3  # A series is still running if it has a row within so many steps of the end,
 RUNNING_DAYS = 14  # or within so many days.

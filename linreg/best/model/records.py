@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from linreg.model.forecast import Forecast
+from linreg.best.model.forecast import Forecast
 
 
 class Misses(NamedTuple):

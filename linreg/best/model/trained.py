@@ -1,20 +1,22 @@
 """A --best model: shrunk least squares on chosen terms, with a range from held-out misses."""
 
-from collections.abc import Collection
 from typing import Any
 
+from linreg.best.model.answer import Answer, Multipliers
+from linreg.best.model.forecast import Forecast
+from linreg.best.model.records import Best
+from linreg.best.terms.curve import Curve
+from linreg.best.terms.words import Words
 from linreg.cells.column import Column
-from linreg.model.best_answer import Answer, Multipliers
-from linreg.model.best_records import Best
-from linreg.model.forecast import Forecast
 from linreg.model.terms import Rows
 from linreg.model.terms.category import Category
-from linreg.model.terms.curve import Curve
-from linreg.model.terms.words import Words
 from linreg.model.trained import Draft, Equation, Model, Question
 
 
 class BestModel(Model):
+    """A model whose terms --best chose."""
+
+    best: Best
     takes_blanks = True
 
     def __init__(self, draft: Draft, equation: Equation, best: Best) -> None:
@@ -69,10 +71,9 @@ class BestModel(Model):
     def forecast_of(self, name: str) -> Forecast | None:
         return next((each for each in self.best.forecasts if each.column == name), None)
 
-    def without(self, unknown: Collection[str]) -> "BestModel":
-        from linreg.model.unknown import Conditioner
-
-        return Conditioner(self, unknown).without(unknown)
+    def horizon(self, name: str) -> float | None:
+        forecast = self.forecast_of(name)
+        return forecast.last + forecast.distances[-1] if forecast else None
 
     def implied_in(self, rows: Rows) -> dict[str, Any]:
         return {each.column: each.dates_in(rows) for each in self.best.forecasts if each.clocks}

@@ -5,11 +5,10 @@ from functools import cache
 from math import isnan
 from typing import Any, NamedTuple
 
-from linreg.cells.dates import as_date
+from linreg.cells.dates import YEAR, as_date
 from linreg.cells.months import MONTHS
 from linreg.model.terms import Pair, Rows
 
-YEAR = 365.25  # days
 MONTH = YEAR / 12
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _MONTH_ENDS = ["last", "second last", "third last", "earlier"]

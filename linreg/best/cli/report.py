@@ -3,15 +3,15 @@
 from functools import partial
 
 from linreg.best.explaining import Profile, importances, profiles, season_profiles, usual_miss
+from linreg.best.model.trained import BestModel
+from linreg.best.terms.season import Season
 from linreg.best.training import BestTraining
 from linreg.cells.column import Column
 from linreg.cli.report import WIDTH, aligned, amount, duration, value_of, wrapped
 from linreg.cli.report.effects import change
 from linreg.cli.report.reading import causes
 from linreg.errors import listing, shortened
-from linreg.model.best_model import BestModel
 from linreg.model.terms.product import Product
-from linreg.model.terms.season import Season
 from linreg.model.trained import Model
 
 MOST_COLUMNS = 10

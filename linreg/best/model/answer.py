@@ -8,9 +8,9 @@ The same lines serve one row, in plain numbers, and a block of rows, in arrays.
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from linreg.best.model.forecast import Carried
+from linreg.best.model.records import Best
 from linreg.model import student
-from linreg.model.best_records import Best
-from linreg.model.forecast import Carried
 from linreg.model.trained import Model, Question
 
 NORMAL = 10**9  # degrees of freedom at which Student's t is the normal distribution
@@ -107,7 +107,7 @@ class Answer:
         for name, slope in self.best.drifts.items():
             column = self.model.feature(name)
             x = self.question.rows.number(name)
-            drifts_on = (x > column.high) & (self.model.forecast_of(name) is None)
+            drifts_on = (x > column.high) & (self.model.horizon(name) is None)
             beyond = math.where(drifts_on, x - column.high, 0.0)
             beyond = math.where(x < column.low, x - column.low, beyond)
             if not column.is_date:

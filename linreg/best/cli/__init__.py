@@ -1,0 +1,1 @@
+"""The reports and plots that only --best needs."""

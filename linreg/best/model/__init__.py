@@ -1,0 +1,1 @@
+"""A trained --best model: what its thetas file holds, and how it answers."""

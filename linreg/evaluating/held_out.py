@@ -1,0 +1,62 @@
+"""What any sort of model is given to be fitted again in folds, and what it hands back."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.evaluating.performance import Estimator
+from linreg.evaluating.shared_rows import View
+from linreg.extract import Table
+from linreg.model.blocks import Blocks
+from linreg.model.folds import Split, members
+from linreg.model.summary import Summary
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Sends each row to the fit that lacks its fold. A fold past the last fit gets NaN."""
+
+    split: Split
+    fits: list[Estimator]
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        found = np.full((3, len(frame)), np.nan)
+        for fold, rows in members(self.split(frame)):
+            if fold < len(self.fits):
+                own = self.fits[fold](frame.take(rows))
+                found[: len(own), rows] = own
+        return found
+
+
+class Material(NamedTuple):
+    """The rows that a model is fitted again on, as that model sees them."""
+
+    blocks: Blocks
+    length: int  # in rows
+    rows: pd.DataFrame | None  # all of them, if the table is short
+    sample: pd.DataFrame
+    summaries: dict[int, Summary]  # by fold, if the first pass has made them
+
+
+def material_of(
+    table: Table, view: View, sample: pd.DataFrame, summaries: dict[int, Summary]
+) -> Material:
+    """Return the table as the model with this view sees it."""
+    rows = None if table.rows is None else view(table.rows)
+    return Material(view.of(table.map), table.account.used, rows, view(sample), summaries)
+
+
+class Refitting(NamedTuple):
+    """How one sort of model is fitted again in each fold."""
+
+    # For so many folds. None if one cannot be fitted.
+    held_out: Callable[[Material, Any, Split, int], HeldOut | None]
+    usual_folds: int
+    most_folds: float = math.inf
+    most_rows: float = math.inf  # past which folds must be asked for
+    sample_rows: int = 0  # that it is fitted on. With none, it is fitted on summaries
