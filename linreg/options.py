@@ -68,6 +68,12 @@ def training_options(keywords: Mapping[str, Any]) -> Options:
     return options._replace(reading=reading_in(given))
 
 
+def keywords_of(arguments: Mapping[str, Any], *besides: str) -> dict[str, Any]:
+    """Return a public function's keywords from its `locals()`, misspelt ones included."""
+    own = {name: value for name, value in arguments.items() if name not in (*besides, "misspelt")}
+    return own | dict(arguments["misspelt"])
+
+
 def reading_in(given: Mapping[str, Any]) -> Reading:
     return Reading(**{name: given[name] for name in Reading._fields if name in given})
 

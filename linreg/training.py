@@ -1,7 +1,8 @@
 """Training, in five steps: extract, normalise, descend, denormalise, score."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from linreg import metrics
 from linreg.cells.names import full_name
@@ -23,7 +24,7 @@ from linreg.model.terms.formula import parse_formulas
 from linreg.model.thetas_file import dumps
 from linreg.model.trained import Model, Origin, TrainingFile, require_model
 from linreg.normalise import normalise
-from linreg.options import Options, Path, training_options
+from linreg.options import Options, Path, keywords_of, training_options
 from linreg.output.files import replacing
 from linreg.plain.descent import check_descent, plan_descent, record_path, stand_in
 from linreg.plain.outcome import Diverged, PlainTraining, examine
@@ -36,9 +37,83 @@ if TYPE_CHECKING:
     from linreg.best.training import BestTraining
 
 
-def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
-    """Fit a DataFrame, a path or paths. The keywords are the fields of Options and Reading."""
-    options = training_options(keywords)
+def train(
+    data: Data,
+    *,
+    target: str | None = None,
+    features: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    best: bool = False,
+    log_target: bool = False,
+    baseline: Sequence[str] | Mapping[str, str] = (),
+    weights: str | None = None,
+    robust: bool = False,
+    equal_noise: bool = False,
+    groups: str | None = None,
+    degree: int = 1,
+    intercept: bool = True,
+    ridge: float | Literal["auto"] = 0.0,
+    solver: str = "auto",
+    learning_rate: float | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    output: Path | None = None,
+    plot: bool = False,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    no_header: bool = False,
+    sheet: str | int | None = None,
+    dates: str | None = None,
+    **misspelt: Any,
+) -> "PlainTraining | BestTraining":
+    """Learn one column of a table from the others.
+
+    Args:
+        data: A DataFrame, a path, or a list of paths that hold one table.
+        target: The column to learn. By default it is price, or else the last column.
+        features: The columns to learn from, or terms like "km^2", "log(km)" and "fuel*km".
+            By default they are all the usable columns.
+        exclude: Columns to leave out.
+        categorical: Columns of numbers to read as categories.
+        best: Whether to choose the terms, for the best estimates. See docs/best.md.
+        log_target: Whether to fit ln(target).
+        baseline: The categories that get no theta, like {"fuel": "Petrol"}.
+        weights: The column that weights each row.
+        robust: Whether the standard errors allow for noise of unequal size (HC1).
+        equal_noise: Whether ranges are always the textbook's, whatever the residuals show.
+        groups: The column that says which rows belong together, like one person's.
+        degree: The highest power of each numeric feature.
+        intercept: Whether the model has one. Without it, the fit goes through the origin.
+        ridge: The penalty λ on the z-scored thetas, or "auto" to choose it by cross-validation.
+        solver: "auto", "batch", "minibatch", "sgd" or "normal".
+        learning_rate: The size of descent's steps. By default a stable one is worked out.
+        epochs: How many epochs to run. By default descent runs until it has converged.
+        batch_size: The rows in a mini-batch. By default there are 32.
+        seed: The seed for shuffling and for folds.
+        jobs: How many threads to use. By default there is one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        output: A path to write the table of thetas to.
+        plot: Whether to keep the sample of rows that a plot needs.
+        sep, decimal, encoding, no_header, sheet, dates: Overrides for what is otherwise found out
+            from a file. See docs/reading-files.md.
+        misspelt: Any other keyword is an error that lists the right ones.
+
+    Returns:
+        The training. It has the `model`; its `coefficients`, with their standard errors; the
+        `skipped` columns, with their reasons; and the `account` of rows that were left out.
+
+    Example:
+        >>> import linreg
+        >>> model = linreg.train("data/data.csv", features=["km"]).model
+        >>> round(model.theta0), round(model.thetas["km"], 5)
+        (9079, -0.02294)
+    """
+    options = training_options(keywords_of(locals(), "data"))
     if options.output:
         from linreg.output.tables import check_destination, write_thetas
 
@@ -62,6 +137,7 @@ def train(data: Data, **keywords: Any) -> "PlainTraining | BestTraining":
 
 
 def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainTraining:
+    """Return a plain model's training, by the five steps of the textbook's method."""
     # 1. Extract the rows, and sum them up.
     table, sums = extract(sources, request.choose, first_pass, pool)
     study = prepare(table, sums, request)
@@ -104,7 +180,18 @@ def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainT
 
 
 def save(model: Model, path: Path = "thetas.json") -> None:
-    """Write the thetas file, whole or not at all."""
+    """Write a model's thetas file, whole or not at all.
+
+    Args:
+        model: A model from `train` or `load`.
+        path: Where to write it. Any file that is there is replaced.
+
+    Example:
+        >>> import linreg
+        >>> linreg.save(linreg.train("data/data.csv").model, "cars.json")
+        >>> linreg.load("cars.json").target
+        'price'
+    """
     require_model(model)
     with replacing(path) as file:
         file.write(dumps(model).encode(errors="backslashreplace"))
@@ -127,7 +214,7 @@ def _with_full_names(options: Options, header: list[str]) -> Options:
 
 
 def _origin(training: "PlainTraining | BestTraining") -> Origin:
-    """A table with a pipe or a DataFrame among its sources has no files to read again."""
+    """Return where the rows came from. With a pipe or a DataFrame among them, no file is named."""
     account = training.account
     sources = account.sources
     slips = account.used - training.model.equation.rows_used  # that --best left out

@@ -50,7 +50,24 @@ class RowQuestion:
 
 
 def estimate(model: Model, values: Mapping[str, Any], level: float = 0.95) -> Estimate:
-    """Estimate the target from values that are numbers, or text as people type it."""
+    """Estimate the target for one row.
+
+    Args:
+        model: A model from `train` or `load`.
+        values: The row's features, by name: numbers, or text as people type it. A feature that is
+            left out, or is None, is unknown.
+        level: How often the range should hold.
+
+    Returns:
+        The `estimate`, the `lower` and `upper` ends of its range, and the other fields that
+        `estimate.py --json` prints.
+
+    Example:
+        >>> import linreg
+        >>> found = linreg.estimate(linreg.train("data/data.csv").model, {"km": "100,000"})
+        >>> round(found.estimate), round(found.lower), round(found.upper)
+        (6785, 5952, 7618)
+    """
     require_model(model)
     return answer(model, values, level)[1]
 

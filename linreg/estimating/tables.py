@@ -34,7 +34,7 @@ from linreg.model.predict import predictor
 from linreg.model.questions import Predictor
 from linreg.model.terms.log import Log
 from linreg.model.trained import Model, require_model
-from linreg.options import Reading, reading_in, validate
+from linreg.options import Reading, keywords_of, reading_in, validate
 from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
 
@@ -67,9 +67,40 @@ def estimate_table(
     *,
     ahead: int | None = None,
     values: Mapping[str, Any] | None = None,
-    **reading: Any,
+    jobs: int | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    no_header: bool = False,
+    sheet: str | int | None = None,
+    dates: str | None = None,
+    **misspelt: Any,
 ) -> pd.DataFrame:
-    """Every row with `estimate`, `lower` and `upper` added: NaN where it cannot be estimated."""
+    """Estimate the target for every row of a table, or for the next dates of every series.
+
+    Args:
+        model: A model from `train` or `load`.
+        data: A DataFrame, a path, or a list of paths. A feature that it lacks is unknown.
+        level: How often each range should hold.
+        ahead: How many dates to forecast, in place of `data`. It needs a --best model with a date.
+        values: With `ahead`, cells that select series, or that apply to every row.
+        jobs: How many threads to use. By default there is one for each core.
+        sep, decimal, encoding, no_header, sheet, dates: Overrides for what is otherwise found out
+            from a file. See docs/reading-files.md.
+        misspelt: Any other keyword is an error that lists the right ones.
+
+    Returns:
+        The rows, with `estimate`, `lower` and `upper` added. Those are NaN for a row that cannot
+        be estimated. A file's own cells come as text.
+
+    Example:
+        >>> import linreg, pandas
+        >>> model = linreg.train("data/data.csv").model
+        >>> linreg.estimate_table(model, pandas.DataFrame({"km": [100_000]})).round()
+               km  estimate   lower   upper
+        0  100000    6785.0  5952.0  7618.0
+    """
+    reading = keywords_of(locals(), "model", "data", "level", "ahead", "values")
     require_model(model)
     if (data is None) == (ahead is None) or (values and ahead is None):
         raise LinregError("give either a table, or --ahead with any values")

@@ -35,7 +35,7 @@ from linreg.metrics import bias, scores_of
 from linreg.model.folds import MOST_FOLDS, Folds, folds_of
 from linreg.model.predict import predictor
 from linreg.model.trained import Model, require_model
-from linreg.options import Reading, reading_in, validate
+from linreg.options import Path, Reading, keywords_of, reading_in, validate
 from linreg.output.tables import check_destination
 from linreg.plain import noise
 from linreg.workers import Workers, workers
@@ -60,16 +60,51 @@ def evaluate(
     data: Data | None = None,
     cv: int | None = None,
     seed: int = 0,
-    **keywords: Any,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    output: Path | None = None,
+    plot: bool = False,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    no_header: bool = False,
+    sheet: str | int | None = None,
+    dates: str | None = None,
+    **misspelt: Any,
 ) -> Evaluation | Comparison:
-    """Return one model's scores, or those of a list of models side by side.
+    """Score a model, or compare several on the same rows and folds.
 
-    They are scored on `data`, or else on the training files. There, or if `cv` gives a number of
-    folds, they are cross-validated too.
+    Args:
+        model: A model from `train` or `load`, or a list of up to eight that have one target.
+        data: A DataFrame, a path, or a list of paths. By default it is the training files.
+        cv: The number of folds, or 0 for none. By default only the training files have folds.
+        seed: The seed for the folds.
+        jobs: How many threads to use. By default there is one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        output: A path to write each row to, with its held-out estimate and its miss.
+        plot: Whether to keep the sample of rows that a plot needs.
+        sep, decimal, encoding, no_header, sheet, dates: Overrides for what is otherwise found out
+            from a file. See docs/reading-files.md.
+        misspelt: Any other keyword is an error that lists the right ones.
+
+    Returns:
+        For one model, its `scores`, the `cross_validated` ones, those of `guessing_the_mean`, and
+        the other fields that `evaluate.py --json` prints. For a list, a comparison whose `models`
+        are those evaluations, each with its `mae_difference` from the first.
+
+    Example:
+        >>> import linreg
+        >>> line = linreg.train("data/data.csv").model
+        >>> round(linreg.evaluate(line).cross_validated.mae)
+        317
+        >>> curve = linreg.train("data/data.csv", degree=2).model
+        >>> linreg.evaluate([line, curve]).rows
+        30
     """
+    given = validate(keywords_of(locals(), "model", "data"), KEYWORDS)
     is_a_list = isinstance(model, list | tuple)
     models: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
-    given = validate({"cv": cv, "seed": seed, **keywords}, KEYWORDS)
     _check_comparable(models, given)
     data = training_table(models) if data is None else data
     if "output" in given:

@@ -39,7 +39,17 @@ def dumps(model: Model) -> str:
 
 
 def load(path: Path = "thetas.json") -> Model:
-    """Read a thetas file of this or any earlier format."""
+    """Return the model in a thetas file of this or any earlier format.
+
+    Args:
+        path: The file. If it is missing or damaged, the LinregError names the cause.
+
+    Example:
+        >>> import linreg
+        >>> linreg.save(linreg.train("data/data.csv").model)
+        >>> linreg.load().rows_used
+        30
+    """
     try:
         with open(path, encoding="utf-8-sig") as file:
             fields = _as_type(dict, json.load(file), "its content")
