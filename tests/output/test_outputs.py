@@ -1,5 +1,6 @@
 """Tables to keep, from all three scripts."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -115,9 +116,9 @@ def test_every_row_and_cell_comes_out(cars, shell):
 
 def test_jupyters_backend_and_missing_glyphs(cars):
     write("\U00013000\U000f0000\u0d9a,y\n1,2\n2,5\n3,6\n", "data.csv")
-    done = run(
-        "train", "-p", "x.png", env={"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    )
+    env = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    # With a cache of its own and no system fonts, matplotlib has only those that it ships.
+    env |= {"MPL_IGNORE_SYSTEM_FONTS": "1", "MPLCONFIGDIR": os.path.abspath("config")}
+    done = run("train", "-p", "x.png", env=env)
     assert Path("x.png").read_bytes().startswith(b"\x89PNG")
-    fonts = subprocess.getoutput("fc-list :charset=13000")
-    assert ("no installed font has" in done.stderr) or fonts.count(":") > 0
+    assert "no installed font has" in done.stderr

@@ -68,6 +68,18 @@ def test_high_powers_far_from_zero(degree):
     assert linreg.estimate(model, {"x": 2011.5}).estimate == pytest.approx(want, rel=1e-8)
 
 
+@pytest.mark.parametrize(("solver", "digits"), [("normal", 13), ("auto", 9)])
+@pytest.mark.parametrize("noise", [0, 10**7])
+def test_a_quintic_whose_residuals_dwarf_its_thetas(noise, solver, digits):
+    """It is made like Wampler's problems. Sixth differences are orthogonal to every quintic."""
+    x = np.arange(21)
+    residuals = np.convolve(np.arange(15) % 4 - 1, [1, -6, 15, -20, 15, -6, 1])
+    table = pd.DataFrame({"x": x, "y": sum(x**power for power in range(6)) + noise * residuals})
+    model = linreg.train(table, degree=5, solver=solver).model
+    assert list(exact_for(table, model)) == [1] * 6
+    assert betas(model) == pytest.approx(np.ones(6), rel=10**-digits, abs=0)
+
+
 def test_a_large_table_is_refined_only_where_its_conditioning_needs_it(monkeypatch):
     monkeypatch.setattr(refinement, "ALWAYS_REFINED_CELLS", 0)
     assert not linreg.train(listings(20_000)).optimum.refined

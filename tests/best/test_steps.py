@@ -1,0 +1,72 @@
+"""Single statistical steps of --best, each on made-up data whose truth is known."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import line_of, listings, numbers_in, write
+
+import linreg
+from linreg.best.outlook import History, outlook
+
+
+def test_one_wild_month_hardly_moves_the_slope():
+    days = 365.25 / 12 * np.arange(72)
+    values = 100 + 0.1 * days + np.random.default_rng(0).normal(0, 0.5, 72)
+    values[-2] += 300
+    history = History(days, values[:, None], np.ones((72, 1)), 365.25 / 12, {}, [])
+    assert outlook(history).slope[0] == pytest.approx(0.1, rel=0.15)
+
+
+def test_ranges_are_widened_to_match_the_trial(monkeypatch):
+    def width():
+        found = linreg.estimate_table(linreg.train(table, best=True).model, table)
+        return (found.upper - found.lower).mean()
+
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 400)
+    table = pd.DataFrame({"x": x, "y": x - 5 + random.normal(size=400)})
+    usual = width()
+    assert usual == pytest.approx(2 * 1.96, rel=0.12)
+    twice_as_far = table.y + 2 * (table.x - 5 - table.y)
+    monkeypatch.setattr(
+        "linreg.best.trial.Trial.estimates",
+        property(lambda trial: pd.Series(twice_as_far.to_numpy(), trial.frame.index)),
+    )
+    assert width() == pytest.approx(2 * usual, rel=0.12)
+
+
+def test_an_unknown_feature_that_only_sets_the_noise_gives_the_mixtures_range():
+    random = np.random.default_rng(0)
+    kind = random.choice(["calm", "wild"], 8000, p=[0.8, 0.2])
+    x = random.uniform(0, 100, 8000)
+    y = x - 50 + (kind == "wild") + random.normal(0, np.where(kind == "wild", 5, 1))
+    model = linreg.train(pd.DataFrame({"kind": kind, "x": x, "y": y}), best=True).model
+    found = linreg.estimate(model, {"x": 50})
+    assert found.upper - found.lower == pytest.approx(2 * 1.96 * (0.8 + 0.2 * 25) ** 0.5, rel=0.2)
+
+
+def test_the_report_has_the_highest_category_first_and_the_lowest_last(shell):
+    random = np.random.default_rng(0)
+    kind = random.choice(["high", "middle", "low"], 600)
+    y = pd.Series(kind).map({"high": 30, "middle": 0, "low": -30}) + random.normal(size=600)
+    x = random.uniform(0, 10, 600).round(1)
+    write(
+        pd.DataFrame({"kind": kind, "x": x, "y": y - (x - 7) ** 2}).to_csv(index=False), "data.csv"
+    )
+    report = shell("train --best")
+    highest, lowest = line_of(report, "kind").split("%")[1].split(",")
+    assert (highest.split()[0], lowest.split()[0]) == ("high", "low")
+    assert numbers_in(highest + lowest) == pytest.approx([30, -30], abs=3)
+    _, rise, peak, trough = numbers_in(line_of(report, "x "))
+    assert (rise, peak, trough) == pytest.approx((47, 7, 0.1), rel=0.1, abs=0.5)
+
+
+def test_a_row_with_no_estimate_is_empty_in_a_workbook(shell):
+    table = listings(20)
+    write(table.to_csv(index=False), "data.csv")
+    shell("train -x km")
+    write(table.assign(km=table.km.where(table.index != 1)).to_csv(index=False), "new.csv")
+    shell("estimate -f new.csv -o out.xlsx")
+    first, second = list(openpyxl.load_workbook("out.xlsx").active.values)[1:3]
+    assert min(first[-3:]) > 0 and second[-3:] == (None, None, None)
