@@ -15,6 +15,7 @@ from linreg.options import validate
 
 
 def options() -> cli.Parser:
+    """Return the parser of this script's options."""
     parser = cli.Parser(
         "Estimate with a trained model. With no values and no file, it asks for each feature.",
         "[VALUE ...] [-f PATH ... | --ahead N] [-o PATH] [-p [PATH]] [more]",
@@ -43,6 +44,7 @@ def options() -> cli.Parser:
 
 
 def command() -> None:
+    """Load the model, and estimate typed values, a file, or the next dates, as the options ask."""
     args = options().parse_intermixed_args()
     validate({"level": args.level, "dates": args.dates, "ahead": args.ahead})
     if args.file and (args.values or args.ahead):
@@ -62,6 +64,7 @@ def command() -> None:
 
 
 def estimate_typed(model: Model, args: argparse.Namespace) -> None:
+    """Print an estimate for the values in the arguments, or for each row typed at the prompt."""
     if args.dates:
         features = [c._replace(dates=args.dates) if c.is_date else c for c in model.features]
         model = model.with_schema(features=features)
@@ -86,6 +89,7 @@ def estimate_typed(model: Model, args: argparse.Namespace) -> None:
 
 
 def estimate_file(model: Model, args: argparse.Namespace) -> None:
+    """Estimate every row of a file, or of the next dates, and write and report the result."""
     from tempfile import TemporaryFile
 
     from linreg.cli.report.rows import report_rows

@@ -7,6 +7,7 @@ from linreg.errors import MAX_MODELS, LinregError
 
 
 def options() -> cli.Parser:
+    """Return the parser of this script's options."""
     parser = cli.Parser(
         "Score trained models on their training file, with cross-validation, or on another table.",
         "[-m PATH ...] [-f PATH ...] [--cv K] [-p [PATH]] [more]",
@@ -41,6 +42,7 @@ def names_for(paths: list[str]) -> list[str]:
 
 
 def command() -> None:
+    """Score or compare the models that the options name, and print the report."""
     args = options().parse_args()
     paths = args.model or ["thetas.json"]
 

@@ -10,6 +10,7 @@ def ridge(text: str) -> float | str:
 
 
 def options() -> cli.Parser:
+    """Return the parser of this script's options."""
     parser = cli.Parser(
         "Learn one column of a table from the others, and save the thetas.",
         "[-f PATH ...] [-l RATE] [-e N] [-p [PATH]] [more options]",
@@ -56,6 +57,7 @@ def options() -> cli.Parser:
 
 
 def command() -> None:
+    """Train the model that the options ask for, save it, and print its report."""
     keywords = vars(options().parse_args())
     files = keywords.pop("file")
     model_path = keywords.pop("model")

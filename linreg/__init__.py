@@ -29,7 +29,9 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that one estimate never waits for numpy and pandas."""
+    """Return a public name, importing it on first use so that one estimate never
+    waits for numpy.
+    """
     if name not in _HOMES:
         raise AttributeError(f"linreg has no attribute {name}")
     return getattr(import_module(f"linreg.{_HOMES[name]}"), name)

@@ -14,7 +14,10 @@ EPSILON = float(np.finfo(float).eps)
 
 
 def buffers(cells: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Of a pyarrow array of text: where each cell starts, and the bytes of all the cells."""
+    """Return the byte offsets of a pyarrow text array's cells, and the bytes of all the cells.
+
+    There is one more offset than cells, and the first is 0.
+    """
     _, offsets, data = cells.buffers()
     skipped = 4 * cells.offset  # a slice shares its parent's buffers; an int32 has 4 bytes
     starts = np.frombuffer(offsets, np.int32, count=len(cells) + 1, offset=skipped)

@@ -6,7 +6,7 @@ from linreg.normalise import Scale
 
 
 def denormalise(theta: np.ndarray, scale: Scale) -> np.ndarray:
-    """βⱼ = θⱼ·σy/σⱼ, and β₀ = μy + σy·θ₀ - Σ βⱼ·μⱼ"""
+    """Return the thetas in the data's units: βⱼ = θⱼ·σy/σⱼ, and β₀ = μy + σy·θ₀ - Σ βⱼ·μⱼ."""
     x_mean, y_mean = scale.mean[:-1], scale.mean[-1]
     x_sd, y_sd = scale.sd[:-1], scale.sd[-1]
 

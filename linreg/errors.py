@@ -34,21 +34,22 @@ class LinregError(Exception):
 
     @property
     def message(self) -> str:
-        """As the scripts show it, with their flags."""
+        """Return the message as the scripts show it, naming their flags."""
         return str(self.args[0])
 
     def __str__(self) -> str:
-        """As Python shows it, with keywords."""
+        """Return the message as Python shows it, with keywords in place of flags."""
         return re.sub(_FLAG, _as_keyword, self.message)
 
 
 def listing(items: list[str], most: int = 12) -> str:
-    """Join names for a message, without letting it run on."""
+    """Return the first `most` items joined by commas, and then how many more there are."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
 
 
 def shortened(text: str, most: int = LONGEST_QUOTE) -> str:
+    """Return the text cut to `most` characters, ending in "..." if it was longer."""
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
@@ -57,10 +58,12 @@ def quoted(cell: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a phrase like "1 row" or "2,000 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def train_again(unknown: Iterable[str]) -> LinregError:
+    """Return the error for a thetas file that is too old to answer without these features."""
     return LinregError(
         f"this thetas file is too old to answer without {listing(sorted(unknown))}: "
         "give every feature, or train again"
@@ -68,6 +71,7 @@ def train_again(unknown: Iterable[str]) -> LinregError:
 
 
 def _as_keyword(found: re.Match[str]) -> str:
+    """Return a matched flag as its Python keyword. Quoted text is returned unchanged."""
     flag = found["flag"]
     if not flag:
         return found[0]

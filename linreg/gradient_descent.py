@@ -14,13 +14,13 @@ FLAT = 1e-16  # a gradient too small to move a theta
 
 
 def cost(X: Array, y: Array, theta: Array, penalty: Array | float = 0) -> float:
-    """J = (‖Xθ - y‖² + λ·Σθⱼ²) / 2m"""
+    """Return the cost J = (‖Xθ - y‖² + λ·Σθⱼ²) / 2m."""
     residuals = X @ theta - y
     return float(residuals @ residuals / len(y) + np.sum(penalty * theta**2)) / 2
 
 
 def gradient(X: Array, y: Array, theta: Array, penalty: Array | float = 0) -> Array:
-    """∇J = Xᵀ(Xθ - y)/m + (λ/m)·θ: the direction in which the cost rises fastest."""
+    """Return ∇J = Xᵀ(Xθ - y)/m + (λ/m)·θ, the direction in which the cost rises fastest."""
     residuals = X @ theta - y
     slope: Array = X.T @ residuals / len(y) + penalty * theta
     return slope
@@ -34,7 +34,11 @@ def descend(
     penalty: Array | float = 0,
     until_settled: bool = False,
 ) -> Iterator[tuple[int, Array]]:
-    """Batch descent from θ = 0. Yields each epoch, which is one step on all rows, and its theta."""
+    """Yield each epoch's number and theta, for batch descent from θ = 0.
+
+    An epoch is one step on all the rows. With `until_settled`, it stops once the gradient no longer
+    shrinks.
+    """
     theta = np.zeros(X.shape[1])
     flattest = np.inf
     flattest_epoch = 0
@@ -54,9 +58,10 @@ def descend(
 
 
 def minibatch(chunks: Iterable[Batch], size: int, rate: float, penalty: Array) -> Iterator[Array]:
-    """Step on `size` shuffled rows at a time; one at a time is stochastic descent.
+    """Yield theta after each chunk of shuffled rows, stepping on `size` rows at a time.
 
-    The rows come in chunks, so that they need not fit in memory. Yields theta after each chunk.
+    One row at a time is stochastic descent. The rows come in chunks, so that they need not fit in
+    memory.
     """
     theta = np.zeros(len(penalty))
     for X, y in chunks:
@@ -69,7 +74,7 @@ def minibatch(chunks: Iterable[Batch], size: int, rate: float, penalty: Array) -
 def variance_reduced(
     chunks: Iterable[Batch], size: int, rate: float, penalty: Array, whole: Batch
 ) -> Iterator[Array]:
-    """Mini-batch descent that settles on the optimum, where the plain kind hops around it.
+    """Yield theta after each chunk, for a mini-batch descent that settles on the optimum.
 
     A few rows give a noisy gradient. So take the `whole` table's gradient at an anchor, and ask
     the few rows only how it has changed since. The noise then fades as theta comes to rest.

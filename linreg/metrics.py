@@ -54,6 +54,7 @@ class Scores:
 
     @property
     def brief(self) -> str:
+        """Return R², MAE and RMSE in one short line, without any that are undefined."""
         shown = {"r2": self.r2, "mae": self.mae, "rmse": self.rmse}
         parts = [f"{name} {value:.4g}" for name, value in shown.items() if value is not None]
         return ", ".join(parts)
@@ -61,6 +62,7 @@ class Scores:
 
 @np.errstate(all="ignore")
 def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals:
+    """Return the sums over these rows from which all the scores are worked out."""
     if not len(actual):
         return Residuals()
     errors = actual - estimated
@@ -82,12 +84,14 @@ def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals
 
 
 def r_squared(squared_misses: float, variation: float) -> float:
-    """The share of the target's variation that the estimates explain."""
+    """Return the share of the target's variation that the estimates explain, or NaN if
+    it has none.
+    """
     return 1 - squared_misses / variation if variation else math.nan
 
 
 def adjusted_r_squared(r2: float, rows: int, terms: float, intercept: bool = True) -> float:
-    """R², less what so many terms would explain by chance."""
+    """Return R² less what so many terms would explain by chance, or NaN if no rows are spare."""
     spare_rows = rows - terms - intercept
     if spare_rows <= 0:
         return math.nan
@@ -95,7 +99,10 @@ def adjusted_r_squared(r2: float, rows: int, terms: float, intercept: bool = Tru
 
 
 def bias(sums: Residuals) -> float | None:
-    """By what percentage the estimates add up to more than the actual values."""
+    """Return the percentage by which the estimates add up to more than the actual values.
+
+    It is None where the actual values nearly cancel.
+    """
     total = abs(sums.mean) * sums.rows
     if total <= CANCELLED * sums.size or not math.isfinite(sums.signed):
         return None
@@ -103,7 +110,7 @@ def bias(sums: Residuals) -> float | None:
 
 
 def scores_of(sums: Residuals, terms: float) -> Scores:
-    """`terms` does not count the intercept."""
+    """Return R², adjusted R², MAE, MSE, RMSE and MAPE. `terms` does not count the intercept."""
     r2 = r_squared(sums.squared, sums.variation)
     mse = sums.squared / sums.rows
     values = {

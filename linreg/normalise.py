@@ -17,11 +17,15 @@ class Scale(NamedTuple):
 
 
 def scale_of(table: np.ndarray) -> Scale:
+    """Return the mean and the standard deviation of each column."""
     return Scale(table.mean(axis=0), table.std(axis=0))
 
 
 def normalise(table: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
-    """X and y. X leads with a column of ones, for θ₀; of zeros, if there is no intercept."""
+    """Return X and y as z-scores.
+
+    X leads with a column of ones for θ₀, or zeros with no intercept.
+    """
     z = (table - scale.mean) / scale.sd
     ones = np.full(len(z), 1.0 if scale.intercept else 0.0)
     X = np.column_stack([ones, z[:, :-1]])

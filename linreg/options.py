@@ -1,4 +1,4 @@
-"""What can be asked for. The fields are the scripts' options, and the functions' keywords."""
+"""What a user can ask for, and the checks on it. The fields are the scripts' options."""
 
 import math
 import os
@@ -26,6 +26,8 @@ AS_FOUND = Reading()
 
 
 class Options(NamedTuple):
+    """The options of training. `linreg.train` describes each one."""
+
     target: str | None = None
     features: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -59,6 +61,10 @@ _PLAIN_ONLY = (
 
 
 def training_options(keywords: Mapping[str, Any]) -> Options:
+    """Return the validated options for these keywords.
+
+    A bad value or combination raises LinregError.
+    """
     own = [name for name in Options._fields if name != "reading"]
     given = validate(keywords, [*own, *Reading._fields])
     options = Options(**{name: given[name] for name in own if name in given})
@@ -69,17 +75,24 @@ def training_options(keywords: Mapping[str, Any]) -> Options:
 
 
 def keywords_of(arguments: Mapping[str, Any], *besides: str) -> dict[str, Any]:
-    """Return a public function's keywords from its `locals()`, misspelt ones included."""
+    """Return a public function's keyword arguments as a dict, given its `locals()`.
+
+    Misspelt keywords are included, so that they can be refused. Those named in `besides` are not.
+    """
     own = {name: value for name, value in arguments.items() if name not in (*besides, "misspelt")}
     return own | dict(arguments["misspelt"])
 
 
 def reading_in(given: Mapping[str, Any]) -> Reading:
+    """Return the overrides for reading files that are among these keywords."""
     return Reading(**{name: given[name] for name in Reading._fields if name in given})
 
 
 def validate(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
-    """The keywords that are not None, each as its plain Python type."""
+    """Return the keywords that are not None, each converted to its plain Python type.
+
+    A name that is not `known`, or a value out of range, raises LinregError.
+    """
     given = {}
     for name, value in keywords.items():
         if name not in (known or _RULES):
@@ -98,6 +111,7 @@ def validate(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str
 
 
 def flag(name: str) -> str:
+    """Return the command-line flag for a keyword, such as --log-target for log_target."""
     return "--no-intercept" if name == "intercept" else "--" + name.replace("_", "-")
 
 
@@ -120,7 +134,10 @@ def _switch(value: Any) -> bool:
 
 
 def _names(value: Iterable[str]) -> tuple[str, ...]:
-    """One name stands for a list of it, and {"fuel": "LPG"} for "fuel=LPG"."""
+    """Return a tuple of names, from one name, a list of them, or a dict like {"fuel": "LPG"}.
+
+    That dict gives "fuel=LPG".
+    """
     if isinstance(value, Mapping):
         return tuple(f"{name}={level}" for name, level in value.items())
     return (value,) if isinstance(value, str) else tuple(map(_text, value))
@@ -143,6 +160,8 @@ def _is_an_encoding(name: str) -> bool:
 
 
 class _Rule(NamedTuple):
+    """How one option's value is converted and checked, and what its error says is wanted."""
+
     convert: Callable[[Any], Any]  # it raises an error for a value of the wrong type
     wanted: str
     is_sound: Callable[[Any], object] = lambda value: True

@@ -26,7 +26,7 @@ from linreg.model.trained import Model, Origin, TrainingFile, require_model
 from linreg.normalise import normalise
 from linreg.options import Options, Path, keywords_of, training_options
 from linreg.output.files import replacing
-from linreg.plain.descent import check_descent, plan_descent, record_path, stand_in
+from linreg.plain.descent import check_descent, equivalent_rows, plan_descent, record_path
 from linreg.plain.outcome import Diverged, PlainTraining, examine
 from linreg.plain.preparing import Request, first_pass, prepare
 from linreg.plain.refinement import optimum
@@ -137,7 +137,9 @@ def train(
 
 
 def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainTraining:
-    """Return a plain model's training, by the five steps of the textbook's method."""
+    """Return a trained plain model with its findings, by the five steps of
+    the textbook's method.
+    """
     # 1. Extract the rows, and sum them up.
     table, sums = extract(sources, request.choose, first_pass, pool)
     study = prepare(table, sums, request)
@@ -149,12 +151,13 @@ def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainT
     descent = plan_descent(problem, options)
 
     if descent.solver == "batch":
-        # 2. Normalise. On a long table, a few rows with the same moments stand in for them all.
+        # 2. Normalise. A long table is replaced by a few equivalent rows, which have the same
+        # moments.
         if study.is_short:
             X, y = normalise(study.matrix(), problem.scale)
             X, y = weighted(X, y, study.weights())
         else:
-            X, y = stand_in(problem.moments)
+            X, y = equivalent_rows(problem.moments)
 
         # 3. Descend.
         until_settled = options.epochs is None
@@ -214,10 +217,13 @@ def _with_full_names(options: Options, header: list[str]) -> Options:
 
 
 def _origin(training: "PlainTraining | BestTraining") -> Origin:
-    """Return where the rows came from. With a pipe or a DataFrame among them, no file is named."""
+    """Return the record of the training files, how they were read, and how many rows were left out.
+
+    If any source was a pipe or a DataFrame, no file is named.
+    """
     account = training.account
     sources = account.sources
-    slips = account.used - training.model.equation.rows_used  # that --best left out
+    slips = account.used - training.model.equation.rows_used  # the outliers that --best left out
     files = [TrainingFile(s.name, s.path, fingerprint(s.path)) for s in sources if s.path]
     whole = len(files) == len(sources)
     return training.model.origin._replace(

@@ -14,16 +14,20 @@ from typing import Any, NamedTuple, TypeVar
 from linreg.errors import LinregError
 
 T = TypeVar("T")
-WORTH_THREADS = 500  # rows of a square matrix, from which one operation gains by threads
+WORTH_THREADS = 500  # An operation on a square matrix with this many rows gains from threads.
 
 
 class Workers(NamedTuple):
+    """A way to run tasks: in turn, on threads, or on a cluster."""
+
     submit: Callable[[Callable[[], Any]], Any]  # gives a future
-    queue: int  # tasks under way at once: few, so that memory stays flat
+    queue: int  # how many tasks are under way at once. Few are, so that memory stays flat.
     result: Callable[[Any], Any] = Future.result
 
     def run(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-        """Results in the tasks' order, so that sums never depend on who finished first."""
+        """Yield the tasks' results in the tasks' order, so that sums never depend on which finished
+        first.
+        """
         pending: deque[Any] = deque()
         try:
             for task in tasks:
@@ -38,6 +42,7 @@ class Workers(NamedTuple):
 
 
 def _done_at_once(task: Callable[[], T]) -> Future[T]:
+    """Run the task now, and return a finished future that holds its result or its error."""
     future: Future[T] = Future()
     try:
         future.set_result(task())
@@ -51,6 +56,9 @@ IN_TURN = Workers(_done_at_once, queue=1)  # with no threads
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """Yield workers for a `with` block: those of the cluster at `scheduler`, or else `jobs`
+    threads.
+    """
     with _limited_to(jobs):
         if scheduler is not None:
             with cluster(scheduler) as remote:
@@ -65,6 +73,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[W
 
 @contextmanager
 def threads(count: int) -> Iterator[Workers]:
+    """Yield workers for a `with` block that use so many threads. With one, tasks run in turn."""
     if count == 1:
         yield IN_TURN
         return
@@ -77,7 +86,11 @@ _jobs: int | None = None  # what --jobs allows, while some work is under way
 
 @contextmanager
 def _limited_to(jobs: int | None) -> Iterator[None]:
-    """Our own threads, and those of numpy's linear algebra (BLAS)."""
+    """Limit this module's threads to `jobs` within a `with` block, and each BLAS call to one
+    thread.
+
+    None sets no limit.
+    """
     global _jobs
     before = _jobs
     _jobs = jobs
@@ -89,6 +102,9 @@ def _limited_to(jobs: int | None) -> Iterator[None]:
 
 
 def cores() -> int:
+    """Return how many threads to use: what --jobs allows, or else the cores that this process may
+    use.
+    """
     if _jobs:
         return _jobs
     if hasattr(os, "sched_getaffinity"):  # a container may lend only some
@@ -97,7 +113,11 @@ def cores() -> int:
 
 
 def all_cores(size: int) -> AbstractContextManager[Any]:
-    """For work on one large matrix. Otherwise the scripts keep numpy to a thread for each block."""
+    """Return a context in which linear algebra uses every core, if a matrix of this size is worth
+    it.
+
+    Outside it, the scripts keep numpy to one thread for each block.
+    """
     return nullcontext() if size < WORTH_THREADS else _blas_threads(cores())
 
 
@@ -109,7 +129,11 @@ def _blas_threads(count: int) -> AbstractContextManager[Any]:
 
 @cache
 def _blas_libraries(with_scipy: bool) -> Any:
-    """Finding them is slow, and need only be done again once scipy has loaded its own."""
+    """Return the controller of the loaded BLAS libraries' threads.
+
+    Finding them is slow, so it is cached. The argument renews the cache once scipy has loaded its
+    own.
+    """
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -120,6 +144,7 @@ PATIENCE = 20  # seconds without a worker, or without an answer from the schedul
 
 @contextmanager
 def cluster(address: str) -> Iterator[Workers]:
+    """Yield workers for a `with` block that run on the Dask cluster at this address."""
     try:
         from distributed import Client
     except ImportError:
@@ -141,7 +166,7 @@ def cluster(address: str) -> Iterator[Workers]:
 
 @contextmanager
 def _talking() -> Iterator[None]:
-    """Dask has many ways to say that the scheduler has gone."""
+    """Turn any error within a `with` block into a LinregError that says the scheduler has gone."""
     try:
         yield
     except Exception as error:
@@ -150,7 +175,9 @@ def _talking() -> Iterator[None]:
 
 
 def _threads(client: Any) -> int:
-    """Waits a while, since a worker that died may be starting again."""
+    """Return the cluster's total number of threads, waiting a while for a worker if
+    there is none.
+    """
     for _ in range(2 * PATIENCE):
         with _talking():
             by_worker = client.sync(client.scheduler.ncores, callback_timeout=PATIENCE)
@@ -161,7 +188,9 @@ def _threads(client: Any) -> int:
 
 
 def _check_pythons(client: Any) -> None:
-    """Before any code is sent: another Python would crash on its bytecode."""
+    """Raise LinregError if a machine runs another version of Python, which could not run our
+    bytecode.
+    """
     with _talking():
         versions = client.get_versions()
     ours = "{}.{}".format(*sys.version_info)
@@ -173,8 +202,13 @@ def _check_pythons(client: Any) -> None:
 
 
 def _check_installs(client: Any) -> None:
+    """Raise LinregError unless every machine has the same source of linreg as this one."""
+
     def version() -> str:
-        """Nested, so that it is sent whole to machines that cannot import it."""
+        """Return a description of the installed linreg, with a checksum of its source.
+
+        It is nested, so that it is sent whole to machines that cannot import it.
+        """
         from importlib.util import find_spec
         from pathlib import Path
         from zlib import crc32
@@ -200,6 +234,7 @@ def _submit(client: Any, task: Any) -> Any:
 
 
 def _result(client: Any, future: Any) -> Any:
+    """Return a task's result from the cluster, checking every second that it still has workers."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker

@@ -4,4 +4,4 @@ Start at `fitting.py`. The rest of the package imports this folder only inside f
 --best is asked for or one of its files is opened, so the plain model works without it.
 """
 
-SAMPLE_ROWS = 25_000  # The terms and penalties are chosen on at most so many rows.
+SAMPLE_ROWS = 25_000  # The terms and penalties are chosen on a sample of at most this many rows.

@@ -72,7 +72,9 @@ def days_after(forecast: Forecast, steps: Ints) -> Floats:
 
 
 def _next_days(forecast: Forecast, count: int) -> Floats:
-    """Return the next dates, but for weekdays and hours that the history never had."""
+    """Return the next `count` dates in days, skipping weekdays and hours that the history never
+    had.
+    """
     if forecast.last + forecast.step * count >= END_DAY:
         raise LinregError("--ahead would pass the year 2998, which is the last that can be read")
     if not forecast.hours:

@@ -18,21 +18,22 @@ from linreg.workers import cores, threads
 
 MOST_ORIGINS = 17
 FEWEST_ORIGINS = 4
-CELLS_FOR_ORIGINS = 3_000_000  # A large panel gets as many origins as it fits into so many cells.
-CELLS_FOR_THREADS = 50_000  # in a panel. On fewer, threads only wait for each other.
-FEWEST_DATES = 3  # before an origin
+# A large panel gets only as many backtests as fit into this many cells.
+CELLS_FOR_ORIGINS = 3_000_000
+CELLS_FOR_THREADS = 50_000  # On a panel with fewer cells, threads would only wait for each other.
+FEWEST_DATES = 3  # A backtest is fitted on at least this many dates.
 TRIED_SHARE = 0.6  # The origins lie in this latest share of the history,
 TRIED_DAYS = 8 * YEAR  # and within so many days of its end,
 TRIED_STEPS = 24  # unless those days hold fewer steps than this.
 # These are tuned on the first tables in benchmarks/forecasts.py and panels.py, among others.
-WIDENING = 1.25  # of a single series' standard deviations
-POOLED_WIDENING = 1.12  # of those that are pooled over many series
+WIDENING = 1.25  # A single series' standard deviations are multiplied by this.
+POOLED_WIDENING = 1.12  # Those that are pooled over many series are multiplied by this.
 PRIOR_BACKTESTS = 4  # A series' noise says as much of its scale as so many backtests do.
 OWN_SHAPE = 0.7  # the weight of a series' own errors at a distance, beside the pooled shape
 
 
 class Backtest(NamedTuple):
-    """The series as they were carried forward from one origin."""
+    """The fit to all the series up to one earlier date, which is called its origin."""
 
     known: int  # how many dates it was fitted on
     outlook: Outlook
@@ -46,7 +47,10 @@ class Variances(NamedTuple):
 
 
 def backtests(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[Backtest]:
-    """Return a backtest from each origin, the earliest first. They fit about so many `cells`."""
+    """Return a fit from each of several earlier origins, the earliest first.
+
+    Their number is limited so that about `cells` values are fitted in all.
+    """
     places = origins(history, cells)
     tasks = (partial(outlook, history.take(slice(known))) for known in places)
     is_large = history.values.size > CELLS_FOR_THREADS
@@ -55,7 +59,7 @@ def backtests(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[Backtest
 
 
 def origins(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[int]:
-    """Return how many dates each backtest is fitted on.
+    """Return a rising list that says how many of the first dates each backtest is fitted on.
 
     The latest part of the history is cut into equal slots. Each slot's origin is the date whose
     weekday, month and so on the earlier origins have used least.
@@ -113,7 +117,7 @@ def error_variances(
     variances = squares[is_tried] / counts.clip(min=1)
     if series > 1:
         variances = _pooled(variances, counts, tried, noise)
-    independent_tests = furthest / middles  # backtests that overlap share their luck
+    independent_tests = furthest / middles  # Backtests that overlap in time are not independent.
     widening = POOLED_WIDENING if series > 1 else WIDENING
     variances *= widening**2 * (1 + 1 / independent_tests[:, None])
 
@@ -124,7 +128,9 @@ def error_variances(
 
 
 def _pooled(variances: Floats, counts: Floats, tried: Floats, noise: Floats) -> Floats:
-    """Return the (B, S) variances, drawn towards a scale for each series times one shape."""
+    """Return the (distances, S) variances, shrunk towards a scale for each series
+    times one shape.
+    """
     is_measured = counts > 0
     bands = is_measured.sum(axis=0).clip(min=1)
     scales = variances.sum(axis=0) / bands

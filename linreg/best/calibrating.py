@@ -1,4 +1,9 @@
-"""Make the solved estimates into means, and give them ranges, by their leave-one-out misses."""
+"""Calibrate a solved --best model on its held-out residuals, so that it gives means and ranges.
+
+A fit to ln(y) estimates a median. Adding half of each row's variance makes that the mean of a
+log-normal distribution, which is called smearing here. One offset to the intercept then makes the
+held-out estimates add up to the actual total, as Duan's smearing estimator does.
+"""
 
 from typing import NamedTuple
 
@@ -10,7 +15,7 @@ from linreg.best.choosing import Chosen
 from linreg.best.groups import held_out_by_group
 from linreg.best.model.answer import NORMAL, smearing_for
 from linreg.best.model.records import Misses
-from linreg.best.ranges import LeftOut, doubts_of, learn_noise, misses_of
+from linreg.best.ranges import LeftOut, learn_noise, misses_of, variance_multipliers
 from linreg.best.scales import TargetScale
 from linreg.best.shrinkage import design_of, left_out
 from linreg.best.solving import Solved
@@ -18,16 +23,21 @@ from linreg.model import student
 from linreg.model.design import FrameRows
 from linreg.model.trained import Draft
 
-LEFT_OUT_ROWS = 3_000  # enough to size the ranges on
-SMEARED = 0.95  # the quantile of the usual misses past which a row is smeared no further
+LEFT_OUT_ROWS = 3_000  # The ranges are sized on at most this many rows (tuned).
+SMEARING_CAP_QUANTILE = (
+    0.95  # Smearing is capped at this quantile of the rows' expected residuals (tuned).
+)
 ROUNDING_OF_A_LOG = 1e-13
 MOST_WIDENING = 5.0
-TAME = 0.98  # the quantile at which misses are capped, so that one wild row sets no widening
+# Errors are capped at this quantile, so that one outlier cannot set the widening (tuned).
+ERROR_CAP_QUANTILE = 0.98
 
 
 class Calibration(NamedTuple):
-    offset: float  # for the intercept
-    most_smearing: float
+    """What calibration adds to a solved model, on the scale that was fitted."""
+
+    offset: float  # what is added to the intercept
+    most_smearing: float  # the cap on what smearing adds to a row, or 0 if no log was fitted
     misses: Misses
 
 
@@ -39,11 +49,11 @@ def calibrate(
     copies: "pd.Series[int]",
     tried: "pd.Series[float] | None",
 ) -> Calibration:
-    """Return what makes the solved estimates into means, and the sizes of their ranges.
+    """Return the intercept's offset, the cap on smearing, and the record that sizes the ranges.
 
-    Both come from held-out estimates of the `sample`: by leave-one-out or, with --groups, from
-    fits without the row's group. The sample has distinct rows, and `copies` says how often the fit
-    met each. `tried` has any estimates from the trial, which widen the ranges.
+    All come from held-out estimates of the `sample`: by leave-one-out or, with --groups, from fits
+    without the row's group. The sample has distinct rows, and `copies` says how often the fit met
+    each. `tried` has any estimates from the trial, which widen the ranges.
     """
     target = draft.target
     groups = draft.group_only_column
@@ -62,7 +72,7 @@ def calibrate(
         [[held_out]] = held_out_by_group(draft, frame, X, y[None], [chosen.parts])
         fitted = held_out  # The full fit knows each row's group, and no user's estimate will.
     else:
-        # Leverage is dear, so only some rows get their own. The others get the mean of those.
+        # Leverage is costly, so only some rows get their own. The others get the mean of those.
         own_leverage = solved.solver.leverage(X.take(some)) * copies[frame.index[some]].to_numpy()
         leverage = np.full(len(y), own_leverage.mean())
         leverage[some] = own_leverage
@@ -70,8 +80,9 @@ def calibrate(
 
     counts = solved.gram.diagonal()
     # The errors of new groups already include what it costs that their categories are new.
-    doubted = [] if groups else parts
-    doubts = X.times(doubts_of(doubted, counts - 1)).clip(min=1)  # each without its own row
+    uncertain_parts = [] if groups else parts
+    # One is taken off the counts, because each row is held out.
+    doubts = X.times(variance_multipliers(uncertain_parts, counts - 1)).clip(min=1)
 
     def left_out_rows(offset: float) -> LeftOut:
         misses = y - (held_out + offset).clip(y.min(), y.max())
@@ -83,7 +94,9 @@ def calibrate(
 
     sizes = np.interp(fitted, noise.estimates, noise.sizes) * np.exp(X.times(noise.multipliers))
     sizes[some] = noise.left_out
-    most_smearing = smearing_for(np.quantile(noise.left_out, SMEARED)) if scale.is_log else 0.0
+    most_smearing = (
+        smearing_for(np.quantile(noise.left_out, SMEARING_CAP_QUANTILE)) if scale.is_log else 0.0
+    )
     smeared = held_out + smearing_for(sizes).clip(max=most_smearing)
     offset = scale.offset(smeared, actual)
 
@@ -94,13 +107,19 @@ def calibrate(
         widening *= _widening(y, own, scale.of(honest))
 
     noise = noise._replace(estimates=noise.estimates + offset)
-    misses = misses_of(left_out_rows(offset), noise, doubts_of(doubted, counts), widening)
+    misses = misses_of(
+        left_out_rows(offset), noise, variance_multipliers(uncertain_parts, counts), widening
+    )
     misses = _with_stops(misses, scale, solved.sums.lows[target])
     return Calibration(offset, float(most_smearing), misses)
 
 
 def _with_stops(misses: Misses, scale: TargetScale, lowest: float) -> Misses:
-    """A target that is never negative stops at 0. And exp must not round a stop out of range."""
+    """Return the record with its floor and ceiling settled.
+
+    If the `lowest` target is not negative, ranges stop at 0. On a log scale both limits move out
+    very slightly, so that rounding in exp cannot leave a point mass outside its range.
+    """
     slack = ROUNDING_OF_A_LOG if scale.is_log else 0.0
     floor = None if misses.floor is None else misses.floor - slack
     ceiling = None if misses.ceiling is None else misses.ceiling + slack
@@ -118,7 +137,7 @@ def _widening(y: Floats, own: Floats, tried: Floats) -> float:
     is_tried = np.isfinite(tried)
     honest = abs(y - tried)[is_tried]
     flattered = abs(y - own)[is_tried]
-    cap = np.quantile(np.append(flattered, honest), TAME)
+    cap = np.quantile(np.append(flattered, honest), ERROR_CAP_QUANTILE)
     ratio = np.linalg.norm(honest.clip(max=cap)) / (np.linalg.norm(flattered.clip(max=cap)) or 1)
     return float(np.clip(ratio, 1, MOST_WIDENING))
 

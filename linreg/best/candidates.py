@@ -1,4 +1,7 @@
-"""The terms that --best gives each column. Shrinkage, not selection, decides what each counts."""
+"""Give each column its own terms: a curve, seasons, categories or words.
+
+The target has no say here. Shrinkage later decides how much each term counts.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -19,36 +22,40 @@ from linreg.model.design import FrameRows
 from linreg.model.terms import check_count
 from linreg.model.terms.category import Category
 
-# Room for thetas: the time to solve grows with their cube.
+# All these constants are tuned. The first two are budgets of thetas, for all the numbers and for
+# all the text, since the time to solve grows with the cube of their count.
 NUMBER_ROOM = 800
 TEXT_ROOM = 1100
 MOST_KNOTS = 32
-FEW_KNOTS = 4  # with no more for each column, there is no room for the tails
+FEW_KNOTS = 4  # A curve with no more knots than this gets no extra ones in its tails.
 MOST_LEVELS = 300
 MOST_SERIES_NAMES = 1000
 MOST_WORDS = 400
-FEW_VALUES = 30  # up to which a column keeps every value, whatever the room
-LONGEST_LEVEL = 80  # characters
-MOST_IN_A_CELL = 16  # words
-COMMON_SHARE = 0.05  # of the rows, from which blanks, or new texts, are learnt as values
-FEWEST_NUMBERS = 5  # different ones, for text to get a curve
-WORDS_IN_A_NAME = 1.3  # on average: with fewer, a column's cells are single words
-FEWEST_NAMES = 9  # likewise, with fewer they are categories
-ROWS_IN_A_CATEGORY = 3  # on average
-FEW_LONE_VALUES = 5  # Any column of categories may have so many that only one row has,
-LONE_VALUES = 2  # or so many for each that repeats.
-# First guesses at λ. Those of a curve are for each of its gaps.
+FEW_VALUES = 30  # A column with up to this many values keeps them all, whatever the budget.
+LONGEST_LEVEL = 80  # A value with more characters than this gets no theta.
+MOST_IN_A_CELL = 16  # At most this many words of one cell count.
+COMMON_SHARE = 0.05  # Blanks, or unseen texts, are learnt if this share of the rows have them.
+FEWEST_NUMBERS = 5  # Text gets a curve only if it holds this many different numbers.
+WORDS_IN_A_NAME = 1.3  # Text gets thetas for words only if its cells average more words than this,
+FEWEST_NAMES = 9  # and if it has at least this many different values.
+ROWS_IN_A_CATEGORY = 3  # Text is categories only if its values average more rows than this.
+FEW_LONE_VALUES = 5  # A column of categories may have this many values that occur only once,
+LONE_VALUES = 2  # or this many for each value that repeats.
+# These are the starting λs. A curve's first two are multiplied by its number of gaps.
 STEPS = 0.5
 BENDS = 5.0
 BLANK = 3.0
 SEASON = 3.0
 FEW_LEVELS = 1.0
 MANY_LEVELS = 10.0
-FEWEST_ROUNDS = 1.5  # of a season that is tested before it gets a term
+FEWEST_ROUNDS = 1.5  # The dates must cover more cycles than this before a fine season is tested.
 
 
 class Vocabulary(NamedTuple):
-    """A text column's candidates, each with its count of rows, the commonest first."""
+    """The values and words of a text column that may get thetas.
+
+    Each maps to its count of rows, and the commonest come first.
+    """
 
     column: Column
     levels: dict[str, int]
@@ -56,9 +63,9 @@ class Vocabulary(NamedTuple):
 
 
 def candidates(frame: pd.DataFrame, columns: list[Column], names: Collection[str]) -> list[Shrunk]:
-    """Return each column's own terms. The target has no say in them.
+    """Return every column's own terms, each with its starting penalty.
 
-    `names` are the columns that name series, whose values are all categories.
+    `names` are the columns that name series, whose values are all taken as categories.
     """
     rows = FrameRows(frame)
     vocabularies = [
@@ -76,8 +83,11 @@ def candidates(frame: pd.DataFrame, columns: list[Column], names: Collection[str
 
 
 def smoothed(curve: Curve) -> Smoothed:
-    """With penalties on its steps, its bends and its blank. A straight line has no bends."""
-    # Each of these is a matrix, which takes the curve's thetas to what it is named for.
+    """Return the curve with penalties on its first differences, its changes of slope and its blank.
+
+    The second of those is 0 for a straight line.
+    """
+    # Each array below is a matrix. Multiplied by the thetas, it gives the quantity it is named for.
     heights, blank = np.vsplit(np.eye(len(curve.names())), [len(curve.knots)])
     gaps = np.diff(curve.knots)[:, None]
     steps = np.diff(heights, axis=0)
@@ -92,7 +102,11 @@ def smoothed(curve: Curve) -> Smoothed:
 
 
 def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
-    """A number's curve, and a date's seasons. Text has a curve if most cells hold a number."""
+    """Yield a column's penalised curve and, for a date, its hour, weekday and month where they
+    recur.
+
+    A text column gets a curve only if most of its cells hold a number.
+    """
     x = rows.mapped(column.name, first_number) if column.is_text else rows.number(column.name)
     filled = x[np.isfinite(x)]
     mostly_numbers = 2 * len(filled) > len(x)
@@ -109,7 +123,10 @@ def _numeric(rows: FrameRows, column: Column, knots: int) -> Iterator[Shrunk]:
 
 
 def repeats(season: Season, days: Floats) -> bool:
-    """Whether its parts are met again, so that it is more than a name for each date."""
+    """Return whether the dates cover enough cycles for the season's parts to recur.
+
+    Otherwise its thetas would only memorise single dates.
+    """
     period = PERIODS[season.period]
     if period.is_usual:
         return bool(np.ptp(days) >= int(period.cycle))  # a date in the second round
@@ -119,7 +136,11 @@ def repeats(season: Season, days: Floats) -> bool:
 
 
 def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
-    """Those that the dates go round and fall in different parts of, with each date's part."""
+    """Return the seasons that these dates can show, each with the part of its cycle that each date
+    is in.
+
+    The dates must span a whole cycle, be close enough together, and fall in more than one part.
+    """
     distinct = np.unique(days)
     if len(distinct) < 2:
         return {}
@@ -136,6 +157,7 @@ def seasons_of(name: str, days: Floats) -> dict[Season, Ints]:
 
 
 def _vocabulary(frame: pd.DataFrame, column: Column, names_series: bool) -> Vocabulary:
+    """Return the values and the words of a text column that are common enough to get thetas."""
     cells = frame[column.name].value_counts()
     cells = cells[cells > 0]  # without the categories that no row here has
     values = Counter(dict(zip(cells.index.tolist(), cells.tolist(), strict=True)))
@@ -165,14 +187,22 @@ def _vocabulary(frame: pd.DataFrame, column: Column, names_series: bool) -> Voca
 
 
 def _commonest(counts: Counter[str], most: int, fewest: int, rows: int) -> dict[str, int]:
-    """Ties go by the alphabet, so that the order of the blocks has no say."""
+    """Return up to `most` texts with their counts, the commonest first, each with at least `fewest`
+    rows.
+
+    A text that is the only one, and is in all the `rows`, is left out. Ties are broken
+    alphabetically, so that the order of the blocks has no effect.
+    """
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
     varies = len(counts) > 1
     return {text: n for text, n in ranked if n >= fewest and (n < rows or varies)}
 
 
 def _levels_and_words(frame: pd.DataFrame, vocabularies: list[Vocabulary]) -> Iterator[Shrunk]:
-    """The commonest of all the text columns' values and words."""
+    """Yield each text column's penalised terms of categories and of words.
+
+    The columns share one budget of thetas, which goes to the commonest values and words.
+    """
     counts = []
     for _, levels, words in vocabularies:
         counts += [*levels.values(), *words.values()]

@@ -1,4 +1,8 @@
-"""Choose a model on rows in memory: its scale, its terms and their λs."""
+"""Choose a --best model on rows in memory: the target's scale, the terms and their λs.
+
+Each column first gets its own terms. Further terms are then added in stages, where they explain the
+residuals, and the λs are learnt again after each stage.
+"""
 
 import math
 from typing import NamedTuple
@@ -27,21 +31,23 @@ from linreg.model.terms import Term
 from linreg.model.terms.product import Product
 from linreg.model.trained import Draft
 
-SCALE_ROWS = 2000  # enough to compare the scales on
-CHEAP_THETAS = 300  # up to which a round costs so little that three are taken for one
-SLIGHT = 0.05  # of the noise: a column with less has no clear effect
-ROUNDING = 1e-9  # of the target's spread: a smaller miss is none
+SCALE_ROWS = 2000  # The scales are compared on about this many rows.
+CHEAP_THETAS = 300  # With fewer thetas, a round costs so little that three times as many are run.
+SLIGHT = 0.05  # An effect under this share of the residual standard deviation is not clear (tuned).
+ROUNDING = 1e-9  # A residual under this share of the target's spread is only rounding.
 
 
 class Chosen(NamedTuple):
+    """The scale, terms and penalties that were chosen, with their fit to the sample."""
+
     parts: list[Shrunk]
     scale: TargetScale
     theta: Floats
-    noise_sd: float  # of the residuals
-    rows: "pd.Index[int]"  # the positions of those that it was fitted on
-    gram: Floats  # their XᵀX
-    suspects: list[int]  # the positions of rows that looked like slips, and had no say
-    shares: dict[str, float]  # of the effect, by column
+    noise_sd: float  # the residual standard deviation
+    rows: "pd.Index[int]"  # the index of the rows that it was fitted on
+    gram: Floats  # XᵀX over those rows
+    suspects: list[int]  # the index of the suspected outliers, which were not fitted
+    shares: dict[str, float]  # each column's share of the total effect
 
     @property
     def terms(self) -> list[Term]:
@@ -49,7 +55,7 @@ class Chosen(NamedTuple):
 
 
 class Fit:
-    """A fit in progress. Each round solves, and then learns better λs."""
+    """A penalised fit in progress. Each round solves for the thetas, and then updates the λs."""
 
     def __init__(self, rows: FrameRows, parts: list[Shrunk], y: Floats, rounds: int) -> None:
         self.rows = rows
@@ -59,6 +65,10 @@ class Fit:
         self.run(y, rounds)
 
     def run(self, y: Floats, rounds: int) -> None:
+        """Fit the target `y` for some more rounds, starting from the current λs.
+
+        It updates this object.
+        """
         self.y = y
         if len(self.gram) < CHEAP_THETAS:
             rounds *= 3
@@ -74,7 +84,11 @@ class Fit:
 def choose(
     draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
 ) -> Chosen:
-    """Nothing is learnt of the target but from `frame`."""
+    """Return the best of the `scales`, with the terms and λs to use, starting from the
+    `candidates`.
+
+    Nothing is learnt about the target except from the rows of `frame`.
+    """
     if len(frame) < 3 or frame[draft.target].nunique() < 2 or not candidates:
         raise LinregError(f"nothing to learn {draft.target} from: it or its features never vary")
     scale = scales[0]
@@ -94,13 +108,14 @@ def choose(
     if suspects:
         fit = add_seasons(fit_afresh(FrameRows(frame.drop(suspects)), candidates))
 
-    # So would a shop's level, as long as its number is taken for an amount.
+    # Large differences between shops would distort the choices too, while a shop's number is
+    # treated as an amount.
     codable = [column for column in draft.features if _may_be_a_code(column, draft, frame)]
     codes = weighty_codes(fit.rows, codable, fit.residuals, fit.parts)
     if codes:
         fit = fit_afresh(fit.rows, fit.parts + codes)
 
-    # And a product's own season would hide its own response to a price.
+    # Until a product has its own season, its own response to a price is hidden.
     seasons = own_seasons(fit.rows, fit.residuals, fit.parts)
     if seasons:
         fit = fit_afresh(fit.rows, fit.parts + seasons)
@@ -133,7 +148,11 @@ def choose(
 
 
 def _may_be_a_code(column: Column, draft: Draft, frame: pd.DataFrame) -> bool:
-    """Return False if, with --groups, few groups share a value, so that codes would name them."""
+    """Return whether a numeric column may get a theta for each of its values.
+
+    With --groups it may not if few groups share each value, since those thetas would memorise the
+    groups.
+    """
     groups = draft.group_only_column
     if not groups:
         return True
@@ -142,7 +161,10 @@ def _may_be_a_code(column: Column, draft: Draft, frame: pd.DataFrame) -> bool:
 
 
 def _suspects(fit: Fit, scale: TargetScale) -> list[int]:
-    """The positions of the rows that look like slips, unless the others would all be equal."""
+    """Return the index labels of the rows that look like mistyped outliers.
+
+    The list is empty if all the other targets would be equal.
+    """
     y = fit.y
     furthest = np.argsort(-abs(fit.residuals), kind="stable")[:WATCHED_ROWS]
     X = fit.X.take(furthest)
@@ -154,7 +176,10 @@ def _suspects(fit: Fit, scale: TargetScale) -> list[int]:
 
 
 def _best_scale(fit: Fit, actual: Floats, scales: list[TargetScale]) -> TargetScale:
-    """By each one's leave-one-out estimates. One factorisation serves them all."""
+    """Return the scale whose leave-one-out estimates have the least error.
+
+    The λs are those of `fit`, so that one factorisation serves every scale.
+    """
     if len(scales) == 1:
         return scales[0]
     some = slice(None, None, 1 + len(actual) // SCALE_ROWS)
@@ -171,7 +196,11 @@ def _best_scale(fit: Fit, actual: Floats, scales: list[TargetScale]) -> TargetSc
 def _effects(
     X: Design, parts: list[Shrunk], theta: Floats
 ) -> tuple[dict[str, float], list[Effect]]:
-    """Return the standard deviation of each column's own effect, and the effects, largest first."""
+    """Return a dict of the standard deviation of each column's main effect, and a list of those
+    effects.
+
+    Both have the largest first. Each effect in the list is scaled to a z-score.
+    """
     by_column: dict[str, list[tuple[Term, slice]]] = {}
     for part, at in zip(parts, places_of(parts), strict=True):
         if not isinstance(part.term, Product | Interactions):
@@ -194,9 +223,11 @@ def _effects(
 
 
 def shares_of(X: Design, parts: list[Shrunk], theta: Floats, noise_sd: float) -> dict[str, float]:
-    """Return each column's share of the clear effects, measured by their standard deviations.
+    """Return each column's share of the total effect, by name. The shares add up to 1.
 
-    A category's own seasons count too: it and the date each get half of such a term's variance.
+    An effect is measured by its standard deviation, and one that is slight beside the noise is left
+    out. A category's own seasons count too: it and the date each get half of such a term's
+    variance.
     """
     sizes, _ = _effects(X, parts, theta)
     sizes = {name: size for name, size in sizes.items() if size > SLIGHT * noise_sd}

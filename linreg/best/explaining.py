@@ -1,4 +1,8 @@
-"""What each column does in a --best model, in a form that can be said or drawn."""
+"""Describe each column's effect in a --best model, in a form that can be printed or drawn.
+
+Most effects are partial dependence: the mean estimate of some real rows, as one column is set to
+each of several values in turn.
+"""
 
 from typing import Any, NamedTuple
 
@@ -17,16 +21,20 @@ from linreg.extract import join_frames, take_rows
 from linreg.model.predict import predictor
 from linreg.model.terms import Term
 
-AVERAGED_ROWS = 25
-QUANTILES = np.linspace(0.01, 0.99, 41)  # at which a number is tried
+AVERAGED_ROWS = 25  # Partial dependence is averaged over about this many rows.
+QUANTILES = np.linspace(0.01, 0.99, 41)  # A numeric column is tried at these quantiles.
 SHOWN_TEXTS = 30
-CLEAR_SEASON = 0.4  # times the usual miss: the least standard deviation worth showing
+# A season is shown if its thetas' standard deviation is over this share of the typical absolute
+# residual.
+CLEAR_SEASON = 0.4
 SMALL_WORDS = "and are but for from has its not per the very was with"
 
 
 class Profile(NamedTuple):
+    """How the estimate changes over the values of one column."""
+
     places: list[float] | list[str]  # numbers from low to high, or texts by rising effect
-    changes: Floats  # from the usual estimate: in the target's units or, for a log, in logs
+    changes: Floats  # from the usual estimate, in the target's units or, for a log target, in logs
     of_words: bool = False
 
 
@@ -35,22 +43,23 @@ class Probe(NamedTuple):
 
     column: Column
     places: list[Any]
-    counts: list[int]  # how common each is
+    counts: list[int]  # how common each of those values is
 
 
 def usual_miss(model: BestModel) -> float:
-    """Of an average row, on the scale that was fitted."""
+    """Return an average row's expected absolute residual, on the scale that was fitted."""
     misses = model.best.misses
     noise = np.dot(misses.noise, [1, *model.best.means]) if misses.noise else 0
     return float(np.median(misses.sizes) * np.exp(noise))
 
 
 def importances(model: BestModel, term: Term) -> Floats:
-    """How much each of a term's thetas moves the estimates, as a mean square."""
+    """Return about the mean square of what each of a term's thetas adds to the estimates."""
     return abs(_shares(model, term)) * _thetas(model, term) ** 2
 
 
 def profiles(model: BestModel, sample: pd.DataFrame, columns: list[Column]) -> list[Profile]:
+    """Return a profile of each column's effect on the estimate, in the order of `columns`."""
     found = {column.name: _from_thetas(model, column) for column in columns}
     probes = [_probe(sample, column) for column in columns if not found[column.name]]
     for probe, means in zip(probes, _partial_dependence(model, sample, probes), strict=True):
@@ -61,7 +70,7 @@ def profiles(model: BestModel, sample: pd.DataFrame, columns: list[Column]) -> l
 
 
 def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
-    """By period, those of a date's seasons that are clear of the noise."""
+    """Return a profile of each of a date's seasons that is clear of the noise, by period."""
     profiles = {}
     for term in model.terms:
         is_own = isinstance(term, Season) and term.column == column.name
@@ -74,7 +83,10 @@ def season_profiles(model: BestModel, column: Column) -> dict[str, Profile]:
 
 
 def _from_thetas(model: BestModel, column: Column) -> Profile | None:
-    """Return a date's trend, or the words or numbers in a column of names; or else None."""
+    """Return a column's profile as read straight from the thetas, or None if it must be probed.
+
+    That is possible for a date's trend, and for the words or the number in a column of free text.
+    """
     own = [term for term in model.terms if term.columns() == [column.name]]
     if not own:
         return None
@@ -95,7 +107,10 @@ def _from_thetas(model: BestModel, column: Column) -> Profile | None:
 
 
 def _probe(sample: pd.DataFrame, column: Column) -> Probe:
-    """Return the values to try a column at. They are printed, so none is one row's own cell."""
+    """Return the values at which to try a column, with how common each is.
+
+    They are printed, so none is a cell that only one row has.
+    """
     cells = sample[column.name]
     if column.is_numeric:
         quantiles = cells.quantile(QUANTILES, interpolation="nearest")
@@ -110,7 +125,10 @@ def _probe(sample: pd.DataFrame, column: Column) -> Probe:
 def _partial_dependence(
     model: BestModel, sample: pd.DataFrame, probes: list[Probe]
 ) -> list[Floats]:
-    """Set a column to each of its places in turn, in some real rows, and average the estimates."""
+    """Return, for each probe, the mean estimate of some real rows at each of the probe's values.
+
+    For a model of the target's log, the means are of logs.
+    """
     if not probes:
         return []
     rows = take_rows(sample, np.arange(len(sample)) % (1 + len(sample) // AVERAGED_ROWS) == 0)
@@ -133,6 +151,7 @@ def _partial_dependence(
 
 
 def _of_words(model: BestModel, term: Words) -> Profile:
+    """Return a profile of the most important meaningful words, in order of rising effect."""
     changes = _changes(model, term)
     strongest = [i for i in np.argsort(-importances(model, term)) if _is_telling(term.words[i])]
     rising = sorted(strongest[:SHOWN_TEXTS], key=changes.__getitem__)
@@ -140,7 +159,7 @@ def _of_words(model: BestModel, term: Words) -> Profile:
 
 
 def _is_telling(word: str) -> bool:
-    """Whether it means something to a reader on its own, as "000" and "at" do not."""
+    """Return whether a word means something to a reader on its own, as "000" and "at" do not."""
     is_model_name = any(map(str.isdigit, word)) and any(map(str.isalpha, word))  # like X5
     is_real = sum(map(str.isalpha, word)) > 2 or not word.isascii()
     return is_model_name or (is_real and word not in SMALL_WORDS.split())
@@ -151,13 +170,20 @@ def _thetas(model: BestModel, term: Term) -> Floats:
 
 
 def _shares(model: BestModel, term: Term) -> Floats:
-    """The mean of each of a term's columns: for a category, its share of the rows."""
+    """Return the training mean of each of a term's columns.
+
+    For a category it is its share of the rows.
+    """
     means = dict(zip(model.thetas, model.best.means, strict=True))
     return np.array([means[name] for name in term.names()])
 
 
 def _changes(model: BestModel, term: Term) -> Floats:
-    """A term's thetas, in the units of a Profile."""
+    """Return a term's thetas as changes in the estimate.
+
+    They are converted to the target's units if a shifted log was fitted, and are otherwise
+    unchanged.
+    """
     thetas = _thetas(model, term)
     shift = model.best.shift
     return (model.schema.target_mean + shift) * np.expm1(thetas) if shift else thetas

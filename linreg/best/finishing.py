@@ -17,7 +17,7 @@ from linreg.best.model.records import Best
 from linreg.best.model.trained import BestModel
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import NormalSums, Solved, solve_on_every_row
-from linreg.best.stand_ins import stand_in_sums
+from linreg.best.stand_ins import imputation_sums
 from linreg.best.terms.curve import Curve
 from linreg.cells.column import Column
 from linreg.model.blocks import Blocks
@@ -28,13 +28,16 @@ from linreg.model.terms.category import Category
 from linreg.model.timeline import Timeline
 from linreg.model.trained import Draft, Equation
 
-COMMON_ROWS = 5  # at least, for blanks or new texts to be learnt
-ROOM_BEYOND = 0.5  # of the target's range, by which an estimate may pass either end of it
-CLEAR_RISE = 2.0  # times the noise
-STRAIGHT = 0.99  # the R² of a line through a curve's knots
+# These four are tuned. A blank, or unseen text, needs at least this many rows to be learnt.
+COMMON_ROWS = 5
+ROOM_BEYOND = 0.5  # An estimate may pass either end of the target's range by this share of it.
+CLEAR_RISE = 2.0  # A curve is extrapolated only if it rises by this many residual deviations,
+STRAIGHT = 0.99  # and if a straight line through its knots has this R².
 
 
 class Finished(NamedTuple):
+    """A complete model without forecasts, and the outliers that were left out of it."""
+
     model: BestModel  # It has no forecasts yet.
     slips: list[int]  # the positions of the rows that were left out as mistyped
 
@@ -47,10 +50,10 @@ def finish(
     timelines: list[Timeline],
     tried: "pd.Series[float] | None" = None,
 ) -> Finished:
-    """Return the model that has the chosen terms, solved on every row of `blocks`.
+    """Return the model with the chosen terms, solved on every row of `blocks`, and its outliers.
 
     Its ranges are sized on the `sample`. If the trial's estimates of those rows are given as
-    `tried`, the ranges are widened to match them.
+    `tried`, the ranges are widened to match their errors.
     """
     groups = draft.group_only_column
     solved = solve_on_every_row(draft.target, chosen, blocks, has_groups=bool(groups))
@@ -59,7 +62,7 @@ def finish(
     calibration = calibrate(draft, chosen, solved, rows, copies, tried)
     model = _model(draft, chosen, solved, calibration, timelines)
     model = _with_learnt_gaps(model, rows, draft.features)
-    sums = stand_in_sums(model, chosen.parts, solved.gram)
+    sums = imputation_sums(model, chosen.parts, solved.gram)
     return Finished(model.replace(sums=sums), solved.slips)
 
 
@@ -70,10 +73,12 @@ def _model(
     calibration: Calibration,
     timelines: list[Timeline],
 ) -> BestModel:
+    """Return the model that is assembled from the solution and its calibration."""
     scale = chosen.scale
     sums = solved.sums
     low, high = scale.of(sums.ends(draft.target)).tolist()
-    room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)  # a log would multiply any excess
+    # On a log there is no room beyond the range, because exp would multiply any excess.
+    room = 0.0 if scale.is_log else ROOM_BEYOND * (high - low)
     low -= room
     if calibration.misses.floor is not None:
         low = max(low, calibration.misses.floor)
@@ -104,7 +109,10 @@ def _model(
 
 
 def _drifts(chosen: Chosen, theta: Floats) -> Iterator[tuple[str, float]]:
-    """The slopes that go on past a column's range: those of clear straight lines."""
+    """Yield (column, slope) for each curve that is a clear straight line.
+
+    Estimates follow these slopes beyond the column's training range.
+    """
     for part, at in zip(chosen.parts, places_of(chosen.parts), strict=True):
         curve = part.term
         if not isinstance(curve, Curve) or curve.of_text:
@@ -140,7 +148,10 @@ def _features(
 
 
 def _with_learnt_gaps(model: BestModel, rows: FrameRows, as_read: list[Column]) -> BestModel:
-    """Blanks and new texts count as unknown, unless they were common enough to be learnt."""
+    """Return the model with the lists of columns in which blanks, or unseen texts, were common.
+
+    In those columns such a cell has a learnt meaning. In the others it counts as unknown.
+    """
 
     def is_common(flags: np.ndarray) -> bool:
         return bool(np.count_nonzero(flags) >= max(COMMON_ROWS, COMMON_SHARE * len(rows.frame)))

@@ -23,11 +23,13 @@ FEWEST_GROUPS = 3
 
 
 class Fitted(NamedTuple):
+    """A --best model, with what the training report needs to know of how it was fitted."""
+
     model: BestModel
     scale: TargetScale
     trial: Trial
     slips: list[int]  # the positions of the rows that were left out
-    forward: list[Forward]  # for each forecast that had history enough
+    forward: list[Forward]  # the backtests' error, for each forecast that had enough history
 
 
 def fit_best(
@@ -36,7 +38,10 @@ def fit_best(
     blocks: Blocks,
     timelines: list[Timeline],
 ) -> Fitted:
-    """Return the whole model, with its forecasts. `blocks` has every row of the table."""
+    """Return the fitted --best model, with its forecasts, its trial and the outliers it left out.
+
+    Terms are chosen on the `sample`. `blocks` runs a function on every block of the whole table.
+    """
     scales = scales_for(draft, sample)
     if is_only_series(draft, timelines):
         scales = best_scale(timelines[0], draft.target, scales, sample, blocks)
@@ -56,7 +61,7 @@ def fit_best(
 
 
 def is_only_series(draft: Draft, timelines: list[Timeline]) -> bool:
-    """Return whether every feature says only which series a row is in, or when."""
+    """Return whether the table is dated, and its features only name a row's series or time."""
     return bool(timelines) and {column.name for column in draft.features} <= timelines[0].columns
 
 
@@ -67,19 +72,21 @@ def fit_history(
     timelines: list[Timeline],
     scales: list[TargetScale],
 ) -> Fitted:
-    """Return the model with no forecasts, on the best of these scales."""
+    """Return the fitted model without any forecasts, on whichever of the `scales` fits best."""
     groups = draft.group_only_column
     if groups and sample[groups].nunique() < FEWEST_GROUPS:
         raise LinregError(
             f"--best --groups needs at least {FEWEST_GROUPS} different values of {groups}"
         )
-    distinct = sample[copies_of(sample) > 0]  # A copy would vouch for a twin that is held out.
+    # Duplicates are dropped, or a held-out row could be estimated from its own copy.
+    distinct = sample[copies_of(sample) > 0]
     names = [name for timeline in timelines for name in timeline.names]
     parts = candidates(distinct, draft.features, names)
 
     trial = Trial(draft, distinct, parts, scales)
     tried = None
-    if trial.has_plenty:  # Its choice is as good as one on all the rows, and saves making another.
+    # The trial's choice is about as good as one on all the rows, and saves making another.
+    if trial.has_plenty:
         chosen = trial.first_choice
     else:
         chosen = choose_for(draft, distinct, parts, scales)
@@ -90,4 +97,5 @@ def fit_history(
 
 
 def _is_no_slip(frame: pd.DataFrame, slips: list[int]) -> Mask:
+    """Return a flag for each row: whether its index is absent from the list of outliers."""
     return ~frame.index.isin(slips)

@@ -29,14 +29,17 @@ from linreg.model.summary import LARGEST
 from linreg.model.terms import owners_of
 from linreg.model.timeline import Timeline
 
-MOST_DOUBT_OF_A_LOG = 2.0  # A 95% range then runs from a fiftieth of the estimate to 50 times it.
-TREND_DOUBT = 1 / 3  # tuned: a trend may change by this share of itself, though it never has
-CLOCK_STEPS = 2  # A column stands in for the date if it gives it to about so many steps.
-DIGITS = 4  # significant ones, that the thetas file keeps of seasons and standard deviations
-MOST_POINTS = 200  # in one series' history, for plots
+# This caps the standard deviation of a log's forecast. A 95% range then runs from a fiftieth of the
+# estimate to 50 times it.
+MOST_SD_OF_A_LOG = 2.0
+# The standard deviation of a future change in slope is this share of the slope (tuned).
+SLOPE_SD_SHARE = 1 / 3
+CLOCK_STEPS = 2  # A column can supply a missing date if it gives it to within this many steps.
+DIGITS = 4  # The thetas file keeps this many digits of seasons and standard deviations.
+MOST_POINTS = 200  # the most points in one series' history, which is kept for plots
 FEWEST_POINTS = 12
-POINTS_IN_A_FILE = 20_000  # shared among its series
-ROWS_IN_A_POINT = 3  # at least, because the thetas file holds sums and never rows
+POINTS_IN_A_FILE = 20_000  # All the series together keep about this many points.
+ROWS_IN_A_POINT = 3  # A point averages at least this many rows, so that the file holds no row.
 DAYS_TO_SEE_A_WEEK = 13  # A weekday or an hour that so long a history lacks is taken as closed.
 
 
@@ -49,7 +52,11 @@ class Quantities(NamedTuple):
     needs_residuals: bool
 
     def of(self, frame: pd.DataFrame) -> list[Floats]:
-        """Return the target, what each forecast is to carry, and the residuals if needed."""
+        """Return a list of arrays, each with a value for every row.
+
+        The first is the target. Then, for each forecast, comes the transformed target less the
+        other columns' effects. The residuals come last, if they are needed.
+        """
         actual = frame[self.model.target].to_numpy()
         y = self.scale.of(actual)
         quantities = [actual, *(y - self.others(frame, kept) for kept in self.kept)]
@@ -58,7 +65,9 @@ class Quantities(NamedTuple):
         return quantities
 
     def others(self, frame: pd.DataFrame, kept: Floats) -> Floats:
-        """Return the total of the kept terms, held within the bounds that an estimate has."""
+        """Return what the terms with `kept` multipliers add to each row, clipped as
+        an estimate is.
+        """
         return _total(self.model, frame, kept).clip(self.model.best.low, self.model.best.high)
 
 
@@ -70,11 +79,13 @@ def with_forecast(
     blocks: Blocks,
     columns: list[Column],
 ) -> tuple[BestModel, list[Forward]]:
-    """Return the model with a forecast for this timeline, and the misses of its backtests.
+    """Return the model with a forecast for this timeline added, and a list of its backtests'
+    errors.
 
-    Where rows are identified and there are other columns, the model gets the second forecast too,
-    and its miss comes second. There are no misses if the history is too short to backtest.
-    `columns` are the features as they were read, with every spelling of a label.
+    If the date and series identify each row, and there are other columns, the model also gets a
+    forecast for when those columns are unknown. Its error comes second. The list is empty if the
+    history is too short to backtest. `columns` are the features as they were read, with every
+    spelling of a label.
     """
     sample = sample[sample[timeline.date].notna()]
     y = scale.of(sample[model.target].to_numpy())
@@ -115,7 +126,7 @@ def with_forecast(
 
 
 def _total(model: BestModel, frame: pd.DataFrame, multipliers: Floats) -> Floats:
-    """Return the first multiplier, plus each of the others times its term."""
+    """Return, for each row, the first multiplier plus each of the others times its term."""
     thetas = multipliers[1:]
     names = list(compress(model.thetas, thetas))
     if not names:
@@ -131,7 +142,7 @@ def _forecast(
     sample: pd.DataFrame,
     columns: list[Column],
 ) -> Forecast:
-    """Return the forecast as the thetas file keeps it, but for the terms that it replaces."""
+    """Return the forecast as the thetas file keeps it. The caller fills in its `replaced` terms."""
     timeline = panel.timeline
     history = carried.history
     fitted = carried.outlook
@@ -143,7 +154,7 @@ def _forecast(
     thetas = [_rounded(sizes * own).T for own in seasons.values()]
 
     distances = variances.distances
-    doubts = np.sqrt(variances.values + np.outer(TREND_DOUBT * distances, fitted.slope) ** 2)
+    doubts = np.sqrt(variances.values + np.outer(SLOPE_SD_SHARE * distances, fitted.slope) ** 2)
     # Past what was measured, anything that the series has done may happen again, and more.
     growth = (doubts[-1] + _standard_deviations(history)) / (distances[-1] or np.ptp(history.days))
     doubts = _rounded(sizes * doubts).T
@@ -173,7 +184,7 @@ def _forecast(
         step,
         replaced=[],
         distances=distances.tolist(),
-        most_doubt=MOST_DOUBT_OF_A_LOG if model.on_a_log else LARGEST,
+        most_doubt=MOST_SD_OF_A_LOG if model.on_a_log else LARGEST,
         periods=list(seasons),
         series=_without_stray_blanks(series, model, timeline.names),
         names=list(timeline.names),
@@ -197,7 +208,10 @@ def _line(clock: "pd.Series[float]", days: "pd.Series[float]", step: float) -> l
 def _without_stray_blanks(
     series: list[Series], model: BestModel, names: Sequence[str]
 ) -> list[Series]:
-    """Return all but the series with a blank name, unless the model has learnt what that means."""
+    """Return the series without those that have a blank name, unless blanks were learnt there.
+
+    If that would leave none, they are all returned.
+    """
 
     def is_named(own: Series) -> bool:
         cells = zip(names, own.labels, strict=False)
@@ -225,7 +239,9 @@ def _standard_deviations(history: History) -> Floats:
 
 
 def _histories(panel: Panel) -> list[list[list[float]]]:
-    """Return, for each series, the mean dates and the mean targets of a few stretches."""
+    """Return two lists for each series, for plots: the mean date and the mean target of each
+    stretch.
+    """
     dates, series = panel.counts.shape
     points = np.clip(POINTS_IN_A_FILE // series, FEWEST_POINTS, MOST_POINTS)
     width = max(ROWS_IN_A_POINT, math.ceil(dates / points))  # the dates in a stretch

@@ -1,6 +1,6 @@
-"""Judge forecasts forwards: fit on earlier dates, and score the later ones in the target's units.
+"""Score forecasts as they will be used: fit on earlier dates, and compare on the later ones.
 
-That gives the miss that training reports, and it chooses the scale of a table of series.
+That gives the error that training reports, and it chooses the scale of a table of series.
 """
 
 from functools import partial
@@ -22,9 +22,9 @@ from linreg.model.timeline import Timeline
 REPORTED_SHARE = 0.2  # The reported miss reaches this share of the history ahead, up to a year.
 PRIOR_DATES = 4  # A series' noise starts from the typical one, as if measured on so many dates.
 SLIGHT_SEASON = 0.02  # tuned: a season with less than this share of the noise's variance is dropped
-MOST_LIFT = 1.0  # that turns the median of a log into its mean
+MOST_LIFT = 1.0  # the cap on what is added to a log to turn its median into its mean
 CELLS_TO_CHOOSE_ON = 60_000  # The scale of a larger panel is chosen on a sample of its series.
-CELLS_IN_TRIALS = 600_000  # that the backtests of one scale may fit, all told
+CELLS_IN_TRIALS = 600_000  # The backtests of one scale fit about this many cells in all.
 
 
 class Forward(NamedTuple):
@@ -34,10 +34,10 @@ class Forward(NamedTuple):
     """
 
     column: str
-    days: float  # ahead, at most
+    days: float  # the furthest that was forecast, in days ahead
     miss: float
-    repeating: float  # the miss of repeating each series' last season, on the same rows
-    in_sample: float  # and that of the model which was fitted to them
+    repeating: float  # the error of repeating each series' last season, on the same rows
+    in_sample: float  # the error of the model that was fitted to those rows
 
 
 class Rescaled(NamedTuple):
@@ -50,14 +50,15 @@ class Rescaled(NamedTuple):
     noise: Floats  # (S,): the variance around each series' moving average
 
     def lifted(self, tests: list[Backtest]) -> list[Backtest]:
-        """Return the backtests with the lift in their levels too."""
+        """Return the backtests with the log-to-mean correction added to their levels too."""
         return [test._replace(outlook=_lifted(test.outlook, self.lift)) for test in tests]
 
 
 def rescaled(panel: Panel, values: Floats, scale: TargetScale, lift: float | None) -> Rescaled:
-    """Return the series with these (T, S) values, carried forward.
+    """Return the series that have these (T, S) values, divided by their sizes and fitted.
 
-    With no `lift` given, each series on a log gets its own, by Duan's smearing.
+    `lift` is added to their levels. If it is None, each series on a log gets its own, by Duan's
+    smearing.
     """
     series = len(panel.labels)
     sizes = _sizes(panel) if series > 1 and not scale.is_log else np.ones(series)
@@ -88,7 +89,8 @@ def rescaled(panel: Panel, values: Floats, scale: TargetScale, lift: float | Non
 def _without_slight_seasons(
     history: History, fitted: Outlook, noise: Floats
 ) -> tuple[History, Outlook]:
-    """Return both without the seasons that hardly matter, which saves time and file space.
+    """Return the history and the fit without seasons that hardly matter, to save time and file
+    space.
 
     A series loses its own slight seasons. The backtests try no period that is slight on average.
     """
@@ -125,10 +127,10 @@ def forward_miss(
     others: Floats,
     in_sample: Floats,
 ) -> Forward | None:
-    """Return the backtests' miss on these rows, or None if none of them could be forecast.
+    """Return the backtests' mean absolute error on these rows, beside those of two baselines.
 
-    `others` is what the other columns add to each row, and `in_sample` is the whole model's
-    estimate of it. Both are on the scale that was fitted.
+    It is None if no row could be forecast. `others` is what the other columns add to each row, and
+    `in_sample` is the whole model's estimate of it. Both are on the scale that was fitted.
     """
     if not tests:
         return None
@@ -164,7 +166,9 @@ def forward_miss(
 def best_scale(
     timeline: Timeline, target: str, scales: list[TargetScale], sample: pd.DataFrame, blocks: Blocks
 ) -> list[TargetScale]:
-    """Return the one scale whose backtests miss least, or all of them if none can be tried."""
+    """Return a list of the one scale with the best backtests, or all the scales if none
+    can be run.
+    """
     if len(scales) == 1:
         return scales
     measure = partial(_on_each_scale, target=target, scales=scales)
@@ -186,6 +190,7 @@ def best_scale(
 
 
 def _on_each_scale(frame: pd.DataFrame, target: str, scales: list[TargetScale]) -> list[Floats]:
+    """Return the target in its own units, and then on each of the scales."""
     actual = frame[target].to_numpy()
     return [actual, *(scale.of(actual) for scale in scales)]
 

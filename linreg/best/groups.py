@@ -27,9 +27,11 @@ from linreg.model.terms.category import Category
 from linreg.model.trained import Draft
 
 FOLDS = 5
-MULTIPLIERS = [1, 10, 100, 1e3, 1e4, 1e6]
-LEAST_START = 0.1  # of its first guess. A λ that has memorised groups is too small to multiply.
-STEPS, BENDS = 0, 1  # the places of a curve's penalties
+MULTIPLIERS = [1, 10, 100, 1e3, 1e4, 1e6]  # the factors that are tried on the penalties
+# A λ that has memorised the groups is too small to multiply, so it is first raised to about this
+# share of its starting value (tuned).
+LEAST_START = 0.1
+STEPS, BENDS = 0, 1  # the places of a curve's penalties on its first and second differences
 
 
 def for_new_groups(
@@ -46,7 +48,7 @@ def for_new_groups(
     groups = pd.factorize(rows[draft.group_only_column])[0]
 
     def best_of(penalties: list[list[Shrunk]]) -> tuple[list[Shrunk], int]:
-        """Return the stiffest set of λs that is as good as any, and the place of its scale."""
+        """Return the stiffest penalties that are as good as any, and their scale's index."""
         held_out = held_out_by_group(draft, rows, X, targets, penalties)
         means = [
             scale.as_means(each[j], actual) for each in held_out for j, scale in enumerate(scales)
@@ -96,9 +98,10 @@ def held_out_by_group(
 
 
 def _stiffest(errors: Floats) -> int:
-    """Return the last row of (multipliers, groups) errors within a standard error of the best.
+    """Return the index of the last row of `errors` that is within a standard error of the best row.
 
-    The standard error is that of the difference between the two rows, paired by group.
+    `errors` has the shape (multipliers, groups). The standard error is that of the mean difference
+    between the two rows, paired by group.
     """
     excess = errors - errors[errors.sum(axis=1).argmin()]
     standard_errors = excess.std(axis=1, ddof=1) / np.sqrt(excess.shape[1])
@@ -106,7 +109,7 @@ def _stiffest(errors: Floats) -> int:
 
 
 def _flattened(part: Shrunk, times: float) -> Shrunk:
-    """Return the term with those of its λs multiplied that could let it memorise a group."""
+    """Return the part with those λs multiplied by `times` that could let it memorise a group."""
     term = part.term
     lambdas = part.lambdas.copy()
     stiffer = np.maximum(times * part.lambdas, (times - 1) * LEAST_START * part.guess)
@@ -121,7 +124,10 @@ def _flattened(part: Shrunk, times: float) -> Shrunk:
 
 
 def _muted(part: Shrunk, traits: set[str], times: float) -> Shrunk:
-    """Return the term with all its λs multiplied, if its columns are all traits."""
+    """Return the part with all its λs multiplied by `times` if its columns are all in `traits`.
+
+    Any other part is returned unchanged.
+    """
     if not traits.issuperset(part.term.columns()):
         return part
     return replace(part, lambdas=(times * part.lambdas).clip(max=MOST_LAMBDA))

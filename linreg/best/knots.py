@@ -1,4 +1,4 @@
-"""Where a curve has its knots. They are at quantiles, but never give away one row's cell.
+"""Place a curve's knots at quantiles, without giving away any single row's cell.
 
 A knot is written in the thetas file, and a quantile is somebody's income or phone number. So a
 quantile that only one row has is moved to a round number nearby, which no row has alone.
@@ -12,11 +12,12 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.best.terms.curve import Curve
 
-ROWS_PAST_A_KNOT = 4  # at least, in a tail
-TAIL_SHARES = np.array([1 / 3, 1 / 9, 1 / 27])  # of the outermost gap, that lie past such knots
-LEEWAY = 0.2  # of the gap to the next knot, by which a knot may move
-LEEWAY_OF_AN_END = 0.01  # of the whole range. An end moves only outwards.
-FINER_DIGITS = 4  # that are tried, in the search for a round number
+ROWS_PAST_A_KNOT = 4  # An extra knot in a tail needs at least this many rows beyond it.
+# Beyond the extra knots lie these shares of the rows that one ordinary gap holds (tuned).
+TAIL_SHARES = np.array([1 / 3, 1 / 9, 1 / 27])
+LEEWAY = 0.2  # A knot may move by this share of the gap to the next knot.
+LEEWAY_OF_AN_END = 0.01  # An end knot moves only outwards, by up to this share of the whole range.
+FINER_DIGITS = 4  # The search for a round number tries this many decimal places.
 
 
 def curve_of(
@@ -65,7 +66,7 @@ def private_values(x: Floats, public: Collection[float]) -> set[float]:
 
 
 def disguised(places: Floats, private: set[float]) -> list[float]:
-    """Return these rising places, with each private one moved to a round number near it."""
+    """Return the rising `places`, with each `private` one moved to a round number nearby."""
     leeways = LEEWAY * np.diff(places)
     outwards = LEEWAY_OF_AN_END * (np.ptp(places) or abs(places[0]) or 1)
     lows = places - np.append(outwards, leeways)
@@ -80,7 +81,10 @@ def disguised(places: Floats, private: set[float]) -> list[float]:
 
 
 def _round_number(value: float, low: float, high: float, private: set[float]) -> float:
-    """Return the roundest number near `value` that is within the limits and is not private."""
+    """Return the roundest number near `value` that is between the limits and is not `private`.
+
+    If there is none, one of the limits is returned.
+    """
     coarsest = -math.ceil(math.log10(high - low or 1))
     for digits in range(coarsest, coarsest + FINER_DIGITS):
         step = 10.0**-digits

@@ -17,15 +17,16 @@ from linreg.cells.column import Column
 from linreg.cells.names import words
 from linreg.model.trained import Model
 
-# The share of the target's variance that may be left. A name like the target's is evidence itself.
+# All these constants are tuned. Columns leak if they leave less than this share of the target's
+# variance. More may be left if one is named like the target, since that is evidence itself.
 ROUNDING = 1e-5
 ROUNDING_IF_NAMED = 5e-3
 BLUR_OF_RANKS = 10  # Rounding makes ties, so ranks may leave this many times more.
 GAIN = 10  # A further column must leave this many times less than was left without it.
 USUAL = 0.9  # Spreads are measured at this quantile, so that one giant row cannot fake a fit.
-DEGREE = 6  # of a smooth function
-ROWS_FOR_A_TERM = 3  # at least
-FEWEST_VALUES = 8  # of the target. With fewer, an exact fit can be chance.
+DEGREE = 6  # the highest degree of a smooth function's polynomial
+ROWS_FOR_A_TERM = 3  # A regression needs this many rows for each of its terms.
+FEWEST_VALUES = 8  # With fewer distinct targets than this, an exact fit can be chance.
 MOST_CATEGORIES = 12
 LEADING_COLUMNS = 3  # One of those that matter most must be part of a leak of several columns.
 MOST_COLUMNS = 40
@@ -34,7 +35,10 @@ MOST_ROWS = 500
 
 
 def find_leak(model: Model, sample: pd.DataFrame) -> list[str]:
-    """Return the columns that each give the target away, or the two or three that do together."""
+    """Return the names of the columns that give the target away, or an empty list if none do.
+
+    They are either columns that each do so alone, or two or three that do so together.
+    """
     table = sample.iloc[:: 1 + len(sample) // MOST_ROWS]
     y = table[model.target].to_numpy()
     columns = list(filter(_may_leak, model.asking_order))[:MOST_COLUMNS]
@@ -45,17 +49,17 @@ def find_leak(model: Model, sample: pd.DataFrame) -> list[str]:
     named = {name for name in bases if target_words <= set(words(name))}
 
     def left_by(names: Sequence[str]) -> float:
-        return _left(np.hstack([bases[name] for name in names]), y)
+        return _unexplained_share(np.hstack([bases[name] for name in names]), y)
 
     # One column must be a line. A curve may be a law of nature, so it counts only with a telling
     # name, and then any curve does that keeps the target's order.
     numbers = [column.name for column in columns if not column.is_text]
     alone = []
     for name in numbers:
-        left = _left(bases[name][:, :1], y)
+        left = _unexplained_share(bases[name][:, :1], y)
         if name in named:
             ranks = table[[name, model.target]].dropna().rank().to_numpy()
-            left = min(left, _left(ranks[:, :1], ranks[:, 1]) / BLUR_OF_RANKS)
+            left = min(left, _unexplained_share(ranks[:, :1], ranks[:, 1]) / BLUR_OF_RANKS)
         if left < ROUNDING:
             alone.append(name)
     if alone:
@@ -100,8 +104,11 @@ def _basis(cells: "pd.Series[float]", column: Column) -> Floats:
     return np.column_stack(terms)
 
 
-def _left(X: Floats, y: Floats) -> float:
-    """Return the share of the variance that a regression on X leaves, of y or else of its log."""
+def _unexplained_share(X: Floats, y: Floats) -> float:
+    """Return the share of variance that a regression on X leaves unexplained, of y or of its log.
+
+    It is the smaller of the two. It is 1 if there are too few complete rows to tell.
+    """
     is_filled = np.isfinite(X).all(axis=1)
     rows = np.count_nonzero(is_filled)
     if rows < max(FEWEST_VALUES, ROWS_FOR_A_TERM * X.shape[1]):

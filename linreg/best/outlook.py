@@ -1,4 +1,4 @@
-"""Carry series forward: each one's slope, its seasons, and its level at the last date.
+"""Forecast many series at once, from each one's slope, seasons and level at the last date.
 
     forecast(t) = level + slope·(t - last) + Σ season[part of its cycle that t falls in]
 
@@ -19,18 +19,21 @@ from linreg.best.terms.season import MONTH, PERIODS
 from linreg.cells.dates import YEAR
 
 PASSES = 2  # The slope is clearer once the seasons are out, and the seasons once the slope is.
-FEWEST_CHANGES = 2  # over a year, so that a slope needs 14 months
-HALF_LIVES = np.array([0.35, 0.7, 1.4, 2.8, 5.6, 12, 48])  # in cycles, or in stretches
+FEWEST_CHANGES = 2  # A slope needs this many year-on-year changes, which takes 14 months.
+# These half-lives of the weights are averaged over. They are in cycles for a season, and in
+# stretches of dates for a level.
+HALF_LIVES = np.array([0.35, 0.7, 1.4, 2.8, 5.6, 12, 48])
 MEMORY = 48  # The cycles or stretches before the latest 48 are ignored.
 JUDGING_SERIES = 24  # The half-lives of a season are weighed on a sample of so many series.
-STANDS_OUT = 9.0  # times its variance: a day like Christmas, three standard errors from the rest
-SMOOTHING_DATES = 9  # in the moving average that a series' noise is measured from
+# A part whose square is over this many variances, like Christmas, is hardly shrunk.
+STANDS_OUT = 9.0
+SMOOTHING_DATES = 9  # Noise is measured around a moving average of this many dates.
 TINY = 1e-300
 # These are tuned on the first tables in benchmarks/forecasts.py and panels.py, among others.
 SLOPE_HALF_LIFE = 2 * YEAR
-SLOPE_CAUTION = 0.75  # times the changes' autocovariance: an unsteady slope is carried on in part
+SLOPE_CAUTION = 0.75  # This share of the changes' autocovariance counts as error in their mean.
 STRETCHES = 48  # A short series is cut into so many stretches, whose means give its level.
-POOLED_EVIDENCE = 3  # Many series weigh a season's half-lives as surely as three alone would.
+POOLED_EVIDENCE = 3  # In weighing half-lives, any number of series counts as at most this many.
 
 
 class History(NamedTuple):
@@ -38,7 +41,7 @@ class History(NamedTuple):
 
     days: Floats  # (T,), rising
     values: Floats  # (T, S)
-    counts: Floats  # (T, S): the rows that each value is the mean of, which is 0 in a gap
+    counts: Floats  # (T, S): how many rows each value is the mean of, which is 0 in a gap
     step: float  # the usual number of days between dates
     parts: dict[str, Ints]  # by period, the part of its cycle that each date falls in
     groupings: list[Ints]  # each (S,): series with the same number share their seasons
@@ -64,11 +67,11 @@ class History(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """What is carried forward."""
+    """The fitted level, slope and seasons of S series, from which any later date is forecast."""
 
     last: float  # the last date of the history
     level: Floats  # (S,), at that date
-    slope: Floats  # (S,), for each day
+    slope: Floats  # (S,), the change for each day
     seasons: dict[str, Floats]  # by period, (its parts, S)
 
     def at(self, dates: History) -> Floats:
@@ -78,14 +81,20 @@ class Outlook(NamedTuple):
 
 
 class Means(NamedTuple):
-    """Means by age, with the latest first. The last axis of both arrays is the series."""
+    """Means of stretches of dates, the latest first, with their counts of rows.
+
+    The last axis of both arrays is the series.
+    """
 
     values: Floats
     counts: Floats
 
 
 class MovingAverage:
-    """The mean over a window of days around each date. Near a series' end it stays inside it."""
+    """A centred moving average over a window of days.
+
+    Near either end of a series the window is shifted, so that it stays inside the series.
+    """
 
     def __init__(self, history: History, length: float) -> None:
         days = history.days
@@ -98,7 +107,8 @@ class MovingAverage:
         self.rows = self._sums(history.counts).clip(min=1)
 
         first, last = history.ends()
-        self.fits = days[last] - days[first] + history.step > 0.99 * length  # for each series
+        # Each series has a flag, which says whether it is as long as the window.
+        self.fits = days[last] - days[first] + history.step > 0.99 * length
         self.partial = np.flatnonzero((first > 0) | (last < len(days) - 1))
         earliest = self.first.searchsorted(first[self.partial]).clip(max=len(days) - 1)
         latest = (self.end.searchsorted(last[self.partial] + 1, "right") - 1).clip(min=0)
@@ -111,6 +121,7 @@ class MovingAverage:
         return np.asarray(means)
 
     def _sums(self, values: Floats) -> Floats:
+        """Return the (T, S) sums of these values over each date's window."""
         before = np.zeros((len(values) + 1, values.shape[1]))
         np.cumsum(values, axis=0, out=before[1:])
         return np.asarray(before[self.end] - before[self.first])
@@ -138,18 +149,22 @@ def outlook(history: History) -> Outlook:
 
 
 def noise_in(history: History, fitted: Outlook) -> Floats:
-    """Return the (T, S) residuals from the seasons and a short moving average, 0 in a gap."""
+    """Return the (T, S) residuals after the fit and a short moving average are taken out.
+
+    They are 0 where a series has no value.
+    """
     remainder = history.values - fitted.at(history)
     smooth = MovingAverage(history, SMOOTHING_DATES * history.step)(remainder)
     return np.where(history.counts > 0, remainder - smooth, 0)
 
 
 def _seasonal(seasons: dict[str, Floats], history: History) -> Any:
+    """Return the (T, S) sum of all the seasons on the history's dates, or 0 if there are none."""
     return sum(thetas[history.parts[period]] for period, thetas in seasons.items())
 
 
 def _slopes(history: History, values: Floats) -> Floats:
-    """Return each series' change for a day: what its groups share, plus its own difference."""
+    """Return each series' slope per day: what its groups share, plus its own difference."""
     unit = MONTH * max(1, round(history.step / MONTH))
     lag = max(1, round(YEAR / unit))
     ages = history.ages(unit)
@@ -159,7 +174,8 @@ def _slopes(history: History, values: Floats) -> Floats:
     if not is_known.any():
         return np.zeros(values.shape[1])
     changes = (means[:-lag] - means[lag:]) / (lag * unit)
-    half_life = max(SLOPE_HALF_LIFE / unit, 6)  # yearly rows need more than two
+    # Yearly rows need a half-life of more than two rows.
+    half_life = max(SLOPE_HALF_LIFE / unit, 6)
     weights = is_known * 0.5 ** (np.arange(len(changes))[:, None] / half_life)
 
     slopes = np.zeros(values.shape[1])
@@ -172,7 +188,10 @@ def _slopes(history: History, values: Floats) -> Floats:
 
 
 def _steady_part(changes: Floats, weights: Floats) -> Floats:
-    """Return each column's winsorised mean, shrunk towards 0 as far as its changes disagree."""
+    """Return each column's weighted, winsorised mean, shrunk towards 0 where it is uncertain.
+
+    Values are winsorised at their weighted quartiles.
+    """
     weights = weights / weights.sum(axis=0).clip(min=TINY)
     order = changes.argsort(axis=0)
     columns = np.arange(changes.shape[1])
@@ -188,14 +207,18 @@ def _steady_part(changes: Floats, weights: Floats) -> Floats:
 
 
 def _season(history: History, values: Floats, name: str, average: MovingAverage) -> Floats:
-    """Return a (parts, S) season: what each group of series shares, plus each series' own rest."""
+    """Return one season's (parts of the cycle, S) effects.
+
+    Each is what the series' groups share, plus its own difference.
+    """
     period = PERIODS[name]
     ages = history.ages(period.cycle)
     cells = ages * period.size + history.parts[name]
     size = min(ages[0] + 1, MEMORY) * period.size
     means, counts = _means(cells, size, values - average(values), history.counts)
     means = means.reshape(-1, period.size, values.shape[1])
-    counts = counts.reshape(means.shape) * average.fits  # a young series has no say
+    # A series that is shorter than one cycle is ignored.
+    counts = counts.reshape(means.shape) * average.fits
 
     thetas = np.zeros(means.shape[1:])
     for groups in history.groupings:
@@ -215,7 +238,8 @@ def _shrunk_season(by_cycle: Means) -> Floats:
     weights /= weights.sum(axis=0).clip(min=TINY)
     weighted = weights * by_cycle.values
     means = weighted.sum(axis=0)
-    shares = np.einsum("aps,aps->ps", weights, weights)  # of one cycle's variance, left in a mean
+    # `shares` is the variance of each weighted mean, as a share of one cycle's variance.
+    shares = np.einsum("aps,aps->ps", weights, weights)
     is_repeated = (shares > 0) & (shares < 0.99)
 
     squares = np.einsum("aps,aps->ps", weighted, by_cycle.values) - means**2
@@ -236,7 +260,10 @@ def _shrunk_season(by_cycle: Means) -> Floats:
 
 
 def _cycle_weights(by_cycle: Means) -> Floats:
-    """Return a weight for each age of cycle, which serves all the series."""
+    """Return a weight for each past cycle, the latest first, which all the series share.
+
+    Exponential weights are averaged over the half-lives, by how well each would have forecast.
+    """
     ages, parts, series = by_cycle.values.shape
     stride = 1 + series // JUDGING_SERIES
     sample = Means(*(array[:, :, ::stride].reshape(ages, -1) for array in by_cycle))
@@ -265,7 +292,7 @@ def _levels(history: History, values: Floats) -> Floats:
 
 
 def _losses(means: Means) -> Floats:
-    """Return the (half-lives, columns) squared errors of forecasting each age from older ones."""
+    """Return the (half-lives, columns) sums of squared one-step errors of exponential smoothing."""
     values, counts = means
     decay = _decay(len(values))
     totals = decay @ counts
@@ -277,19 +304,28 @@ def _losses(means: Means) -> Floats:
 
 
 def _evidence(losses: Floats, ages: Ints | int) -> Floats:
-    """Return the log of each half-life's weight. More ages make the choice surer."""
+    """Return the log of each half-life's weight, which is 0 for the one with the least loss.
+
+    The more `ages` were forecast, the further the others fall behind.
+    """
     return np.asarray(2 * np.sqrt(ages) * (np.log(losses.min(axis=0)) - np.log(losses)))
 
 
 def _decay(count: int) -> Floats:
-    """Return the (half-lives, ages, ages) weight of each older age, as seen from each age."""
+    """Return (half-lives, ages, ages) exponential weights, in which age 0 is the latest.
+
+    Entry [h, i, j] is the weight of age j as seen from age i, and is 0 if j is later than i.
+    """
     ages = np.arange(count)
     decay = 0.5 ** (abs(ages - ages[:, None]) / HALF_LIVES[:, None, None])
     return np.asarray(np.triu(decay))
 
 
 def _means(cells: Ints, size: int, values: Floats, counts: Floats) -> Means:
-    """Return the (size, S) means of the dates in each cell. Cells from `size` up are ignored."""
+    """Return the (size, S) means and row counts of the dates in each cell.
+
+    Cells numbered `size` or more are ignored.
+    """
     summing = _summing_matrix(cells, size)
     totals = summing @ counts
     return Means(summing @ (counts * values) / totals.clip(min=1), totals)
@@ -304,5 +340,5 @@ def _summing_matrix(codes: Ints, size: int) -> Any:
 
 
 def _kept_share(signal: Floats, noise: Floats) -> Floats:
-    """Return the share of a measurement to keep, from the variances of the truth and its error."""
+    """Return the shrinkage factor signal / (signal + noise), from those two variances."""
     return signal / (signal + noise + TINY)

@@ -1,7 +1,12 @@
-"""The range of a --best model, from how far off its leave-one-out estimates were.
+"""Size the prediction intervals of a --best model from its leave-one-out residuals.
 
-A row's miss is its usual size, times a ratio whose quantiles are measured. The usual size is a
-small model of its own, of the estimate and of the features: a gamma regression with a log link.
+    E|residual| = exp(curve(estimate) + Σ term·multiplier) · √(variance factor)
+    end of a range = estimate ± E|residual| · quantile of (residual / E|residual|)
+
+The first line is a penalised gamma regression with a log link. The variance factor adds the
+posterior variance of a rare category's theta. The second line is like a normalised conformal
+interval. This project's own choices are to take the quantiles among rows with similar estimates,
+and to extend a range to a point mass, such as a target of exactly 0.
 """
 
 from typing import NamedTuple
@@ -12,7 +17,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.best.candidates import smoothed
 from linreg.best.knots import curve_of
-from linreg.best.model.answer import BELL, NORMAL
+from linreg.best.model.answer import NORMAL, SD_PER_MAE
 from linreg.best.model.records import Misses
 from linreg.best.shrinkage import Shrunk, Solver, design_of, left_out, places_of
 from linreg.best.terms.codes import Codes
@@ -22,48 +27,55 @@ from linreg.model import student
 from linreg.model.terms.category import Category
 from linreg.model.terms.product import Product
 
-SCORES = np.arange(0, 8.1, 0.2).round(1)  # of the normal distribution
-TAILS = np.array([student.f_tail(score**2, 1, NORMAL) / 2 for score in SCORES])  # beyond each
-ESTIMATE = "\0estimate"  # a name that no column has
-ESTIMATE_KNOTS = 8
-WIDEST_TERM = 60  # thetas: a wider term has too few rows in each to tell their noise
-NOISE_ROOM = 500
-STIFFER = 30.0  # times the first λs of the mean: noise is harder to measure
-ROUNDS = 5
-LARGEST_RATIO = 8.0  # that one row may pull a size by
-NEIGHBOURS = 600  # rows, at least, from which the ratios at one estimate are taken
-NEIGHBOURING_GROUPS = 100  # likewise
-GROUP_STIFFNESS = 0.1  # tuned: the first λs are multiplied by this for each row of a group
-SMALLEST_SIZE = 0.01  # of the average miss: where rows fit exactly, a log has no floor
-FIRST_SHIFT = 0.05  # of the average miss, so that a miss of 0 has a log to start from
-ATOM_NEIGHBOURS = 150  # rows, that say how likely the lowest or highest value is
-ATOM = 0.01  # the share of the rows at its lowest or highest value, past which a target stops there
+SCORES = np.arange(0, 8.1, 0.2).round(1)  # the normal scores at which quantiles are kept
+# This is the probability that a normal variable exceeds each of the scores.
+TAILS = np.array([student.f_tail(score**2, 1, NORMAL) / 2 for score in SCORES])
+ESTIMATE = "\0estimate"  # The estimates join the table under this name, which no column can have.
+ESTIMATE_KNOTS = 8  # The constants from here on are tuned.
+WIDEST_TERM = 60  # A term with more thetas has too few rows for each to measure their noise.
+NOISE_ROOM = 500  # the most thetas that the terms of the gamma regression may have
+STIFFER = 30.0  # The gamma regression starts from the main fit's starting λs times this.
+ROUNDS = 5  # of Fisher scoring
+LARGEST_RATIO = 8.0  # A residual counts as at most this many times its expected size.
+NEIGHBOURS = 600  # The quantiles at one estimate come from at least this many rows.
+NEIGHBOURING_GROUPS = 100  # With --groups, those rows amount to at least this many groups.
+GROUP_STIFFNESS = 0.1  # With --groups, the starting λs are multiplied by this times a group's rows.
+SMALLEST_SIZE = 0.01  # An expected residual is at least this share of the mean absolute residual.
+FIRST_SHIFT = 0.05  # This share of the mean absolute residual is added before the first log.
+POINT_MASS_NEIGHBOURS = 150  # The probability of a point mass is measured on this many rows.
+POINT_MASS_SHARE = (
+    0.01  # The lowest or highest target is a point mass if over this share of the rows have it.
+)
 
 
 class LeftOut(NamedTuple):
-    """Some rows, and how the fit did on them. All is on the scale that was fitted."""
+    """Some training rows with their held-out residuals, all on the scale that was fitted."""
 
     frame: pd.DataFrame
     y: Floats
-    fitted: Floats  # by the full fit. Leave-one-out estimates would sort rows by their own miss
-    misses: Floats  # leave-one-out
-    doubts: Floats  # the multiple of the noise's variance that is due to rare categories
+    # These are the full fit's estimates. Leave-one-out estimates would sort the rows by their own
+    # residuals.
+    fitted: Floats
+    misses: Floats  # the held-out residuals: actual less estimate
+    doubts: Floats  # each row's variance over that of the noise, which a rare category raises
     group_size: float  # how many of these rows an average group has, or 0 without --groups
 
 
 class Noise(NamedTuple):
-    """The usual size of a miss."""
+    """The fitted model of a residual's expected absolute size."""
 
-    estimates: Floats
-    sizes: Floats  # at each
-    multipliers: Floats  # for the model's thetas
-    left_out: Floats  # each row's size, from the fit without it
+    estimates: Floats  # the knots of the curve of the estimate
+    sizes: Floats  # the expected absolute residual at each of those knots
+    multipliers: Floats  # one for each theta of the main fit. They add to the log of the size.
+    left_out: Floats  # each row's expected absolute residual, from a fit without that row
 
 
-def doubts_of(parts: list[Shrunk], counts: Floats) -> Floats:
-    """Multipliers for the variance of a row's miss, over that of the noise.
+def variance_multipliers(parts: list[Shrunk], counts: Floats) -> Floats:
+    """Return multipliers, one for each theta, whose total in a row is that row's variance factor.
 
-    The theta of a category with n rows is in doubt by 1/(n + λ), and that of a new one by 1/λ.
+    The factor is the variance of the row's error over that of the noise. A category with n rows
+    adds its theta's posterior variance, 1/(n + λ), and a new category adds 1/λ. `counts` has n for
+    each theta.
     """
     doubts = np.zeros(len(counts))
     doubts[0] = 1
@@ -76,10 +88,11 @@ def doubts_of(parts: list[Shrunk], counts: Floats) -> Floats:
 
 
 def learn_noise(rows: LeftOut, parts: list[Shrunk]) -> Noise:
-    """Return the expected size of an error, as a function of the estimate and the narrow terms.
+    """Return the expected absolute residual, as a function of the estimate and the narrow terms.
 
-    Rows in groups miss together, so terms would only memorise which groups missed. There, the size
-    follows the estimate alone, with a fixed penalty that counts each group as one row.
+    With --groups, the rows of a group have correlated residuals, so terms would only memorise which
+    groups were badly estimated. The size then depends on the estimate alone, under a fixed penalty
+    that counts each group as one row.
     """
     sizes = abs(rows.misses) / np.sqrt(rows.doubts)
     mean = max(sizes.mean(), 1e-150)
@@ -115,20 +128,28 @@ def learn_noise(rows: LeftOut, parts: list[Shrunk]) -> Noise:
 
 
 def misses_of(rows: LeftOut, noise: Noise, doubts: Floats, widening: float) -> Misses:
-    """`widening` is how much worse the model did on rows that had no part in choosing it."""
+    """Return the record from which a model works out its ranges.
+
+    It holds the model of the noise and, at each of that model's knots, the lower and upper
+    quantiles of the standardised residuals. `widening` multiplies the residuals first.
+    """
     row_sizes = noise.left_out * np.sqrt(rows.doubts)
     ratios = widening * rows.misses / row_sizes
-    floor = _atom(rows.y, rows.y.min())
-    ceiling = _atom(rows.y, rows.y.max())
+    floor = _point_mass(rows.y, rows.y.min())
+    ceiling = _point_mass(rows.y, rows.y.max())
     neighbours = max(NEIGHBOURS, len(ratios) // 4, round(NEIGHBOURING_GROUPS * rows.group_size))
     below = []
     above = []
     for estimate in noise.estimates:
         nearest = np.argsort(abs(rows.fitted - estimate), kind="stable")
         near = ratios[nearest[:neighbours]]
-        closest = nearest[:ATOM_NEIGHBOURS]
-        below.append(_to_atom(_reach(-near), floor, rows, closest, row_sizes))
-        above.append(_to_atom(_reach(near), ceiling, rows, closest, row_sizes))
+        closest = nearest[:POINT_MASS_NEIGHBOURS]
+        below.append(
+            _extended_to_point_mass(_upper_quantiles(-near), floor, rows, closest, row_sizes)
+        )
+        above.append(
+            _extended_to_point_mass(_upper_quantiles(near), ceiling, rows, closest, row_sizes)
+        )
     return Misses(
         estimates=noise.estimates.tolist(),
         sizes=noise.sizes.tolist(),
@@ -144,7 +165,10 @@ def misses_of(rows: LeftOut, noise: Noise, doubts: Floats, widening: float) -> M
 
 
 def _narrow(parts: list[Shrunk]) -> dict[int, Shrunk]:
-    """The terms that noise may vary with, by where their thetas start."""
+    """Return the small single-column parts, keyed by the place of their first theta.
+
+    These are the terms that the noise may vary with.
+    """
     narrow = {}
     room = NOISE_ROOM
     for part, at in zip(parts, places_of(parts), strict=True):
@@ -156,31 +180,39 @@ def _narrow(parts: list[Shrunk]) -> dict[int, Shrunk]:
 
 
 def _flat(estimate: float) -> Curve:
+    """Return a curve of two knots, for use where every row has the same `estimate`."""
     return Curve(ESTIMATE, [estimate, estimate + max(1.0, abs(estimate))], usual=estimate)
 
 
-def _reach(ratios: Floats) -> Floats:
-    """Their quantile at each score. Past the furthest that was seen, go on as Student's t does."""
+def _upper_quantiles(ratios: Floats) -> Floats:
+    """Return the quantile of the standardised residuals at each normal score in SCORES.
+
+    None is below 0. Those further out than the sample can measure follow a Student-t tail.
+    """
     seen = TAILS * (len(ratios) + 1) >= 1
-    reach = np.quantile(ratios, 1 - TAILS[seen], method="weibull").clip(min=0)
-    slope = max(BELL, reach[-1] / max(SCORES[1], SCORES[seen][-1]))
+    quantiles = np.quantile(ratios, 1 - TAILS[seen], method="weibull").clip(min=0)
+    slope = max(SD_PER_MAE, quantiles[-1] / max(SCORES[1], SCORES[seen][-1]))
     far = SCORES[~seen]
     student_t = far + (far**3 + far) / (4 * len(ratios))  # by Fisher's expansion
-    return np.append(reach, slope * student_t)
+    return np.append(quantiles, slope * student_t)
 
 
-def _atom(y: Floats, end: float) -> float | None:
-    """The end of the target's range, if rows pile up there, as they do at 0 or at 0 and 1."""
+def _point_mass(y: Floats, end: float) -> float | None:
+    """Return `end` if many targets equal it, as they may at 0, and otherwise None."""
     count = np.count_nonzero(y == end)
-    return float(end) if count > max(4, ATOM * len(y)) else None
+    return float(end) if count > max(4, POINT_MASS_SHARE * len(y)) else None
 
 
-def _to_atom(
-    reach: Floats, atom: float | None, rows: LeftOut, near: np.ndarray, sizes: Floats
+def _extended_to_point_mass(
+    quantiles: Floats, point_mass: float | None, rows: LeftOut, near: np.ndarray, sizes: Floats
 ) -> list[float]:
-    """A range must go all the way to an atom, where that holds more than its tail may leave out."""
-    if atom is not None:
-        share = np.mean(rows.y[near] == atom)
-        distances = abs(rows.fitted[near] - atom) / sizes[near]
-        reach = np.where(share > TAILS, np.maximum(reach, 2 * distances.max()), reach)
-    return [float(f"{value:.4g}") for value in reach]
+    """Return the quantiles rounded to four digits, and extended past any likely point mass.
+
+    A quantile is extended where the share of the `near` rows that lie on the point mass is greater
+    than that quantile's tail probability. `sizes` has every row's expected absolute residual.
+    """
+    if point_mass is not None:
+        share = np.mean(rows.y[near] == point_mass)
+        distances = abs(rows.fitted[near] - point_mass) / sizes[near]
+        quantiles = np.where(share > TAILS, np.maximum(quantiles, 2 * distances.max()), quantiles)
+    return [float(f"{value:.4g}") for value in quantiles]

@@ -20,10 +20,11 @@ from linreg.model.trained import Draft
 
 
 def _best_held_out(table: Material, model: BestModel, split: Split, count: int) -> HeldOut | None:
-    """Return the fits that lack each fold. Every choice is made again in each.
+    """Return a predictor for each fold, trained without it, or None if some fold cannot be fitted.
 
-    A lone fold is the latest rows. Its fit is made on all the earlier rows, and has forecasts.
-    Shuffled folds need no forecasts, and are fitted on the sample.
+    Every choice of --best is made again in each. If `count` is 1, the fold is the latest rows: its
+    model is fitted on all the earlier rows, and has forecasts. Shuffled folds need no forecasts,
+    and are fitted on the sample.
     """
     # These bring scipy with them, which scoring with no folds need not wait for.
     from linreg.best.fitting import fit_best, fit_history, is_only_series
@@ -39,11 +40,13 @@ def _best_held_out(table: Material, model: BestModel, split: Split, count: int) 
         if len(rows) < 2:
             return None
         lowest = float(rows[model.target].min())
-        if count == 1 and len(sample) < table.length:  # it meets rows past the sample
+        # This fit also meets rows that are not in the sample.
+        if count == 1 and len(sample) < table.length:
             lowest = min(lowest, model.schema.target_low or 0)
         draft = Draft(model.spec, model.schema._replace(target_low=lowest))
         scales = scales_for(draft, rows)
-        if is_only_series(draft, found):  # backtests chose it, and shuffled rows cannot
+        # Backtests chose the model's scale, and shuffled rows cannot repeat that choice.
+        if is_only_series(draft, found):
             scales = [TargetScale(model.on_a_log, model.best.shift or 0.0)]
         try:
             if count == 1:
@@ -59,6 +62,7 @@ def _best_held_out(table: Material, model: BestModel, split: Split, count: int) 
 
 
 def _is_outside(frame: pd.DataFrame, split: Split, fold: int) -> Mask:
+    """Return a flag for each row: whether it lies outside this fold."""
     return np.asarray(split(frame) != fold)
 
 

@@ -1,4 +1,4 @@
-"""The scale that the target is fitted on: itself, or its log."""
+"""The scale on which the target is fitted: the target itself, or its log."""
 
 import math
 from typing import NamedTuple
@@ -9,33 +9,41 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.model.trained import Draft
 
-MOST_ZEROS = 0.25  # of the rows
-ZERO_SHIFT = 1 / 20  # of the median: what is added to a target with zeros, before its log
-HALVINGS = 30  # in the search for the offset, which finds it to nine digits
-EVEN_SHARE = 0.1  # of the mean: estimates below that are all compared alike
+MOST_ZEROS = 0.25  # No log is tried if more than this share of the targets are 0 (tuned).
+# This share of the median is added to a target with zeros before its log (tuned).
+ZERO_SHIFT = 1 / 20
+HALVINGS = 30  # The bisection that finds the offset takes this many steps.
+EVEN_SHARE = 0.1  # This share of the mean target is added to each error's divisor (tuned).
 
 
 class TargetScale(NamedTuple):
+    """A transformation of the target: either none, or ln(target + shift)."""
+
     is_log: bool = False
     shift: float = 0.0  # the log is of the target plus this
 
     @property
     def zero(self) -> float | None:
-        """Where a target of 0 is on this scale, if anywhere."""
+        """Return a target of 0 on this scale, or None if its log does not exist."""
         if not self.is_log:
             return 0.0
         return math.log(self.shift) if self.shift else None
 
     def of(self, actual: Floats) -> Floats:
+        """Return the `actual` targets transformed to this scale."""
         return np.log(actual + self.shift) if self.is_log else actual
 
     def in_units(self, fitted: Floats) -> Floats:
+        """Return values on this scale transformed back to the target's own units."""
         return np.exp(fitted) - self.shift if self.is_log else fitted
 
     def offset(self, fitted: Floats, actual: Floats) -> float:
-        """What to add to held-out estimates so that, bounded and in units, they add up rightly.
+        """Return the constant to add to the `fitted` values, on this scale, so that their total is
+        right.
 
-        On a log, this is Duan's smearing. The target itself needs only to make up for the bounds.
+        The shifted values are first clipped to the range of the `actual` targets. On a log they
+        then add up, in the target's units, to the actual total, which is Duan's smearing. With no
+        log, the constant only makes up for the clipping.
         """
         y = self.of(actual)
         low = y.min()
@@ -54,13 +62,18 @@ class TargetScale(NamedTuple):
         return float(offset)
 
     def as_means(self, fitted: Floats, actual: Floats) -> Floats:
-        """Held-out estimates, as means in the target's units."""
+        """Return held-out estimates in the target's units, offset and clipped so that they are
+        means.
+        """
         y = self.of(actual)
         return self.in_units((fitted + self.offset(fitted, actual)).clip(y.min(), y.max()))
 
 
 def scales_for(draft: Draft, sample: pd.DataFrame) -> list[TargetScale]:
-    """Those worth trying. A target that is often 0, or ever negative, has no useful log."""
+    """Return the scales that are worth trying for the target, with any log first.
+
+    A target that is ever negative, or often 0, gets no log.
+    """
     actual = sample[draft.target].to_numpy()
     lowest = draft.schema.target_low or 0
     if draft.spec.log_target:
@@ -72,10 +85,11 @@ def scales_for(draft: Draft, sample: pd.DataFrame) -> list[TargetScale]:
 
 
 def errors_of(rivals: list[Floats], actual: Floats) -> Floats:
-    """Return the (rivals, rows) squared errors over the estimate, as Pearson's χ² has them.
+    """Return a (rivals, rows) array of each squared error divided by the row's estimate.
 
-    That lets small rows count too. All the rivals share one divisor, their average estimate,
-    because only then is the true mean the best estimate.
+    This is Pearson's χ², which lets rows with small targets count too. All the rival estimates
+    share one divisor, their average, because only then is the true mean the best estimate. If any
+    target is negative, the errors are not divided.
     """
     estimates = np.array(rivals)
     divisor = estimates.mean(axis=0) + EVEN_SHARE * actual.mean()

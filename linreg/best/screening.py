@@ -1,7 +1,11 @@
-"""More terms, for what the columns on their own leave unexplained: codes, slopes and pairs.
+"""Screen further terms for what each column's own terms leave unexplained.
 
-Each candidate cuts the rows into cells. It is kept if the residuals differ between its cells by
-more than noise would make them, as the likelihood of a random effect for each cell measures it.
+A candidate, such as a grid over two columns, cuts the rows into cells. With the residuals scaled to
+a variance of 1, a random effect for each cell raises the log marginal likelihood by
+
+    gain = ½ · Σ [ (sum of the cell's residuals)² / (n + λ) - ln(1 + n/λ) ]
+
+where the cell has n rows. A candidate is kept if that gain is large enough at the best λ.
 """
 
 import math
@@ -27,44 +31,56 @@ from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.product import Product
 
-# Room for more thetas. The candidate that fills it may go over, up to the limit on terms.
+# These constants are tuned. The first is the budget for added thetas. The candidate that fills it
+# may go over, up to the limit on terms.
 ROOM = 800
-LEAST_ROOM = 400  # that a model gets however large it is already
-LARGE_MODEL = 1600  # thetas: the time to solve grows with their cube
-LARGEST_SEASONS = 1200  # thetas, in one column's own seasons
-PAIRED_COLUMNS = 12  # those that matter most
-MULTIPLIED_EFFECTS = 8
+LEAST_ROOM = 400  # Even a large model gets this budget.
+# The budget shrinks as a model nears this many thetas, to bound the time to solve.
+LARGE_MODEL = 1600
+LARGEST_SEASONS = 1200  # the most thetas in the term that gives each category its own season
+PAIRED_COLUMNS = 12  # Pairs are tried among this many of the most important columns.
+MULTIPLIED_EFFECTS = 8  # The effects of this many columns are multiplied together.
 INTERACTIONS_LAMBDA = 100.0
-FINEST_GRID = 12  # knots
+FINEST_GRID = 12  # the most knots along one side of a grid
 MOST_CODES = 1000
-ROWS_FOR_A_CODE = 2.5  # on average, at least
-LEAST_GAIN = 3.0  # in log-likelihood
-WEIGHTY = 0.1  # a gain for each row: about a fifth of what is left unexplained
-LAMBDAS = np.array([0.3, 1, 3, 10, 30, 100, 300])[:, None]  # that are tried
+ROWS_FOR_A_CODE = 2.5  # A number's values get thetas only if they average more rows than this.
+LEAST_GAIN = 3.0  # A candidate must raise the log-likelihood by more than this.
+# This gain for each row means that about a fifth of the residual variance is explained.
+WEIGHTY = 0.1
+# the λs at which each candidate's gain is measured
+LAMBDAS = np.array([0.3, 1, 3, 10, 30, 100, 300])[:, None]
 
 
 class Candidate(NamedTuple):
+    """A term that might be added, with its gain in log-likelihood."""
+
     term: Term
     gain: float
-    guess: float  # at its λ
+    guess: float  # the λ at which the gain was greatest
 
     @property
     def merit(self) -> float:
-        """Its gain, for the room that it takes."""
+        """Return the gain over the square root of the number of thetas, by which candidates are
+        ranked.
+        """
         return self.gain / math.sqrt(len(self.term.names()))
 
 
 class Axis(NamedTuple):
-    """One side of a pair."""
+    """A term, with the cell of it that each row falls in."""
 
     term: Term
-    cells: Ints  # each row's
+    cells: Ints
 
 
 def weighty_codes(
     rows: FrameRows, columns: list[Column], residuals: Floats, parts: list[Shrunk]
 ) -> list[Shrunk]:
-    """The codes that explain so much that nothing else can be judged without them."""
+    """Return terms with a theta for each value of a repeating number, such as a shop's.
+
+    Only those are returned that explain so much of the residuals that no other term can be judged
+    without them.
+    """
     codes = _codes(rows, columns, residuals / (residuals.std() or 1))
     weighty = [code for code in codes if code.gain > WEIGHTY * len(residuals)]
     return _that_fit(weighty, parts)
@@ -73,8 +89,8 @@ def weighty_codes(
 def fine_seasons(
     rows: FrameRows, columns: list[Column], residuals: Floats, parts: list[Shrunk]
 ) -> list[Shrunk]:
-    """Those that explain something, like the hour of the week or the day of the year."""
-    scores = residuals / (residuals.std() or 1)
+    """Return new terms for fine seasons, like the day of the year, that explain the residuals."""
+    z_residuals = residuals / (residuals.std() or 1)
     present = [part.term for part in parts]
     found = []
     for name in [column.name for column in columns if column.is_date]:
@@ -82,7 +98,7 @@ def fine_seasons(
         for season in seasons_of(name, days):
             is_fine = not PERIODS[season.period].is_usual
             if is_fine and repeats(season, days) and season not in present:
-                found.append(_measured(season, _axis(rows, season).cells, scores))
+                found.append(_measured(season, _axis(rows, season).cells, z_residuals))
     return _that_fit(found, parts)
 
 
@@ -91,7 +107,7 @@ def own_seasons(rows: FrameRows, residuals: Floats, parts: list[Shrunk]) -> list
 
     Every category is tried, since seasons that cancel in the total show no effect on their own.
     """
-    scores = residuals / (residuals.std() or 1)
+    z_residuals = residuals / (residuals.std() or 1)
     terms = [part.term for part in parts]
     seasons = [term for term in terms if isinstance(term, Season) and PERIODS[term.period].is_usual]
     found = []
@@ -99,7 +115,7 @@ def own_seasons(rows: FrameRows, residuals: Floats, parts: list[Shrunk]) -> list
         is_grouping = isinstance(term, Category) or (isinstance(term, Codes) and not term.by_day)
         if is_grouping and len(term.names()) * PERIODS[season.period].size <= LARGEST_SEASONS:
             pair = Product(term, season)
-            found.append(_measured(pair, _axis(rows, pair).cells, scores))
+            found.append(_measured(pair, _axis(rows, pair).cells, z_residuals))
     return _that_fit(found, parts)
 
 
@@ -110,22 +126,30 @@ def screen(
     residuals: Floats,
     parts: list[Shrunk],
 ) -> list[Shrunk]:
-    """To add to `parts`. `effects` are the columns' own, the largest first."""
-    scores = residuals / (residuals.std() or 1)
+    """Return the codes, per-category slopes and grids that explain the residuals, to add to
+    `parts`.
+
+    `effects` are the columns' main effects, the largest first.
+    """
+    z_residuals = residuals / (residuals.std() or 1)
     coded = {part.term.column for part in parts if isinstance(part.term, Codes)}
     uncoded = [column for column in columns if column.name not in coded]
-    codes = _worthwhile(_codes(rows, uncoded, scores))
+    codes = _worthwhile(_codes(rows, uncoded, z_residuals))
     leading = [term for effect in effects[:PAIRED_COLUMNS] for term in effect.terms]
     groupings: list[Term] = [term for term in leading if isinstance(term, Category | Codes)]
     groupings += [candidate.term for candidate in codes]
     curves = [term for term in leading if isinstance(term, Curve) and not term.of_text]
-    slopes = _slopes(rows, groupings, curves, scores)
-    grids = _grids(rows, leading, scores)
+    slopes = _slopes(rows, groupings, curves, z_residuals)
+    grids = _grids(rows, leading, z_residuals)
     return _that_fit([*codes, *slopes, *grids], parts)
 
 
 def interactions(effects: list[Effect], parts: list[Shrunk]) -> list[Shrunk]:
-    """The products of the largest effects: much of an interaction, in very few thetas."""
+    """Return a list of one term, which has the pairwise products of the largest effects.
+
+    That captures much of an interaction in very few thetas. The list is empty if there are fewer
+    than two effects, or no room.
+    """
     if len(effects) < 2:
         return []
     term = Interactions(effects[:MULTIPLIED_EFFECTS])
@@ -133,7 +157,10 @@ def interactions(effects: list[Effect], parts: list[Shrunk]) -> list[Shrunk]:
 
 
 def _that_fit(candidates: list[Candidate], parts: list[Shrunk]) -> list[Shrunk]:
-    """The best of them, as far as there is room beside `parts`."""
+    """Return the best worthwhile candidates as penalised terms, while there is room for them.
+
+    The room is what the thetas of `parts` leave.
+    """
     size = sum(part.size for part in parts)
     spare = MAX_TERMS - size
     room = min(ROOM, max(LEAST_ROOM, LARGE_MODEL - size))
@@ -148,24 +175,32 @@ def _that_fit(candidates: list[Candidate], parts: list[Shrunk]) -> list[Shrunk]:
 
 
 def _worthwhile(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The best first."""
+    """Return the candidates whose gain is over LEAST_GAIN, the best first."""
     kept = [candidate for candidate in candidates if candidate.gain > LEAST_GAIN]
     return sorted(kept, key=lambda candidate: -candidate.merit)
 
 
-def _measured(term: Term, cells: Ints, scores: Floats, x: Floats | None = None) -> Candidate:
-    """With a theta for each cell, which multiplies x if that is given."""
+def _measured(term: Term, cells: Ints, z_residuals: Floats, x: Floats | None = None) -> Candidate:
+    """Return the term as a candidate, with its greatest gain and the λ that gives it.
+
+    `z_residuals` are the standardised residuals. Each of the `cells` has one theta, which
+    multiplies x if that is given.
+    """
     sizes = np.bincount(cells, None if x is None else x * x)
-    sums = np.bincount(cells, scores if x is None else x * scores)
+    sums = np.bincount(cells, z_residuals if x is None else x * z_residuals)
     fit = sums**2 / (sizes + LAMBDAS)
-    price = np.log1p(sizes / LAMBDAS)  # of the freedom that such a theta has: the Occam factor
+    # This is the Occam factor, which is the cost of a free theta.
+    price = np.log1p(sizes / LAMBDAS)
     gains = (fit - price).sum(axis=1) / 2
     best = gains.argmax()
     return Candidate(term, float(gains[best]), float(LAMBDAS[best, 0]))
 
 
-def _codes(rows: FrameRows, columns: list[Column], scores: Floats) -> Iterator[Candidate]:
-    """A number that repeats may be a shop's or a product's. A curve cannot give it a level."""
+def _codes(rows: FrameRows, columns: list[Column], z_residuals: Floats) -> Iterator[Candidate]:
+    """Yield a candidate for each number that repeats, with a theta for each of its values.
+
+    Such a number may name a shop or a product, whose levels no smooth curve could follow.
+    """
     for column in columns:
         if column.is_text:
             continue
@@ -176,13 +211,13 @@ def _codes(rows: FrameRows, columns: list[Column], scores: Floats) -> Iterator[C
             commonest = np.argsort(-counts, kind="stable")[:MOST_CODES]
             commonest = commonest[counts[commonest] > 1]  # A code must not be one row's own cell.
             term = Codes(column.name, values[commonest].tolist(), by_day=column.is_date)
-            yield _measured(term, _axis(rows, term).cells, scores)
+            yield _measured(term, _axis(rows, term).cells, z_residuals)
 
 
 def _slopes(
-    rows: FrameRows, groupings: list[Term], curves: list[Curve], scores: Floats
+    rows: FrameRows, groupings: list[Term], curves: list[Curve], z_residuals: Floats
 ) -> Iterator[Candidate]:
-    """Each category's own trend along a number."""
+    """Yield a candidate for each grouping and number, giving each group its own slope."""
     for curve in curves:
         x = rows.number(curve.column)
         filled = x[np.isfinite(x)]
@@ -195,21 +230,25 @@ def _slopes(
             if grouping.columns() != line.columns():
                 cells = _axis(rows, grouping).cells
                 means = np.bincount(cells, z) / np.bincount(cells).clip(1)
-                yield _measured(Product(grouping, line), cells, scores, z - means[cells])
+                yield _measured(Product(grouping, line), cells, z_residuals, z - means[cells])
 
 
-def _grids(rows: FrameRows, terms: list[Term], scores: Floats) -> Iterator[Candidate]:
-    """A coarse grid for each pair of columns."""
-    size = int(np.clip(len(scores) ** 0.3, 3, FINEST_GRID))
+def _grids(rows: FrameRows, terms: list[Term], z_residuals: Floats) -> Iterator[Candidate]:
+    """Yield a candidate for each pair of columns, with a theta for each cell of a grid."""
+    size = int(np.clip(len(z_residuals) ** 0.3, 3, FINEST_GRID))
     coarse = (_coarse(rows, term, size) for term in terms)
     axes = [_axis(rows, term) for term in coarse if term]
     for a, b in combinations(axes, 2):
         if a.term.columns() != b.term.columns():
             cells = a.cells * (b.cells.max() + 1) + b.cells
-            yield _measured(Product(a.term, b.term), cells, scores)
+            yield _measured(Product(a.term, b.term), cells, z_residuals)
 
 
 def _coarse(rows: FrameRows, term: Term, size: int) -> Term | None:
+    """Return a copy of a curve with about `size` knots, or of a category with twice as many levels.
+
+    Any other term, and a constant number, gives None.
+    """
     if isinstance(term, Category):
         return term._replace(levels=term.levels[: 2 * size])
     if not isinstance(term, Curve):
@@ -225,7 +264,9 @@ def _coarse(rows: FrameRows, term: Term, size: int) -> Term | None:
 
 
 def _axis(rows: FrameRows, term: Term) -> Axis:
-    """A row's cell is its category, its nearest knot, or its blank."""
+    """Return the term with each row's cell, which is its category, its nearest knot,
+    or its blank.
+    """
     pairs = rows.pairs(term)
     cells, share = pairs[0]
     if isinstance(term, Curve):

@@ -1,7 +1,15 @@
-"""Least squares on many terms, each shrunk by a λ that the data chooses.
+"""Penalised least squares, in which the data chooses the strength λ of every penalty.
 
-The cost is ‖Xθ - y‖² + Σ λ·θᵀSθ. Each penalty S covers one term's thetas: their size, or a
-curve's steps or bends. X leads with a column of ones, which has no penalty.
+    cost(θ) = ‖Xθ - y‖² + Σ λ·θᵀSθ
+    Aθ = Xᵀy, where A = XᵀX + Σ λS
+
+Each penalty matrix S covers one term's thetas. It measures their size, as in ridge regression, or a
+curve's first or second differences, as in a P-spline. X starts with a column of ones, which has no
+penalty. The λs are found by the iteration of Fellner and Schall, which climbs towards their
+restricted maximum likelihood (REML) estimate. This project adds a Student-t prior for categories.
+
+Throughout this folder, a "part" is a term with its penalties, and "edf" is effective degrees of
+freedom.
 """
 
 from collections.abc import Sequence
@@ -17,70 +25,87 @@ from linreg.model.design import Design, FrameRows, design
 from linreg.model.terms import Term, names_of
 from linreg.workers import all_cores, cores, threads
 
-# Further apart, λs would cost the solution its digits.
+# The λs stay between these limits, because a wider spread would cost the solution its digits.
 LEAST_LAMBDA = 1e-4
 MOST_LAMBDA = 1e7
-LEAST_EDF = 1e-9  # rounding can take it below 0
-MOST_LEVERAGE = 0.999  # at 1, nothing would be left to estimate a row from
-JITTER = 1e-12  # of the diagonal, so that rounding cannot leave Cholesky without a pivot
-STUDENT_FREEDOM = 4  # of the thetas' prior: heavy tails let one dear category stand out
-ROWS_AT_ONCE = 500  # whose leverage is found together
+LEAST_EDF = 1e-9  # Rounding could otherwise make a penalty's edf negative.
+MOST_LEVERAGE = 0.999  # A leave-one-out residual is divided by 1 less the leverage.
+JITTER = 1e-12  # The diagonal is raised by this share, so that rounding cannot break Cholesky.
+# The degrees of freedom of the thetas' Student-t prior (tuned). Its heavy tails let one expensive
+# category keep a large theta.
+STUDENT_FREEDOM = 4
+ROWS_AT_ONCE = 500  # Leverage is computed for this many rows at a time.
 TINY = 1e-300
 
 
 @dataclass(frozen=True)
 class Shrunk:
-    """A term with its penalties. This one's is on each theta's square, as in ridge."""
+    """A term with a ridge penalty, which is λ times the weighted sum of its thetas' squares."""
 
     term: Term
-    guess: Floats  # the λs before any learning
+    guess: Floats  # the starting λs, before any are learnt from the data
     lambdas: Floats
-    grip: Floats | float = 1.0  # the share of λ that holds each theta
+    penalty_weights: Floats | float = (
+        1.0  # each theta's share of λ, which is below 1 for an outlying theta
+    )
 
     @cached_property
     def size(self) -> int:
+        """Return how many thetas the term has."""
         return len(self.term.names())
 
     def restarted(self, stiffer: float = 1.0) -> "Shrunk":
-        return replace(self, lambdas=stiffer * self.guess, grip=1.0)
+        """Return a copy whose λs are the starting ones, multiplied by `stiffer`."""
+        return replace(self, lambdas=stiffer * self.guess, penalty_weights=1.0)
 
     def penalise(self, gram: Floats) -> None:
-        """Add Σ λS to the term's own block."""
-        gram[np.diag_indices(self.size)] += self.lambdas * self.grip
+        """Add Σ λS in place to `gram`, which is this term's own square block of XᵀX."""
+        gram[np.diag_indices(self.size)] += self.lambdas * self.penalty_weights
 
     def edf_and_sizes(self, theta: Floats, root: Floats) -> tuple[Floats, Floats]:
-        """For each penalty, how many thetas it lets through, and θᵀSθ. rootᵀroot is A⁻¹."""
+        """Return two arrays with an entry for each penalty: its edf, and its value θᵀSθ.
+
+        `theta` is this term's thetas, and rootᵀroot is this term's block of A⁻¹.
+        """
         variances = np.einsum("ij,ij->j", root, root)
-        edf = self.size - self.lambdas * np.sum(self.grip * variances)
-        return edf, np.array([np.sum(self.grip * theta**2)])
+        edf = self.size - self.lambdas * np.sum(self.penalty_weights * variances)
+        return edf, np.array([np.sum(self.penalty_weights * theta**2)])
 
     def relearnt(self, lambdas: Floats, theta: Floats, variance: float, counts: Floats) -> "Shrunk":
-        """With these λs, and a looser grip on outlying thetas: the EM step for Student's t.
+        """Return a copy with these λs, in which outlying thetas are penalised less.
 
-        A category may stand out only if its rows agree, so one row alone loosens nothing.
+        This is the EM step for a Student-t prior. `variance` is the residual variance, and `counts`
+        has each theta's number of rows. A theta with only one row keeps the full penalty, and so
+        does a term of several columns.
         """
         standardised = lambdas * theta**2 / variance
-        grip = (STUDENT_FREEDOM + 1) / (STUDENT_FREEDOM + standardised)
+        penalty_weights = (STUDENT_FREEDOM + 1) / (STUDENT_FREEDOM + standardised)
         may_stand_out = (counts >= 2) & (len(self.term.columns()) == 1)
-        return replace(self, lambdas=lambdas, grip=np.where(may_stand_out, grip.clip(max=1), 1))
+        return replace(
+            self,
+            lambdas=lambdas,
+            penalty_weights=np.where(may_stand_out, penalty_weights.clip(max=1), 1),
+        )
 
 
 @dataclass(frozen=True)
 class Smoothed(Shrunk):
-    """A curve, with a matrix for each of its penalties: a P-spline."""
+    """A curve with difference penalties, each of which has its own matrix S. This is a P-spline."""
 
     penalties: list[Floats] = field(default_factory=list)
-    anchor: Floats | float = 0.0  # a penalty that is not learnt
+    anchor: Floats | float = 0.0  # a fixed penalty, whose strength is not learnt
 
     @property
     def matrix(self) -> Floats:
+        """Return the curve's whole penalty matrix: Σ λS, plus the fixed penalty."""
         return np.asarray(np.tensordot(self.lambdas, self.penalties, 1) + self.anchor)
 
     def penalise(self, gram: Floats) -> None:
         gram += self.matrix
 
     def edf_and_sizes(self, theta: Floats, root: Floats) -> tuple[Floats, Floats]:
-        learnt = np.linalg.inv(self.matrix) - root.T @ root  # the prior variance, less what is left
+        # This is the thetas' prior covariance less their posterior covariance.
+        learnt = np.linalg.inv(self.matrix) - root.T @ root
         edf = self.lambdas * [np.vdot(learnt, penalty) for penalty in self.penalties]
         return edf, np.array([theta @ penalty @ theta for penalty in self.penalties])
 
@@ -89,12 +114,13 @@ class Smoothed(Shrunk):
 
 
 def shrunk(term: Term, guess: float) -> Shrunk:
+    """Return the term with a ridge penalty whose λ starts at `guess`."""
     lambdas = np.array([guess], float)
     return Shrunk(term, lambdas, lambdas)
 
 
 def design_of(rows: pd.DataFrame | FrameRows, terms: Sequence[Term]) -> Design:
-    """X for these terms, after a column of ones."""
+    """Return the design matrix of these rows: a column of ones, and then the terms' columns."""
     X = design(rows, terms, names_of(terms))
     slots = tuple(slot._replace(places=slot.places + 1) for slot in X.slots)
     numbers = np.vstack([np.ones(X.rows), X.numbers])
@@ -102,13 +128,13 @@ def design_of(rows: pd.DataFrame | FrameRows, terms: Sequence[Term]) -> Design:
 
 
 def places_of(parts: Sequence[Shrunk]) -> list[slice]:
-    """Where each term's thetas are."""
+    """Return each part's slice of the vector of thetas, in which place 0 is the intercept."""
     ends = np.cumsum([1, *(part.size for part in parts)]).tolist()
     return list(map(slice, ends[:-1], ends[1:]))
 
 
 class Solver:
-    """The penalised normal equation Aθ = Xᵀy, with A = XᵀX + Σ λS, factorised for any y."""
+    """The penalised normal equation Aθ = Xᵀy. A is factorised once, and then serves any y."""
 
     def __init__(self, gram: Floats, parts: list[Shrunk]) -> None:
         self.parts = parts
@@ -127,19 +153,22 @@ class Solver:
             return np.asarray(lapack.dtrtri(self.cholesky, lower=True)[0])
 
     def solve(self, moment: Floats) -> Floats:
-        """θ, from Xᵀy."""
+        """Return the thetas that solve Aθ = `moment`, where `moment` is Xᵀy."""
         theta: Floats = lapack.dpotrs(self.cholesky, moment, lower=True)[0]
         return theta
 
     def fit(self, X: Design, y: Floats) -> Floats:
-        """θ for these rows. A target far from 0 is centred first, to keep its digits."""
+        """Return the penalised thetas for the target `y`, with the intercept first.
+
+        The target is centred before solving, so that one far from 0 keeps its digits.
+        """
         mean = y.mean()
         theta = self.solve(X.against(y - mean))
         theta[0] += mean
         return theta
 
     def leverage(self, X: Design) -> Floats:
-        """xᵀA⁻¹x for each row: the share of its estimate that is its own target."""
+        """Return each row's leverage xᵀA⁻¹x, the weight of its own target in its fitted value."""
         root = self.root
 
         def of_rows(start: int) -> Floats:
@@ -151,20 +180,25 @@ class Solver:
             return np.concatenate(list(pool.run(tasks)))
 
     def hat(self, X: Design) -> Floats:
-        """XA⁻¹Xᵀ, for a few rows. Its diagonal is their leverage."""
+        """Return the (rows, rows) hat matrix XA⁻¹Xᵀ of a few rows.
+
+        Its diagonal is their leverage.
+        """
         whitened = X.product(self.root.T)
         return np.asarray(whitened @ whitened.T)
 
     def learn(self, theta: Floats, squares: float, rows: int) -> tuple[list[Shrunk], float]:
-        """Better λs, and how many thetas this fit is worth. `squares` is the residuals' sum.
+        """Return the parts with updated λs, and the effective degrees of freedom of the current
+        fit.
 
-        λ ← s²·edf/θᵀSθ is the update of Fellner and Schall, which climbs to the REML estimate.
+        `squares` is the residual sum of squares over so many `rows`. The update of Fellner and
+        Schall is λ ← s²·edf/θᵀSθ, where s² is the residual variance.
         """
         places = places_of(self.parts)
         edfs = []
         sizes = []
         for part, at in zip(self.parts, places, strict=True):
-            root = self.root[at.start :, at]  # above that are zeros
+            root = self.root[at.start :, at]  # The factor is triangular, so the earlier rows are 0.
             own_edf, own_sizes = part.edf_and_sizes(theta[at], root)
             edfs.append(own_edf)
             sizes.append(own_sizes)
@@ -181,5 +215,5 @@ class Solver:
 
 
 def left_out(residuals: Floats, leverage: Floats) -> Floats:
-    """Each row's residual from the fit without it."""
+    """Return each row's leave-one-out residual, which is its residual over 1 less its leverage."""
     return np.asarray(residuals / (1 - np.minimum(leverage, MOST_LEVERAGE)))

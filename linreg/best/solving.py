@@ -20,22 +20,25 @@ from linreg.model.terms import Term
 
 ROWS_AT_ONCE = 20_000
 RELEARNING_ROUNDS = 4
-MUCH_LONGER = 2  # times the rows that the λs were learnt on: then they are learnt again
+MUCH_LONGER = 2  # The λs are learnt again if the table has over this many times the sample's rows.
 
 
 @dataclass(frozen=True)
 class NormalSums:
-    """Over some rows, with e for their residuals from the chosen thetas."""
+    """What the normal equation needs from some rows. The sums of two sets of rows can be added.
+
+    Below, e is the vector of residuals from the thetas that were fitted to the sample.
+    """
 
     rows: int
-    new_gram: SparseGram  # XᵀX, but for the rows that the choice has summed already
+    new_gram: SparseGram  # XᵀX, without the sample's rows, whose own XᵀX is already known
     moment: Floats  # Xᵀe
     squares: float  # eᵀe
-    total: float  # of the target itself
+    total: float  # the sum of the target, in its own units
     lows: dict[str, float]  # by numeric column
     highs: dict[str, float]
-    furthest: pd.DataFrame  # a few rows, the slips among them
-    residuals: Floats  # theirs
+    furthest: pd.DataFrame  # the rows with the largest residuals, which include any slips
+    residuals: Floats  # the residuals of those rows
 
     def ends(self, column: str) -> Floats:
         """Return the column's lowest and highest value."""
@@ -65,21 +68,27 @@ class Job(NamedTuple):
     terms: list[Term]
     scale: TargetScale
     theta: Floats
-    summed: "pd.Index[int]"  # the rows whose XᵀX is known
+    summed: "pd.Index[int]"  # the rows whose XᵀX is already known
     slips: list[int]
 
 
 class Solved(NamedTuple):
+    """The penalised fit to the whole table."""
+
     solver: Solver
     theta: Floats
     edf: float
     sums: NormalSums
     gram: Floats  # XᵀX, of every row
-    slips: list[int]  # the positions of the rows that were left out
+    slips: list[int]  # the index of the outliers that were left out
 
 
 def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks, has_groups: bool) -> Solved:
-    """Slips are judged once, against all the rows. A verdict not foreseen costs another pass."""
+    """Return the fit of the chosen terms to all the rows of `blocks`, less any mistyped outliers.
+
+    The outliers are judged once, against the whole table. If they are not the ones that the sample
+    suggested, the table is read a second time.
+    """
     solve = partial(_solve, target, chosen, blocks, has_groups)
     solved = solve(chosen.suspects)
     slips = _slips(target, chosen, solved)
@@ -89,6 +98,7 @@ def solve_on_every_row(target: str, chosen: Chosen, blocks: Blocks, has_groups: 
 def _solve(
     target: str, chosen: Chosen, blocks: Blocks, has_groups: bool, slips: list[int]
 ) -> Solved:
+    """Return the fit to every row but the `slips`, from one pass over the table."""
     reuses_gram = not chosen.rows.isin(slips).any()
     summed = chosen.rows if reuses_gram else chosen.rows[:0]
     job = Job(target, chosen.terms, chosen.scale, chosen.theta, summed, slips)
@@ -97,7 +107,7 @@ def _solve(
     if reuses_gram:
         gram += chosen.gram
 
-    # What the choice did not see may hold a rare, dear group: let the λs find it.
+    # Rows outside the sample may hold a rare, expensive category, so the λs are learnt again.
     is_longer = sums.rows > MUCH_LONGER * len(chosen.rows)
     acquitted = set(chosen.suspects) - set(slips)
     relearns = (is_longer or bool(acquitted)) and not has_groups
@@ -118,13 +128,18 @@ def _solve(
 
 
 def _loosened(part: Shrunk) -> Shrunk:
-    """A λ that has grown large hides what would have brought it down again."""
+    """Return the part with its ridge λ lowered to the starting value, if it had grown larger.
+
+    A large λ keeps the thetas so small that the update would never lower it. A curve is returned
+    unchanged.
+    """
     if isinstance(part, Smoothed):
         return part
     return replace(part, lambdas=np.minimum(part.lambdas, part.guess))
 
 
 def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
+    """Return the sorted index labels of the whole table's mistyped outliers."""
     sums = solved.sums
     rows = sums.furthest
     X = design_of(rows, chosen.terms)
@@ -145,11 +160,13 @@ def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
 
 
 def _sum_block(frame: pd.DataFrame, job: Job) -> NormalSums:
+    """Return the sums of a block, which is worked through in slices to save memory."""
     starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
     return reduce(add, (_sum_rows(frame.iloc[i : i + ROWS_AT_ONCE], job) for i in starts))
 
 
 def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
+    """Return the sums of these rows. Outliers are left out, but stay among the furthest rows."""
     rows = FrameRows(frame)
     X = design_of(rows, job.terms)
     actual = frame[job.target].to_numpy()
@@ -175,6 +192,7 @@ def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
 
 
 def _is_furthest(residuals: Floats) -> np.ndarray:
+    """Return a flag for each residual: whether it is among the WATCHED_ROWS largest in size."""
     furthest = np.zeros(len(residuals), bool)
     furthest[np.argsort(-abs(residuals), kind="stable")[:WATCHED_ROWS]] = True
     return furthest

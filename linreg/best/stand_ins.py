@@ -1,6 +1,6 @@
-"""The sums that a --best model keeps, so that known features can stand in for unknown ones.
+"""Build the cross-products from which a --best model imputes the effect of unknown features.
 
-`model/unknown.py` says how they are used.
+They are saved in the thetas file. `linreg/best/model/unknown.py` says how they are used.
 """
 
 import numpy as np
@@ -13,18 +13,19 @@ from linreg.best.shrinkage import Shrunk, Smoothed, places_of
 from linreg.model.sums import packed
 from linreg.model.trained import Sums
 
-BASIS_ROOM = 700  # thetas: the file grows with their square
-MOST_ROWS = 25_000  # the sums of a longer table are scaled down to so many
-STEP = 2**-8  # that sums are rounded to, so that they compress
-CURVE_STIFFNESS = 0.3  # times the first λs
-OTHER_STIFFNESS = 2.0
-RIDGE = 0.5  # on every column. It is far more than that rounding can take away
+BASIS_ROOM = 700  # At most this many terms serve as predictors. The file grows with its square.
+MOST_ROWS = 25_000  # The sums of a longer table are scaled down to this many rows.
+STEP = 2**-8  # The sums are rounded to multiples of this, so that they compress well.
+CURVE_STIFFNESS = 0.3  # A curve's starting λs are multiplied by this (tuned).
+OTHER_STIFFNESS = 2.0  # Any other term's starting λ is multiplied by this (tuned).
+RIDGE = 0.5  # This is added to the diagonal. It is far more than the rounding can take away.
 
 
-def stand_in_sums(model: BestModel, parts: list[Shrunk], gram: Floats) -> Sums:
-    """The cross-products have each term's first λs added, and not the learnt ones.
+def imputation_sums(model: BestModel, parts: list[Shrunk], gram: Floats) -> Sums:
+    """Return the packed cross-products that let the model answer when features are unknown.
 
-    A column that the others made needless has been shrunk to nothing, yet it may stand in best.
+    Each term's starting penalty is added to them, and not its learnt one. A column that the others
+    made redundant has been shrunk to nothing, yet it may be the best substitute for them.
     """
     rows = min(round(gram[0, 0]), MOST_ROWS)
     basis = _basis(parts, gram.diagonal())
@@ -53,7 +54,10 @@ def stand_in_sums(model: BestModel, parts: list[Shrunk], gram: Floats) -> Sums:
 
 
 def _basis(parts: list[Shrunk], counts: Floats) -> np.ndarray:
-    """The places of the curves' thetas, and of the other single columns' commonest."""
+    """Return the sorted places of the thetas whose terms serve as predictors of unknown features.
+
+    The curves' thetas are taken first, and then the commonest of the other single-column terms.
+    """
     priority = np.zeros(len(counts))
     for part, at in zip(parts, places_of(parts), strict=True):
         if len(part.term.columns()) == 1:

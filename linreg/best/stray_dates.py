@@ -10,15 +10,15 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 
-MOST_STRAYS = 5  # rows, at each end
+MOST_STRAYS = 5  # These constants are tuned. At most this many rows at each end can be strays.
 NEIGHBOURS = 20  # The gap before a stray is compared with the gaps between so many dates.
 FEWEST_NEIGHBOURS = 8
-STRAY_GAP = 3.0  # times the widest of those gaps, and more where they are uneven
+STRAY_GAP = 3.0  # A stray's gap is over this many times the widest of those, or more if they vary.
 LEAST_DAYS = 20  # A mistyped month moves a date further than this.
 
 
 class Stray(NamedTuple):
-    """A check for the reader: the rows of a block whose date is outside these limits."""
+    """A row check for the reader, which leaves out the rows whose date is outside these limits."""
 
     column: str
     low: float
@@ -26,21 +26,26 @@ class Stray(NamedTuple):
 
     @property
     def cause(self) -> tuple[str, str]:
+        """Return the column's name and the reason, as the report of rows left out words them."""
         return self.column, "is far from all the other dates, so is taken as mistyped"
 
     def __call__(self, frame: pd.DataFrame) -> Mask:
+        """Return a flag for each row: whether its date is outside the limits."""
         days = frame[self.column].to_numpy()
         return np.asarray((days < self.low) | (days > self.high))
 
 
 def stray_check(column: str, sample: pd.DataFrame) -> Stray:
-    """Return the check with limits that suit a sample of the table's dates."""
+    """Return a check that flags dates lying far before or after those in the sample's `column`."""
     days = sample[column].dropna().to_numpy()
     return Stray(column, low=-_upper_limit(-days), high=_upper_limit(days))
 
 
 def _upper_limit(days: Floats) -> float:
-    """Return the day past which a date is a stray."""
+    """Return the day after which a date counts as mistyped.
+
+    With few dates, it is the largest float.
+    """
     distinct, counts = np.unique(days, return_counts=True)
     rows_after = len(days) - counts.cumsum()
     limit = float(np.finfo(float).max)

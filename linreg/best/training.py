@@ -1,4 +1,4 @@
-"""train.py --best: read the table, keeping a sample, and fit it."""
+"""The work of train.py --best: read the table, keep a sample of it, and fit the model."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -29,9 +29,11 @@ from linreg.workers import Workers
 
 @dataclass(frozen=True, repr=False)
 class BestTraining:
+    """The result of training with --best: the model, and all that its report needs."""
+
     model: BestModel
-    account: Account  # of the rows
-    skipped: dict[str, str]  # columns, each with its reason
+    account: Account  # how many rows were used, and why the others were left out
+    skipped: dict[str, str]  # the reason for each column that was not used
     options: Options
     sample: pd.DataFrame
     fitted: Fitted
@@ -44,10 +46,15 @@ class BestTraining:
 
     @property
     def coefficients(self) -> list[Coefficient]:
+        """Return the name and value of every theta, the intercept first.
+
+        None has a standard error.
+        """
         return list(map(Coefficient, ["theta0", *self.model.thetas], self.model.multipliers))
 
 
 def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTraining:
+    """Return the --best model of the table in `sources`, with what its report needs."""
     table, sample, found = _read(sources, options, pool)
     if found and found[0].names:
         check_series(len(sample.drop_duplicates(found[0].names)), found[0])
@@ -71,9 +78,10 @@ def train_best(sources: list[Source], options: Options, pool: Workers) -> BestTr
 def _read(
     sources: list[Source], options: Options, pool: Workers
 ) -> tuple[Table, pd.DataFrame, list[Timeline]]:
-    """Return the table, a sample of its rows, and its timelines.
+    """Return the table, a random sample of its rows, and a timeline for each date column.
 
-    It is read again if a column that is named like an id may name series, or if dates are stray.
+    The table is read again if a column that is named like an id may name series, or if some dates
+    look mistyped.
     """
     asked = parse_formulas(options.features, header_of(sources))
     if any(formula != (Factor(formula[0].column),) for formula in asked):
@@ -104,7 +112,7 @@ def _read(
 
 
 def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
-    """With its columns, and no terms yet."""
+    """Return a draft of the model that has its specification and columns, but no terms yet."""
     choice = table.choice
     columns = [
         _with_range_or_levels(table, column) for column in (*choice.features, choice.used[-1])
@@ -127,6 +135,10 @@ def _draft(table: Table, sample: pd.DataFrame, options: Options) -> Draft:
 
 
 def _with_range_or_levels(table: Table, column: Column) -> Column:
+    """Return the column with its lowest and highest value or, if it is text, with its categories.
+
+    Text with too many values to count gets an empty list of categories.
+    """
     tally = table.pooled[fold(column.name)]
     if column.is_numeric:
         span = tally.span or Extent()
@@ -139,7 +151,7 @@ def _with_range_or_levels(table: Table, column: Column) -> Column:
 
 
 def _plain_rival(draft: Draft, table: Table) -> Draft | None:
-    """The plain model, on the columns that it would use."""
+    """Return a draft of the plain model on the columns it can use, or None if there are none."""
     usable = [column for column in draft.features if column.name not in table.choice.beyond_plain]
     usable = [
         column

@@ -1,6 +1,7 @@
-"""The trial: a cross-validation in which every choice is made again without the held-out rows.
+"""The trial: a cross-validation of --best that gives the error which training reports.
 
-Each fold gets a finished model, which answers through the predictor that users get.
+Every choice is made again without the held-out rows. Each fold gets a finished model, which answers
+through the predictor that users get.
 """
 
 import math
@@ -27,13 +28,16 @@ from linreg.model.trained import Draft
 
 FEWEST_ROWS = 5
 FOLDS = 5
-ENOUGH_ROWS = 400  # Folds are tried until so many rows have been held out,
-ENOUGH_GROUPS = 100  # and, with --groups, so many groups.
-PLENTY = 2_500  # rows, from which a choice made on four fifths of them is good enough (tuned)
+ENOUGH_ROWS = 400  # Folds are tried until this many rows have been held out.
+ENOUGH_GROUPS = 100  # With --groups, this many groups must have been held out too.
+PLENTY = 2_500  # From this many rows up, the terms chosen on four fifths of them are kept (tuned).
 
 
 class Trial:
-    """Holds out folds of some distinct rows. Nothing is fitted until it is asked for."""
+    """A cross-validation on a table of distinct rows.
+
+    Nothing is fitted until a result is asked for.
+    """
 
     def __init__(
         self, draft: Draft, frame: pd.DataFrame, candidates: list[Shrunk], scales: list[TargetScale]
@@ -43,7 +47,8 @@ class Trial:
         self.candidates = candidates
         self.scales = scales
         groups = draft.spec.groups
-        numbered = frame.reset_index(drop=True)  # lines would differ between formats
+        # Line numbers differ between file formats, and must not affect the folds.
+        numbered = frame.reset_index(drop=True)
         split = folds_of(numbered, is_whole=True, count=FOLDS, seed=draft.spec.seed, groups=groups)
         folds = split(numbered)
         share = ENOUGH_ROWS / len(frame)
@@ -60,12 +65,14 @@ class Trial:
 
     @cached_property
     def first_choice(self) -> Chosen:
-        """Return the choice that is made without the first fold."""
+        """Return the scale, terms and penalties that are chosen without the first fold's rows."""
         return self._choice(self.held_out[0])
 
     @cached_property
     def estimates(self) -> "pd.Series[float] | None":
-        """Return each held-out row's estimate, or None if some fold cannot be fitted."""
+        """Return each held-out row's estimate in the target's units, or None if a fold cannot be
+        fitted.
+        """
         if len(self.frame) < FEWEST_ROWS:
             return None
         found = []
@@ -81,9 +88,11 @@ class Trial:
         return pd.concat(found)
 
     def misses(self, plain: Draft | None, slips: list[int]) -> pd.DataFrame | None:
-        """Return the absolute error of `best` and of the `plain` model in each held-out row.
+        """Return each held-out row's absolute error, in a table with the columns "best" and
+        "plain".
 
-        The `slips` are left out. The plain model's error is NaN where it has no estimate.
+        The rows whose index is in `slips` are left out. The plain model's error is NaN where it has
+        no estimate. The result is None if the trial could not be run.
         """
         if self.estimates is None:
             return None
@@ -98,6 +107,7 @@ class Trial:
         return both.sub(self.frame.loc[both.index, self.draft.target], axis=0).abs()
 
     def _choice(self, is_held: Mask) -> Chosen:
+        """Return the choice that is made on the rows which are not held out."""
         return choose_for(self.draft, self.frame[~is_held], self.candidates, self.scales)
 
 
@@ -126,6 +136,7 @@ def _plain_estimates(plain: Draft | None, rows: pd.DataFrame, held: pd.DataFrame
 
 
 def _is_complete(plain: Draft, frame: pd.DataFrame) -> np.ndarray:
+    """Return a flag for each row: whether it has every cell that the plain model needs."""
     rows = FrameRows(frame)
     needed = [column.name for column in plain.features if "" not in column.categories]
     complete = np.ones(len(frame), bool)

@@ -1,1 +1,1 @@
-"""The grammar of one cell, shared by files and the prompt. Only `arrays` imports numpy."""
+"""The grammar of one cell, which files and the prompt share. Only `zones` imports numpy."""

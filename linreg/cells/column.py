@@ -21,21 +21,27 @@ Kind = Literal["number", "date", "category", "text"]
 
 
 class Column(NamedTuple):
+    """How a column is read, and what training learnt of it. docs/thetas-file.md describes each
+    field.
+    """
+
     name: str
     kind: Kind = "number"
-    levels: list[str] | None = None  # of categories, the baseline first; of text, those learnt
+    levels: list[str] | None = None  # the categories, baseline first; or the texts that have thetas
     unit: str = ""
     decimal: str = "."
     low: float = 0.0
     high: float = 0.0
     degree: int = 1
-    centre: float = 0.0  # powers are taken of (x - centre) / scale: raw ones are too alike
+    # Powers are taken of (x - centre) / scale, since raw ones are nearly collinear.
+    centre: float = 0.0
     scale: float = 1.0
-    dates: str | None = None  # of dates, the order of day and month
+    dates: str | None = None  # for dates, the order of day and month
     fractions: bool = False  # it holds shares of one, so 12% is 0.12
-    century: int = POSIX_CENTURY  # of dates, the first year that two digits can stand for
-    language: str = ""  # of dates, the code of the one that names their months, if not English
-    notation: Notation = ""  # of numbers
+    century: int = POSIX_CENTURY  # for dates, the first year that two digits can stand for
+    language: str = ""  # for dates, the code of their months' language, if not English
+    notation: Notation = ""  # for numbers, any special way of writing them
+    # These numbers, like 999, were taken to mean missing.
     high_codes: list[float] = []  # noqa: RUF012  like 999, if training took it for missing
 
     @property
@@ -52,36 +58,40 @@ class Column(NamedTuple):
 
     @property
     def categories(self) -> list[str]:
-        """The levels, which numbers and dates have none of."""
+        """Return the column's levels, which is an empty list for numbers and dates."""
         return self.levels or []
 
     @property
     def blank(self) -> float | str:
+        """Return the value that stands for a missing cell: "" for text, and otherwise NaN."""
         return "" if self.is_text else math.nan
 
     @property
     def size(self) -> float:
-        """How far from zero its values reach."""
+        """Return the largest absolute value in the training range."""
         return max(-self.low, self.high)
 
     @property
     def missing_codes(self) -> list[float]:
-        """Return the numbers that mean "not measured".
+        """Return the numbers that mean "not measured" in this column.
 
         One like -99 does, unless real values reach a twentieth of the way to it.
         """
         return [code for code in LOW_CODES if code < 20 * min(self.low, 0)] + self.high_codes
 
     def factor(self, unit: str) -> float | None:
-        """What a number in this unit is multiplied by, or None if it does not belong here."""
+        """Return what a number in this unit is multiplied by, or None if the unit does not fit the
+        column.
+        """
         if unit == "%" and self.fractions:
             return 0.01
         return 1.0 if unit_fits(unit, self.unit, self.name) else None
 
     def key_finder(self) -> Callable[[str], str | None]:
-        """From any folded spelling, typed or in a file, to its folded level.
+        """Return a function that maps a cell's folded text to the folded level that it spells.
 
-        Text that is no level keeps a key of its own. A category that is no level has none.
+        For text that is no level, the function gives the text itself or, in a column of categories,
+        None.
         """
         levels = tuple(self.categories)
         keys = {spelling: fold(levels[code]) for spelling, code in codes_of(levels).items()}
@@ -97,7 +107,11 @@ class Column(NamedTuple):
         return key_of
 
     def read(self, value: object, may_be_blank: bool = False) -> float | str:
-        """A typed value as a number, a number of days, or the category that it names."""
+        """Return a typed value as a number, as days since 1970, or as the category that it names.
+
+        A value that cannot be read raises LinregError. With `may_be_blank`, a missing number gives
+        NaN.
+        """
         text = "" if _is_null(value) else str(value).strip()
         if self.is_text:
             return self._read_text(text)
@@ -139,12 +153,19 @@ class Column(NamedTuple):
         return sign * number * factor
 
     def _read_days(self, text: str) -> float | None:
+        """Return a date as days since 1970, None if it cannot be read, or NaN if it stands for no
+        date.
+        """
         order = order_of(text, self.language) if self.dates == "ymd" else self.dates
         if order is None or order == EITHER:
             return None
         return read_date(text, order, self.century, self.language)
 
     def _read_text(self, text: str) -> str:
+        """Return the level that a text spells, or the text itself.
+
+        An unseen category raises LinregError.
+        """
         key = self.key_finder()(fold(text))
         spelt = {fold(level): level for level in self.categories}
         if key is not None:
@@ -159,12 +180,15 @@ class Column(NamedTuple):
 
 @lru_cache(maxsize=256)
 def codes_of(levels: tuple[str, ...]) -> Mapping[str, int]:
-    """Each level's place, under its folded spelling and its looser key. The exact one wins."""
+    """Return a mapping from each level's folded spelling, and its looser key, to its index.
+
+    An exact spelling wins over a looser one.
+    """
     loose = {level_key(level): code for code, level in enumerate(levels)}
     exact = {fold(level): code for code, level in enumerate(levels)}
     return loose | exact
 
 
 def _is_null(value: object) -> bool:
-    """Whether it is NaN, NaT or pandas' NA, told without importing their libraries."""
+    """Return whether a value is NaN, NaT or pandas' NA, without importing their libraries."""
     return not isinstance(value, str) and str(value) in ("nan", "NaN", "NaT", "<NA>")

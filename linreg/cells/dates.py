@@ -13,7 +13,7 @@ from linreg.cells.names import fold
 if TYPE_CHECKING:
     from datetime import date
 
-ORDERS = ("dmy", "mdy", "ymd")  # ymd stands for any spelling that reads only one way
+ORDERS = ("dmy", "mdy", "ymd")  # "ymd" stands for any spelling that can be read in only one way.
 EITHER = "?"  # a date that fits both orders, and is another day in each
 SAME = "="  # one that is the same day in both, like 04/04/2024
 POSIX_CENTURY = 1969  # the first of the hundred years that two digits usually stand for
@@ -21,15 +21,16 @@ LIKELY_YEAR = 1990  # a column of two-digit years goes in the century that puts 
 # Databases write 0001-01-01, 2999-12-31 or 9999-12-31 for "no date".
 REAL_YEARS = range(2, 2999)
 YEAR = 365.25  # days
-FIRST_DAY = -718_797  # of those years
-END_DAY = 375_835  # just past them
+FIRST_DAY = -718_797  # the first day of those years
+END_DAY = 375_835  # the day after their last
 _EPOCH = 719_163  # the ordinal of 1970-01-01
 
-_SERIAL_EPOCH = 25_569  # a spreadsheet's number for that day
+_SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1970-01-01
 SERIAL = r"[1-6]\d{4}(?:[.,]\d+)?"  # a spreadsheet's number for a day from 1927 to 2091
 
 _WORD = r"[^\s\d.,:/'-]{3,20}"  # in any script. Folding has made its accents separate characters.
-# What a date says besides: its weekday, the "de" of 1 de marzo de 2019, or a closing "г." or ".".
+# These are dropped from a date: its weekday, the "de" of 1 de marzo de 2019, or a closing "г." or
+# ".".
 _FILLER = (
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?!\d{4}$)"
     rf"|^[^\s\d]+ (?=\d\d?\.? (de )?{_WORD}.* \d|\d+[-/.]\d+[-/.]\d)"
@@ -62,13 +63,15 @@ _SPELLINGS = (
     r"(?P<y>\d{4})[-/ ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]'?{_YEAR}",
 )
-DateParts = dict[str, str]  # of a date, by the names of the groups above
+DateParts = dict[str, str]  # a date's parts, under the names of the groups above
 
 
 def read_date(
     text: str, order: str, century: int = POSIX_CENTURY, language: str = ""
 ) -> float | None:
-    """None if it is no date, and NaN if it says that there is none.
+    """Return a date as days since 1970-01-01, or None if the text is no date.
+
+    A placeholder like 9999-12-31 gives NaN.
 
     `order` settles 01/02/2024: under ymd, that is not read. Two-digit years start at `century`.
     Months may be named in English, or in the `language` with that code.
@@ -97,7 +100,10 @@ def read_date(
 
 
 def order_of(text: str, language: str = "") -> str | None:
-    """What a date says of its column's order: one of ORDERS, EITHER or SAME. None if no date."""
+    """Return what a date shows about the order of day and month: one of ORDERS, EITHER or SAME.
+
+    It is None if the text is no date.
+    """
     if read_date(text, "ymd", language=language) is not None:
         return SAME if "first" in _parts(text) else "ymd"
     fitting = [order for order in ("dmy", "mdy") if read_date(text, order) is not None]
@@ -117,13 +123,13 @@ def month_word(text: str) -> str:
 
 
 def short_year(text: str) -> int | None:
-    """A date's year, if it has only two digits."""
+    """Return a date's year if it is written with only two digits, and otherwise None."""
     year = _parts(text).get("y", "")
     return int(year) if len(year) == 2 else None
 
 
 def century_of(short_years: Collection[int]) -> int:
-    """The first year of a century that keeps these two-digit years together."""
+    """Return the first year of a run of 100 years that keeps these two-digit years together."""
     if not short_years:
         return POSIX_CENTURY
 
@@ -138,9 +144,9 @@ def century_of(short_years: Collection[int]) -> int:
 
 
 def century_around(low: float, high: float) -> int:
-    """The first year of the century that has these days in its middle.
+    """Return the first year of the run of 100 years that has these two days in its middle.
 
-    Where they span more than one, it is the century that ends a decade after the later.
+    If they are 100 years apart or more, the run ends a decade after the later one.
     """
     first = as_date(low).year
     last = as_date(high).year
@@ -151,12 +157,16 @@ def century_around(low: float, high: float) -> int:
 
 @lru_cache(maxsize=1 << 13)  # every season asks for the same days
 def as_date(days: float) -> "date":
+    """Return the calendar date that is so many days after 1970-01-01."""
     from datetime import date
 
     return date.fromordinal(_EPOCH + math.floor(days))
 
 
 def written(days: float) -> str:
+    """Return days since 1970 as text like 2024-01-15, or 2024-01-15 09:30 if there is a time of
+    day.
+    """
     minutes = int(days % 1 * 24 * 60 + 1e-6)  # or rounding would take 10:00 for 09:59
     day = as_date(days).isoformat()
     return f"{day} {minutes // 60:02}:{minutes % 60:02}" if minutes else day
@@ -164,7 +174,9 @@ def written(days: float) -> str:
 
 @lru_cache(maxsize=1 << 15)
 def _parts(text: str) -> DateParts:
-    """Empty if no spelling fits."""
+    """Return a date's parts as text, by the names in the first spelling that fits; or an empty
+    dict.
+    """
     text = re.sub(_FILLER, "", fold(text))
     for spelling in _SPELLINGS:
         found = re.fullmatch(spelling + _TIME, text)
@@ -183,6 +195,7 @@ def _month(parts: DateParts, language: str) -> int:
 
 
 def _time_of_day(parts: DateParts) -> float:
+    """Return a date's time as a fraction of a day. An impossible time raises ValueError."""
     hour = int(parts["h"] or 0)
     minute = int(parts["min"] or 0)
     second = float(parts["s"] or 0)

@@ -1,4 +1,4 @@
-"""A column on its way from the reader to a table that is written. It is never read twice."""
+"""A column's original cells, which the reader passes on so that they can be written out again."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ class Percent(float):
 
     @property
     def shown(self) -> str:
+        """Return the percentage as text without its sign, such as "12" for 0.12."""
         return f"{100 * self:.15g}"  # more digits would only show the product's rounding
 
 

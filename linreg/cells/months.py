@@ -11,12 +11,14 @@ from functools import lru_cache
 from linreg.cells.names import fold
 
 MONTHS = "January February March April May June July August September October November December"
-SHORTEST = 3  # letters, in a name that is cut short
+SHORTEST = 3  # An abbreviated month has at least this many letters.
 
 
 @lru_cache(maxsize=1 << 12)
 def month_number(word: str, language: str = "") -> int | None:
-    """Return the month, from 1, that a folded word names in this language or else in English."""
+    """Return the month, from 1, that a lower-case word names in this language or in English; or
+    None.
+    """
     own = _in_language(word, language) if language else None
     english = (i for i, name in enumerate(MONTHS.lower().split(), 1) if name.startswith(word))
     return own or next(english, None)
@@ -47,7 +49,8 @@ def is_language(code: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def _in_language(word: str, language: str) -> int | None:
-    """Return the month that has this name, or else the only one that it could be short for.
+    """Return the number from 1 of the month with this name or abbreviation, or None if that is
+    unclear.
 
     Programs shorten names in their own ways, so that März is Mär in one and Mrz in another.
     """
@@ -65,7 +68,9 @@ def _in_language(word: str, language: str) -> int | None:
 
 @lru_cache(maxsize=256)
 def _names(language: str) -> dict[str, int]:
-    """Return the month of each name, in full and short, and in both of its grammatical forms."""
+    """Return a dict from each full and short name of a month in this language to its
+    number from 1.
+    """
     from babel import Locale
 
     return {

@@ -10,18 +10,22 @@ from linreg.errors import LinregError, listing, quoted
 _INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF])
 # Control codes other than the line feed, changes of writing direction, and lone surrogates.
 _CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-LOG_OF_A_NAME = r"(?:log|ln) ?\( ?(?P<name>.*?) ?\)"  # once folded
+LOG_OF_A_NAME = r"(?:log|ln) ?\( ?(?P<name>.*?) ?\)"  # It matches folded text.
 
 
 def tidy(text: str) -> str:
-    """A name as its file spells it, less padding and line breaks."""
+    """Return the text without padding or invisible characters, and with single spaces between its
+    words.
+    """
     if not text.isascii():
         text = text.translate(_INVISIBLE)
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
-    """The key under which names match in any letter case, Unicode form and padding."""
+    """Return the text in a form that ignores letter case, Unicode form and padding, for matching
+    names.
+    """
     if text.isascii():
         return " ".join(text.lower().split())
     # Normalised on both sides of the folding, as in Unicode's "compatibility caseless match".
@@ -30,21 +34,28 @@ def fold(text: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """The same for a category. Spreadsheets turn the postcode 02134 into 2134, or 2134.0."""
+    """Return a category's text in a form for matching, which ignores case, padding and leading
+    zeros.
+
+    Spreadsheets turn the postcode 02134 into 2134 or 2134.0, and all three give "2134".
+    """
     key = fold(text)
     code = key[:1].isdigit() and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
     return code[1] if code else key
 
 
 def words(name: str) -> list[str]:
-    """The words of `km_driven`, `Price ($)` or `carId`."""
+    """Return the lower-case words and symbols of a name like `km_driven`, `Price
+    ($)` or `carId`.
+    """
     spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     word_or_symbol = r"[^\W_]+|[^\w\s()\[\].-]"
     return re.findall(word_or_symbol, fold(spaced))
 
 
 def full_name(typed: str, names: Iterable[str]) -> str | None:
-    """Return the name that was typed or else the only one that has all its words, or None.
+    """Return the one of `names` that was typed, or else the only one with all the typed words, or
+    None.
 
     It is an error if several names have them all.
     """
@@ -60,7 +71,9 @@ def full_name(typed: str, names: Iterable[str]) -> str | None:
 
 
 def printable(text: str) -> str:
-    """With what a terminal would obey, instead of showing, spelt out as an escape."""
+    """Return the text with each control character, which a terminal would obey, spelt
+    as an escape.
+    """
     if text.replace("\n", "").isprintable():
         return text
     return re.sub(_CONTROLS, lambda control: ascii(control[0])[1:-1], text)

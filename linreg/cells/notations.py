@@ -13,7 +13,7 @@ import re
 from typing import Literal
 
 Notation = Literal["", "mm:ss", "h:mm", "years", "ledger", "scale"]
-# What one cell hints at. A ledger needs both a credit and a debit, since Cr alone is crore.
+# This is what one cell suggests. A ledger needs both a credit and a debit, since Cr alone is crore.
 Hint = Literal["", "mm:ss", "h:mm", "years", "credit", "debit", "scale"]
 CLOCKS = ("mm:ss", "h:mm")
 WHOLE_CELLS = (*CLOCKS, "years")  # Their values are more than one run of digits.
@@ -25,7 +25,7 @@ _LABEL = r"\s*-?\d{1,2}((?:\s*[-–—=:(]\s*|[.)]\s+)[^\W\d]\D*)"
 
 
 def hint_of(text: str) -> Hint:
-    """Return the notation that one cell, by itself, suggests."""
+    """Return the notation that one cell by itself suggests, or "" if it suggests none."""
     text = text.strip()
     if clock := re.fullmatch(_CLOCK, text):
         first, _, seconds, fraction = clock.groups()
@@ -51,7 +51,7 @@ def hours(text: str, notation: str) -> float | None:
 
 
 def as_clock(value: float, notation: str) -> str:
-    """Return so many hours as a column in this notation writes them."""
+    """Return a number of hours as text like 1:02:30 or 7:45, in this notation."""
     sign = "-" if value < 0 else ""
     sixties, last = divmod(round(abs(value) * (3600 if notation == "mm:ss" else 60)), 60)
     if notation == "mm:ss" and sixties >= 60:
@@ -66,7 +66,7 @@ def first_year(text: str) -> float | None:
 
 
 def without_mark(text: str, notation: str) -> tuple[str, int]:
-    """Return a cell without its Cr, Dr or label, and the sign that this gives its number.
+    """Return a cell without its Cr, Dr or label, and its sign, which is -1 for Dr and otherwise 1.
 
     Spaces take the place of each byte that goes, so that the digits stay where they were.
     """

@@ -51,19 +51,23 @@ class Number(NamedTuple):
 
 
 def is_missing(text: str) -> bool:
-    """Whether a cell is empty, or says that it has no value."""
+    """Return whether a cell is empty, or says that it has no value, as "n/a" does."""
     key = fold(text)
     return not key or bool(re.fullmatch(MISSING, key))
 
 
 def is_unit(text: str) -> bool:
-    """Whether the text is a well-known unit or a currency."""
+    """Return whether the text is a well-known unit or a currency."""
     unit = unit_key(text)
     return unit in _UNITS.split() or is_currency(unit)
 
 
 def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
-    """A bare number fits any column. A bare column takes the unit in its name, or else money."""
+    """Return whether a number in this `unit` can be read in a column.
+
+    A bare number fits any column. A column with no unit takes the one in its name or, if its name
+    has none, any currency.
+    """
     if column_unit or not unit:
         return unit in ("", column_unit)
     name_words = words(column_name)
@@ -73,7 +77,11 @@ def unit_fits(unit: str, column_unit: str, column_name: str) -> bool:
 
 
 def find_number(text: str) -> Number | None:
-    """Read everything in a cell but the digits' values. None where it is not a number."""
+    """Return where a cell's digits are, with its sign, multiplier and unit; or None if it is no
+    number.
+
+    The digits themselves are not converted, since that depends on the column's decimal mark.
+    """
     text = text.translate(_AS_ASCII)
     if "-" in text and is_currency(unit_key(text.replace("-", "", 1))):  # an accountant's zero: $ -
         text = text.replace("-", "0")
@@ -98,7 +106,11 @@ def find_number(text: str) -> Number | None:
 
 
 def plain_digits(digits: str, mark: str) -> list[str]:
-    """What each character becomes in a number that float() reads; grouping becomes nothing."""
+    """Return a replacement for each character of a written number, so that float() can read their
+    join.
+
+    A grouping mark is replaced by empty text.
+    """
     plain = []
     for character in digits:
         if character == mark:
@@ -113,7 +125,10 @@ def plain_digits(digits: str, mark: str) -> list[str]:
 
 
 def read_number(text: str, mark: str) -> tuple[float, str] | None:
-    """The value and unit of a typed number, under `mark` if that fits, else the other mark."""
+    """Return a typed number's value and unit, or None if it is no finite number.
+
+    `mark` is taken as the decimal mark if it fits, and otherwise the other one is.
+    """
     number = find_number(text)
     if not number:
         return None
@@ -125,7 +140,9 @@ def read_number(text: str, mark: str) -> tuple[float, str] | None:
 
 
 def _move_minus_to_front(before: str, after: str) -> tuple[str, str]:
-    """The text on each side of the digits, with any way of writing a minus made the usual one."""
+    """Return the text before and after the digits, with brackets or a trailing minus made a leading
+    one.
+    """
     if "(" in before and ")" in after:  # an accountant's minus
         before = before.replace("(", "-")
         after = after.replace(")", "", 1)
@@ -137,7 +154,9 @@ def _move_minus_to_front(before: str, after: str) -> tuple[str, str]:
 
 
 def _is_a_code(before: str, digits: str) -> bool:
-    """R8, RS4, R-17 and INR0001 are not rand and rupees."""
+    """Return whether these letters and digits are a code, like R8 or INR0001, and not a sum of
+    money.
+    """
     letters = before.removesuffix("-")
     if not letters.isalpha():
         return False
@@ -148,7 +167,7 @@ def _is_a_code(before: str, digits: str) -> bool:
 
 
 def _reads_with(mark: str, digits: re.Match[str]) -> bool:
-    """Whether the digits make sense with this as their decimal mark."""
+    """Return whether the digits make sense with this as their decimal mark."""
     power = (digits["power"] or "").lstrip(".")
     whole, _, fraction = digits[0].removesuffix(power).partition(mark)
     if fraction and not fraction.isdecimal():
@@ -162,7 +181,10 @@ def _reads_with(mark: str, digits: re.Match[str]) -> bool:
 
 
 def _read_suffix(text: str, money: bool) -> tuple[float, str | None]:
-    """The multiplier and the unit that follow the digits. No unit at all is "", nonsense None."""
+    """Return the multiplier and the unit that follow a number's digits.
+
+    The unit is "" if there is none, and None if the text cannot be a unit.
+    """
     if not text:
         return 1.0, ""
     word = re.split(r"[\s$€£¥₹]", text)[0]
@@ -180,7 +202,7 @@ def _read_suffix(text: str, money: bool) -> tuple[float, str | None]:
 
 
 def unit_key(text: str) -> str:
-    """One spelling for each unit: "Kms." is "km"."""
+    """Return a unit's standard spelling, so that "Kms." gives "km" and "USD" gives "$"."""
     unit = unicodedata.normalize("NFKC", tidy(text)).lower().rstrip(".")
     is_plural = unit.endswith("s") and unit[-3:].isalpha() and len(unit) > 2  # unlike ps or m/s
     if is_plural and unit not in _MULTIPLIERS and not is_currency(unit):  # nor is tys, or KES
@@ -189,7 +211,7 @@ def unit_key(text: str) -> str:
 
 
 def is_currency(unit: str) -> bool:
-    """A currency's word, or its sign after at most three letters, as in hk$."""
+    """Return whether a unit is a currency's code or word, or its sign after up to three letters."""
     if unit in CURRENCY_WORDS.split():
         return True
     if not 0 < len(unit) <= 4:

@@ -20,6 +20,8 @@ CLOSED_PIPE = 141
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser with examples in its help, and one-line errors."""
+
     def __init__(self, description: str, usage: str, examples: list[str]) -> None:
         lines = [f"  %(prog)s {example}".rstrip() for example in examples]
         formatter = partial(argparse.RawDescriptionHelpFormatter, max_help_position=26, width=80)
@@ -36,6 +38,7 @@ class Parser(argparse.ArgumentParser):
         raise SystemExit(2)
 
     def add_shared(self, cluster: bool = True, several_models: bool = False) -> None:
+        """Add the options for reading files and for running, which the three scripts share."""
         add = self.add_argument_group("reading files (found out for you unless given)").add_argument
         add("--sep", metavar="CHAR", help="the separator, like ';' or tab")
         add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
@@ -54,6 +57,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def plot_option(shows: str) -> dict[str, Any]:
+    """Return the keywords for argparse's `add_argument` that define -p, with what it `shows` in its
+    help.
+    """
     return {
         "nargs": "?",
         "const": "",
@@ -63,11 +69,12 @@ def plot_option(shows: str) -> dict[str, Any]:
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the parsed options for reading files, as keywords."""
     return {name: getattr(args, name) for name in Reading._fields}
 
 
 def show_progress() -> None:
-    """From now on, long work has a progress bar, if there is a terminal to show it."""
+    """Turn on progress bars for long work, if standard error is a terminal."""
     if sys.stderr.isatty():
         from tqdm import tqdm
 
@@ -77,6 +84,9 @@ def show_progress() -> None:
 
 
 def run(command: Callable[[], None]) -> None:
+    """Run a script's command, and turn any expected failure into a short message and an exit
+    status.
+    """
     # Blocks already run on every core, and numpy's own threads would only fight them.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
@@ -104,7 +114,10 @@ def run(command: Callable[[], None]) -> None:
 
 
 def _prepare_streams() -> None:
-    """A closed one becomes the null device. In this order, each gets its own number back."""
+    """Replace any closed standard stream by the null device, and stop encoding errors from raising.
+
+    They are opened in order, so that each gets its own file descriptor back.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it stays open)
@@ -114,6 +127,7 @@ def _prepare_streams() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
+    """Print the message on standard error, and exit with this status."""
     with suppress(OSError):
         sys.stdout.flush()
     with suppress(OSError):

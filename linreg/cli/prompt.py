@@ -19,6 +19,9 @@ ENDINGS = ("q", "quit", "exit")
 
 
 def untrained(path: str) -> Model:
+    """Print that there is no thetas file, and return a model of price from km whose thetas are both
+    0.
+    """
     note(wrapped(f"There is no {path}: train first, with {command('train')}. Both thetas are 0."))
     km = Column("km", low=-math.inf, high=math.inf)
     draft = Draft(Specification("price"), Schema([km], [Power("km")]))
@@ -26,7 +29,10 @@ def untrained(path: str) -> Model:
 
 
 def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
-    """From `km=100000`, or from bare values, which go in order to the features not named."""
+    """Return the typed values by feature name, from arguments like `km=100000` or bare values.
+
+    Bare values go, in order, to the features that were not named.
+    """
     values = {}
     bare = []
     for argument in arguments:
@@ -46,7 +52,11 @@ def named_values(model: Model, arguments: list[str]) -> dict[str, str]:
 
 
 def _end_of_name(model: Model, argument: str) -> int | None:
-    """None for a bare value. A name, or a category, may have an = of its own."""
+    """Return the index of the = that ends a feature's name in an argument, or None for a bare
+    value.
+
+    A name, or a category, may have an = of its own.
+    """
     keys = {fold(column.name) for column in model.features}
     if model.spec.weights:
         keys.add(fold(model.spec.weights))
@@ -59,7 +69,9 @@ def _end_of_name(model: Model, argument: str) -> int | None:
 
 
 def prompt(model: Model) -> Iterator[dict[str, str]]:
-    """One row of values after another, until an empty line or the end of input."""
+    """Yield one row of typed answers after another, by feature, until an empty line or the end of
+    input.
+    """
     several = len(model.features) > 1
     skips = f" Answer ? if unknown, or {SKIP_THE_REST} to skip the rest." if several else ""
     note(wrapped(f"Estimating {model.target}.{skips} An empty line ends."))
@@ -76,7 +88,9 @@ def prompt(model: Model) -> Iterator[dict[str, str]]:
 
 
 def _hint(column: Column) -> str:
-    """Its range, or as many of its categories as leave room to type."""
+    """Return the text to show beside a question: the column's range, or as many
+    categories as fit.
+    """
     if column.is_numeric:
         return f"{span(column)} {column.unit}".strip() if column.high < math.inf else ""
     levels = [level or "no" for level in column.categories if level or column.kind != "text"]
@@ -88,7 +102,9 @@ def _hint(column: Column) -> str:
 
 
 def _ask(model: Model, column: Column) -> str:
-    """Until the answer can be read. Empty to end."""
+    """Return the user's answer for one feature, asking again until it can be read. "" means to
+    stop.
+    """
     hint = _hint(column)
     endings = set(ENDINGS).difference(map(fold, column.categories))
     while True:

@@ -18,6 +18,11 @@ Values = dict[str, float | str]  # by feature, as `Column.read` gives them
 
 
 class Estimate(NamedTuple):
+    """One estimate with its range, in the target's units.
+
+    The fields are those of `estimate.py --json`.
+    """
+
     estimate: float
     lower: float | None
     upper: float | None
@@ -73,7 +78,10 @@ def estimate(model: Model, values: Mapping[str, Any], level: float = 0.95) -> Es
 
 
 def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model, Estimate]:
-    """The same, after the model that gave it, which may be without some features."""
+    """Return the model that answered, and its estimate for these values.
+
+    If some features are unknown, that model is one that was solved without them.
+    """
     validate({"level": level})
     given = read_values(model, values)
     cells = {column.name: given.get(column.name, column.blank) for column in model.features}
@@ -103,7 +111,10 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
 
 
 def read_values(model: Model, values: Mapping[str, Any]) -> Values:
-    """Those that are not given as unknown."""
+    """Return the typed values as numbers, days or categories, keyed by each feature's own name.
+
+    A value that is None or "?" is left out.
+    """
     if not hasattr(values, "items"):
         raise LinregError(f"give the values by name, like {{{model.features[0].name!r}: ...}}")
     given = {}
@@ -119,6 +130,9 @@ def read_values(model: Model, values: Mapping[str, Any]) -> Values:
 
 
 def _check_estimable(model: Model, row: Row) -> None:
+    """Raise LinregError if the row combines categories that were never seen
+    together in training.
+    """
     for relation in model.relations:
         x = terms_in(row, model.terms, relation.multipliers)
         if relation.is_broken(sum(map(mul, relation.multipliers.values(), x))):
@@ -134,6 +148,9 @@ def _spelt(cell: float | str) -> str:
 
 
 def _estimate_row(model: Model, cells: Values, known: list[Column], level: float) -> Estimate:
+    """Return the estimate for one row of cells, with its range and each known feature's
+    contribution.
+    """
     question = RowQuestion(model, cells)
 
     def in_units(fitted: float) -> float:
@@ -169,13 +186,16 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
 
 
 def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:
-    """Return whether a date is further ahead than any backtest reached."""
+    """Return, for each row, whether its date is further ahead than any backtest reached."""
     horizon = model.horizon(column.name)
     return False if horizon is None else rows.number(column.name) > horizon
 
 
 def _effects(model: Model, x: Sequence[float]) -> dict[str, float]:
-    """Each feature's effect against an average row. A product's effect is shared equally."""
+    """Return what each feature adds to an average row's estimate, on the scale that was fitted.
+
+    `x` is the row of the design matrix. A product's effect is shared equally among its features.
+    """
     owners = dict(zip(names_of(model.terms), owners_of(model.terms), strict=True))
     means = model.term_means or [0.0] * len(x)
     effects = {column.name: 0.0 for column in model.features}
@@ -186,6 +206,7 @@ def _effects(model: Model, x: Sequence[float]) -> dict[str, float]:
 
 
 def _as_shown(column: Column, value: float | str) -> float | str | None:
+    """Return a value as the JSON shows it: a date as ISO text, and a blank number as None."""
     if isinstance(value, str):
         return value
     if math.isnan(value):

@@ -39,17 +39,19 @@ from linreg.output.tables import Style, render, style_for, write
 from linreg.workers import Workers, workers
 
 ADDED = ("estimate", "lower", "upper")
-TINY_MISS = 1e-8  # with one so small, estimates keep every digit
+TINY_MISS = 1e-8  # If the typical error is this small, estimates are written with every digit.
 
 
 class Remark(NamedTuple):
-    """What is odd about a row."""
+    """Something odd about a row's estimate, which the report counts."""
 
     kind: str  # outside, unmeasured, unfamiliar or negative
     column: str = ""
 
 
 class Estimated(NamedTuple):
+    """What the report needs to know once a table has been estimated."""
+
     predictor: Predictor
     unknown: list[str]  # the features that the table lacks
     unused: list[str]  # the table's columns that the model has no use for
@@ -123,7 +125,11 @@ def estimate_table(
 def write_estimates(
     model: Model, data: Data, out: BinaryIO, as_json: bool = False, **keywords: Any
 ) -> Estimated:
-    """In the format of the path `output`; or as the items of a JSON list."""
+    """Write every row with its estimate to `out`, and return what the report needs.
+
+    The format follows the path in the keyword `output`. With `as_json`, only the estimates are
+    written, as the items of a JSON list.
+    """
     kind = "json" if as_json else "text"
     return estimate_rows(model, data, partial(write, out), kind, **keywords)
 
@@ -131,7 +137,11 @@ def write_estimates(
 def estimate_rows(
     model: Model, data: Data, sink: Callable[..., None], format: str, **keywords: Any
 ) -> Estimated:
-    """`sink` gets the columns' names, the blocks and their style, afresh for each reading."""
+    """Estimate every row, pass the results to `sink`, and return what the report needs.
+
+    `sink` gets the columns' names, the rendered blocks and their style. It is called again from the
+    start if the table has to be read again.
+    """
     given = validate(keywords)
     reading = reading_in(given)
     features = [column.name for column in model.features]
@@ -219,13 +229,19 @@ def read_for(
 
 
 def _weights_in(model: Model, sources: list[Source]) -> str | None:
-    """The column that sizes each row's range, if every file has it."""
+    """Return the name of the column of weights if ranges use it and every file has it, or else
+    None.
+    """
     weights = model.range_weights
     return weights if weights and all(fold(weights) in source.keys for source in sources) else None
 
 
 def columns_out(sources: list[Source], added: Sequence[str]) -> list[str]:
-    """The table's columns, those of any side notes, and the new ones: numbered, if need be."""
+    """Return the output's column names: the table's own, a blank for each side note, then those
+    `added`.
+
+    The added names get a number, as in estimate_2, if any of them is taken.
+    """
     header = header_of(sources)
     new = list(added)
     number = 1
@@ -237,7 +253,9 @@ def columns_out(sources: list[Source], added: Sequence[str]) -> list[str]:
 
 
 def style_of(table: Table, model: Model, path: str | None, format: str = "text") -> Style:
-    """In the first file's own dialect."""
+    """Return the style for writing to `path`, with the first input file's separator and decimal
+    mark.
+    """
     first = table.sources[0]
     used = {fold(column.name): column for column in table.choice.used}
     marks = {table.mark(0, key) for key, column in used.items() if column.is_numeric}
@@ -255,7 +273,12 @@ def style_of(table: Table, model: Model, path: str | None, format: str = "text")
 
 
 def _decimals(model: Model) -> int | None:
-    """Two, or down to a ten-thousandth of the usual miss, or else of a small target."""
+    """Return how many decimals estimates are written with, or None for every digit.
+
+    There are at least two, and enough to show a ten-thousandth of the residual standard deviation.
+    A log model uses its lowest target instead, and any other model without that deviation uses its
+    mean.
+    """
     size = abs(model.schema.target_mean)
     if model.equation.logged:
         size = model.schema.target_low or size
@@ -267,7 +290,9 @@ def _decimals(model: Model) -> int | None:
 
 
 def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
-    """A block's rows, with these numbers for the ones that were used."""
+    """Return a block's rows ready to write, with the `found` numbers in the `used` rows and NaN
+    elsewhere.
+    """
     numbers = found
     if not used.all():
         numbers = np.full((len(found), len(used)), np.nan)
@@ -278,6 +303,9 @@ def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> A
 def _estimate_block(
     frame: pd.DataFrame, cells: list[Kept], used: Mask, predictor: Predictor, style: Style
 ) -> tuple[Any, Counter[Remark]]:
+    """Return one block ready to write with its estimates, and counts of the rows that need each
+    remark.
+    """
     model = predictor.model
     rows = predictor.rows_of(frame)
     found = predictor.estimate(rows)

@@ -1,4 +1,4 @@
-"""Whether ranges held as often for low and high estimates as they did on average."""
+"""Check whether ranges held as often for low and for high estimates as they did on average."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,10 +8,10 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 
-LEVEL = 0.95  # of the range whose coverage is measured
-MOST_ROWS = 8192  # that are kept
+LEVEL = 0.95  # the level of the range whose coverage is measured
+MOST_ROWS = 8192  # At most this many rows are kept for the check.
 SHORT = 0.90  # A fifth is clearly short if its coverage is under this,
-CLEARLY = 3.0  # and is so many binomial standard errors under the level.
+CLEARLY = 3.0  # and is also this many binomial standard errors under the level.
 
 
 class Fifth(NamedTuple):
@@ -24,7 +24,9 @@ class Fifth(NamedTuple):
 
 @dataclass(frozen=True)
 class Hits:
-    """Every `stride`th row's estimate, and a 1 if its range held, in bounded memory."""
+    """A bounded sample of rows: every `stride`th row's estimate, with 1 if its range held and else
+    0.
+    """
 
     rows: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     stride: int = 1  # a power of two
@@ -35,7 +37,9 @@ class Hits:
         return Hits(rows[::2], 2 * stride) if len(rows) > MOST_ROWS else Hits(rows, stride)
 
     def short_fifth(self) -> Fifth | None:
-        """Return the fifth in which the range held least often, if that is clearly too seldom."""
+        """Return the fifth of the rows in which the range held least often, or None if it held
+        often enough.
+        """
         if len(self.rows) < 5:
             return None
         in_order = self.rows[self.rows[:, 0].argsort(kind="stable")]
@@ -48,7 +52,7 @@ class Hits:
 
 
 def hits_of(estimates: Floats, is_inside: Mask, has_range: Mask) -> Hits:
-    """Return the hits of one block's rows."""
+    """Return an evenly spaced sample of one block's estimates, each with whether its range held."""
     stride = 1 << (len(estimates) // MOST_ROWS).bit_length()
     rows = np.column_stack([estimates[::stride], is_inside[::stride]])
     return Hits(rows[has_range[::stride]], stride)

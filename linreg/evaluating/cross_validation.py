@@ -21,13 +21,16 @@ from linreg.model.trained import Model
 from linreg.plain.noise import sample_rows, with_noise
 from linreg.workers import all_cores
 
-CELLS_AT_ONCE = 12_000_000  # in the folds' summaries: about 100 MB
-THETAS_FOR_A_FEATURE = 4  # with fewer, a table is as wide as its model, and slow to read again
+# The folds' summaries may hold this many cells together, which is about 100 MB.
+CELLS_AT_ONCE = 12_000_000
+THETAS_FOR_A_FEATURE = 4  # With fewer thetas for each feature, a second pass would be too slow.
 MOST_FOLDS_WITH_OWN_NOISE = 100  # With more, each lacks too few rows to measure the noise anew.
 
 
 def refitting(model: Model) -> Refitting:
-    """Return how this sort of model is fitted again in each fold."""
+    """Return the function and the limits by which this sort of model is fitted again
+    in each fold.
+    """
     if model.best:
         from linreg.best.refitting import REFITTING
 
@@ -36,20 +39,27 @@ def refitting(model: Model) -> Refitting:
 
 
 def score(blocks: Blocks, estimators: list[Estimator], target: str, cluster: str | None) -> Contest:
-    """Return how the estimators do on every row of the blocks."""
+    """Return each estimator's errors and coverage, summed over every row of the blocks."""
     work = partial(contest, estimators=estimators, target=target, cluster=cluster)
     total: Contest = reduce(add, blocks(work))
     return total
 
 
 def sums_folds_together(model: Model, count: int) -> bool:
-    """Or else take a pass for each. Many categories make large summaries of short rows."""
+    """Return whether all the folds' summaries can be gathered in one pass, and not in a pass each.
+
+    A model with many categories has summaries too large to hold at once, and rows that are quick to
+    read again.
+    """
     size = len(names_of(model.terms))
     return count * size**2 < CELLS_AT_ONCE or size < THETAS_FOR_A_FEATURE * len(model.features)
 
 
 def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> HeldOut | None:
-    """Return the fits that lack each fold, or None if some fold leaves too few rows."""
+    """Return an estimator that answers each row from a fit without its fold.
+
+    It is None if leaving out some fold leaves too few rows.
+    """
     size = len(names_of(model.terms))
     check_size(count, size)
     sample = table.sample[:: 1 + (len(table.sample) - 1) // sample_rows(len(model.features))]
@@ -65,8 +75,10 @@ def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> 
             elif refitted.spread and model.spread:
                 refitted.spread = refitted.spread._replace(noise=model.spread.noise)
             fit: Estimator = predictor(refitted, LEVEL)
-        del train, refitted  # it can be large, and the next is made before this name is used again
-        if table.rows is not None and size**2 > len(table.rows):  # its answers are smaller than it
+        # These can be large, so they are freed before the next fold's are made.
+        del train, refitted
+        # Its answers take less memory than the fit does.
+        if table.rows is not None and size**2 > len(table.rows):
             rows = table.rows[split(table.rows) == len(fits)]
             fit = partial(_look_up, index=rows.index, found=fit(rows))
         fits.append(fit)
@@ -74,7 +86,7 @@ def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> 
 
 
 def _training_sets(table: Material, model: Model, split: Split, count: int) -> Iterator[Summary]:
-    """For each fold, the summary of the rows outside it."""
+    """Return an iterator that gives, for each fold, the summary of the rows outside it."""
     if table.summaries:
         return training_sets([table.summaries.get(fold, EMPTY) for fold in range(count)])
     if count > 1 and sums_folds_together(model, count):
@@ -84,6 +96,7 @@ def _training_sets(table: Material, model: Model, split: Split, count: int) -> I
 
 
 def _rows_needed(model: Model, train: Summary) -> int:
+    """Return the fewest rows from which the model's thetas can be solved on this training set."""
     if model.equation.ridge:
         return 2
     thetas = model.thetas.keys() & train.varying(model.spec.intercept)
@@ -95,5 +108,5 @@ def _look_up(frame: pd.DataFrame, index: "pd.Index[int]", found: Floats) -> Floa
 
 
 def _is_in(frame: pd.DataFrame, split: Split, fold: int) -> Ints:
-    """A split in two, whose fold 0 is every row outside this fold."""
+    """Return 1 for each row in this fold, and 0 for each row outside it."""
     return np.asarray(split(frame) == fold, np.intp)

@@ -115,6 +115,9 @@ def evaluate(
 
 
 def _check_comparable(models: list[Model], given: dict[str, Any]) -> None:
+    """Raise LinregError unless these are up to eight models with one target, unit and column of
+    groups.
+    """
     if not 1 <= len(models) <= MAX_MODELS:
         raise LinregError(f"give from 1 to {MAX_MODELS} models, not {len(models)}")
     for model in models:
@@ -155,12 +158,15 @@ class Evaluator:
         self.wants_folds = all(self.on_training_file) if cv is None else cv > 0
         usual_folds = min(way.usual_folds for way in ways)
         self.folds = int(min(cv or usual_folds, *(way.most_folds for way in ways)))
-        self.most_rows = min(way.most_rows for way in ways)  # that are cross-validated unasked
+        # Longer tables get folds only on request.
+        self.most_rows = min(way.most_rows for way in ways)
         if cv or "output" in given:
             self.most_rows = math.inf
 
     def run(self) -> Comparison:
-        """Return the scores, and write any table of misses."""
+        """Return the comparison that holds every model's scores, after writing any table that -o
+        asks for.
+        """
         changed = [
             changed_files(model) if is_own else []
             for model, is_own in zip(self.models, self.on_training_file, strict=True)
@@ -202,7 +208,9 @@ class Evaluator:
         return _compared(results, basis, places, contest, first_pass.cluster)
 
     def _wanted(self, model: Model, on_training_file: bool, changed: list[str]) -> Choice:
-        """Return what one model needs of the table."""
+        """Return the columns that one model needs from the table, and the checks that its rows must
+        pass.
+        """
         refitted = on_training_file or self.wants_folds
         wanted = wanted_by(model, self.sources, scored=True, refitted=refitted)
         groups = model.group_only_column
@@ -247,7 +255,9 @@ class Evaluator:
     def _as_they_are(
         self, table: Table, first: Findings, changed: list[list[str]]
     ) -> list[Evaluation]:
-        """Return each model's scores from the first pass."""
+        """Return an evaluation of each model as it was trained, without
+        any cross-validation yet.
+        """
         has_seen = trained_on(self.models, self.sources)
         is_drawn = self.given.get("plot") and len(self.models) == 1
         results = []
@@ -270,7 +280,10 @@ class Evaluator:
     def _fits(
         self, table: Table, first_pass: ScoringPass, first: Findings, results: list[Evaluation]
     ) -> dict[int, Estimator]:
-        """Return the held-out estimators by their models' places, and note why any is lacking."""
+        """Return each model's cross-validated estimator, keyed by the model's index.
+
+        A model that cannot have one is left out, and the reason is written into its result.
+        """
         split = None
         if table.account.used <= self.most_rows:
             split = self._split(table, first_pass.likely_split)
@@ -294,7 +307,9 @@ class Evaluator:
         return fits
 
     def _split(self, table: Table, likely: Folds) -> Folds:
-        """Return the folds that suit the table, now that it has been read."""
+        """Return the assignment of rows to folds, now that the table's length and duplicates are
+        known.
+        """
         first = table.first_block()
         hashed = first[list(likely.columns)] if likely.columns else first
         count = min(likely.count, table.account.used)
@@ -307,7 +322,7 @@ def _all_have(sources: list[Source], name: str) -> bool:
 
 
 def _note_held_out(result: Evaluation, found: Performance) -> None:
-    """Set the findings that need rows which the fit never saw."""
+    """Set the result's worst rows, coverage and bias from a performance on held-out rows."""
     result.worst = found.worst
     result.coverage = found.coverage
     result.short_fifth = found.hits.short_fifth()
@@ -317,7 +332,11 @@ def _note_held_out(result: Evaluation, found: Performance) -> None:
 def _compared(
     results: list[Evaluation], basis: str, places: list[int], contest: Contest, cluster: str | None
 ) -> Comparison:
-    """Return the comparison by the `contest`, which was between the models in these `places`."""
+    """Return the comparison of the models, with the difference in MAE between each pair.
+
+    `contest` has the errors of the models at these `places` in `results`. `basis` names the kind of
+    scores that it measured.
+    """
     held_out = [place for place in places if basis != "scores" or not results[place].trained_on]
     differences = {}
     for a, b in permutations(held_out, 2):

@@ -28,7 +28,10 @@ class Entrant(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """Of one block, or of the whole table. Each list has an item for each model."""
+    """What the pass found in one block, or in the whole table.
+
+    Each list has an item for each model.
+    """
 
     contest: Contest
     guessing_the_mean: list[Residuals]
@@ -38,9 +41,14 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoringPass:
+    """The first pass over the table.
+
+    Calling it returns its findings and the account of the rows.
+    """
+
     entrants: list[Entrant]
     target: str
-    cluster: str | None  # the column whose rows miss together
+    cluster: str | None  # the column that groups rows whose errors are correlated
     likely_split: Folds  # The real one is known only after this pass.
     sample_rows: int = 0
     may_thin: bool = False  # whether the sample may depend on how a large table is cut into blocks
@@ -50,6 +58,9 @@ class ScoringPass:
         return table.scan(partial(self._score_block, stride=stride), self._combine)
 
     def _score_block(self, frame: pd.DataFrame, stride: int) -> Findings:
+        """Return the models' errors on one block, its folds' summaries, and one row in every
+        `stride`.
+        """
         actual = frame[self.target].to_numpy()
         split = self.likely_split
         estimators = [entrant.estimator for entrant in self.entrants]
@@ -64,6 +75,9 @@ class ScoringPass:
         return Findings(scored, guesses, summaries, sample)
 
     def _combine(self, blocks: Iterable[tuple[Findings, int]]) -> Findings:
+        """Return the findings for the whole table, from each block's findings and starting
+        position.
+        """
         total: Contest | None = None
         guesses = [Residuals() for _ in self.entrants]
         summaries: list[dict[int, Summary]] = [{} for _ in self.entrants]

@@ -1,4 +1,4 @@
-"""What any sort of model is given to be fitted again in folds, and what it hands back."""
+"""The rows that a model is refitted on in cross-validation, and the estimator that results."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,11 @@ from linreg.model.summary import Summary
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Sends each row to the fit that lacks its fold. A fold past the last fit gets NaN."""
+    """An estimator that answers each row from the fit that lacks that row's fold.
+
+    Calling it returns a (3, rows) array of estimates, lower ends and upper ends. A row whose fold
+    has no fit gets NaN.
+    """
 
     split: Split
     fits: list[Estimator]
@@ -46,7 +50,9 @@ class Material(NamedTuple):
 def material_of(
     table: Table, view: View, sample: pd.DataFrame, summaries: dict[int, Summary]
 ) -> Material:
-    """Return the table as the model with this view sees it."""
+    """Return the table's blocks, rows and sample, converted to the columns of the model with this
+    view.
+    """
     rows = None if table.rows is None else view(table.rows)
     return Material(view.of(table.map), table.account.used, rows, view(sample), summaries)
 
@@ -54,9 +60,9 @@ def material_of(
 class Refitting(NamedTuple):
     """How one sort of model is fitted again in each fold."""
 
-    # For so many folds. None if one cannot be fitted.
+    # This fits so many folds, and gives None if one cannot be fitted.
     held_out: Callable[[Material, Any, Split, int], HeldOut | None]
     usual_folds: int
     most_folds: float = math.inf
-    most_rows: float = math.inf  # past which folds must be asked for
-    sample_rows: int = 0  # that it is fitted on. With none, it is fitted on summaries
+    most_rows: float = math.inf  # A longer table gets folds only on request.
+    sample_rows: int = 0  # the size of the sample that it is fitted on, or 0 if it uses summaries

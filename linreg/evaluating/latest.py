@@ -1,4 +1,4 @@
-"""A model with a date, judged forwards: fitted on the earlier rows, and scored on the latest."""
+"""Score a model that has a date as a forecast: fit it on the earlier rows, and score the latest."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,13 +29,15 @@ ReadWhole = Callable[[], tuple[Table, pd.DataFrame]]
 class Latest(NamedTuple):
     """How the models did on the latest rows."""
 
-    models: list[int]  # the places of those that could be fitted on the earlier rows
-    contest: Contest  # between those
-    repeating: Performance  # of repeating each series' last season
+    models: list[int]  # the indices of the models that could be fitted on the earlier rows
+    contest: Contest  # the errors of those models
+    repeating: Performance  # the errors of repeating each series' last season
 
 
 def date_of(models: list[Model], columns: list[Column]) -> Column | None:
-    """Return the date that matters most to the first model that has one among these columns."""
+    """Return the most important date column of the first model that has one among `columns`, or
+    None.
+    """
     dates = {column.name: column for column in columns if column.is_date}
     names = (column.name for model in models for column in model.asking_order)
     return next((dates[name] for name in names if name in dates), None)
@@ -44,7 +46,11 @@ def date_of(models: list[Model], columns: list[Column]) -> Column | None:
 def scores(
     table: Table, entrants: list[Entrant], sample: pd.DataFrame, read_whole: ReadWhole
 ) -> Latest | None:
-    """Return the scores on the latest rows. It is None with no date, or too few earlier rows."""
+    """Return the models' errors on the latest fifth of the rows, and those of repeating the last
+    season.
+
+    It is None if no model has a date, or there are too few earlier rows.
+    """
     models = [entrant.model for entrant in entrants]
     date = date_of(models, table.choice.used)
     if not date:
@@ -84,7 +90,9 @@ def scores(
 
 
 def _timeline(table: Table, sample: pd.DataFrame, date: Column) -> Timeline:
-    """Return how the rows are laid out along this date."""
+    """Return the table's timeline along this date, which says what columns, if any, name its
+    series.
+    """
     roles = (table.choice.target, table.choice.weights)
     others = [each for each in table.choice.used if not each.is_date and each.name not in roles]
     [timeline] = timelines([date, *others], sample, table.account.used)

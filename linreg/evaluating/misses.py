@@ -17,7 +17,9 @@ from linreg.output.tables import Style, write
 
 
 def write_misses(table: Table, model: Model, estimator: Estimator, path: str) -> None:
-    """Write the table to this path, in the format that its name says."""
+    """Write every row of the table with its estimate, range and miss, in the format that `path`
+    names.
+    """
     style = style_of(table, model, path)
     names = columns_out(table.sources, [*ADDED, "miss", "miss_percent"])
     work = partial(_with_misses, estimator=estimator, target=model.target, style=style)
@@ -34,6 +36,9 @@ def _with_misses(
     target: str,
     style: Style,
 ) -> Any:
+    """Return one block ready to write, with its estimates, ranges, misses and percentage misses
+    added.
+    """
     estimate, lower, upper = estimator(frame)
     miss = frame[target].to_numpy() - estimate
     added = np.array([estimate, lower, upper, miss, 100 * miss / abs(estimate)])

@@ -1,7 +1,7 @@
-"""Differences between models' mean absolute errors on the same rows, with their standard errors.
+"""Paired differences between models' mean absolute errors, with their standard errors.
 
-Rows of one group or one date miss together, so the errors are then clustered: the units that are
-taken as independent are each cluster's sums, and not its rows.
+Rows of one group or one date have correlated errors, so the standard error is then clustered: each
+cluster's sum is taken as independent, and not each row.
 """
 
 import math
@@ -15,8 +15,8 @@ from linreg.arrays import Floats
 from linreg.model.folds import hashes
 
 BUCKETS = 2**14  # Clusters are hashed into so many. Merging some keeps the standard error valid.
-NEGLIGIBLE = 0.01  # of the larger error
-CLEAR = 2.0  # standard errors
+NEGLIGIBLE = 0.01  # A difference under this share of the larger error does not matter.
+CLEAR = 2.0  # A difference under this many standard errors may be chance.
 
 
 class Difference(NamedTuple):
@@ -24,11 +24,11 @@ class Difference(NamedTuple):
 
     size: float
     standard_error: float | None  # None if there is only one row or cluster
-    share: float  # of the larger of the two errors
+    share: float  # the difference as a share of the larger of the two errors
 
     @property
     def is_clear(self) -> bool:
-        """Return whether it is large enough to matter, and too large to be chance."""
+        """Return whether the difference is large enough to matter, and too large to be chance."""
         error = math.inf if self.standard_error is None else self.standard_error
         return abs(self.share) >= NEGLIGIBLE and abs(self.size) > CLEAR * error
 
@@ -45,7 +45,11 @@ class Paired:
 
     @np.errstate(all="ignore")
     def difference(self, model: int, baseline: int) -> Difference | None:
-        """Return the difference between the models in these two places, unless it overflows."""
+        """Return the MAE of the model at index `model` less that of `baseline`, with its standard
+        error.
+
+        It is None if the sums overflow.
+        """
         places = [0, 1 + model, 1 + baseline]
         if self.is_clustered:
             by_bucket = self.sums[places]
@@ -67,7 +71,7 @@ class Paired:
 
 @np.errstate(all="ignore")
 def paired(frame: pd.DataFrame, errors: Floats, cluster: str | None) -> Paired:
-    """Return the sums for one block, from its (models, rows) absolute errors."""
+    """Return one block's sums for paired comparisons, from its (models, rows) absolute errors."""
     vectors = np.vstack([np.ones(len(frame)), errors])
     if not cluster:
         return Paired(vectors @ vectors.T, is_clustered=False)

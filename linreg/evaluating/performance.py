@@ -1,4 +1,6 @@
-"""How a set of estimates fared: its residuals, its worst rows, and how often its ranges held."""
+"""Sum up how estimates fared: their residuals, their worst rows, and how often
+their ranges held.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,6 +20,8 @@ Estimator = Callable[[pd.DataFrame], Floats]  # gives the estimates, and any end
 
 
 class Miss(NamedTuple):
+    """One badly estimated row, with the file and the line that it came from."""
+
     source: int
     line: int
     actual: float
@@ -28,14 +32,16 @@ class Miss(NamedTuple):
         return abs(self.actual - self.estimate)
 
     def shifted(self, start: int) -> "Miss":
-        """From its line in a block, to its source and its line there."""
+        """Return a copy whose line, which counted from a block's `start`, counts from the top of
+        its file.
+        """
         source, line = divmod(start + self.line, LINES_IN_SOURCE)
         return self._replace(source=self.source + source, line=line)
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Over one block or many."""
+    """How one estimator did on some rows. The performances on several blocks can be added."""
 
     residuals: Residuals = Residuals()  # noqa: RUF009 (it is frozen)
     worst: tuple[Miss, ...] = ()
@@ -55,6 +61,7 @@ class Performance:
 
     @property
     def coverage(self) -> float | None:
+        """Return the share of rows that fell inside their range, or None if no row had a range."""
         return self.inside / self.ranged if self.ranged else None
 
     def shifted(self, start: int) -> "Performance":
@@ -62,7 +69,11 @@ class Performance:
 
 
 def performance(actual: "pd.Series[float]", found: Floats) -> Performance:
-    """`found` has the estimates and, if there are ranges, their ends."""
+    """Return the residual sums, worst rows and coverage of some estimates of the `actual` values.
+
+    The first row of `found` has the estimates. Two more rows, if present, have the ends of their
+    ranges.
+    """
     values = actual.to_numpy(float)
     estimates, *ends = found
     sizes = abs(values - estimates)
@@ -94,14 +105,19 @@ class Contest:
         return Contest(each, self.pairs + other.pairs if self.pairs and other.pairs else None)
 
     def shifted(self, start: int) -> "Contest":
-        """Return it with its rows' lines counted from the start of the table."""
+        """Return a copy whose worst rows' lines count from the top of their file, and not from the
+        block's.
+        """
         return Contest([own.shifted(start) for own in self.each], self.pairs)
 
 
 def contest(
     frame: pd.DataFrame, estimators: list[Estimator], target: str, cluster: str | None
 ) -> Contest:
-    """Return how the estimators do on one block. Rows that share a `cluster` miss together."""
+    """Return each estimator's performance on one block, with the sums for comparing them in pairs.
+
+    Rows that share a value of the column `cluster` are taken to have correlated errors.
+    """
     actual = frame[target]
     found = [estimator(frame) for estimator in estimators]
     each = [performance(actual, own) for own in found]

@@ -21,14 +21,14 @@ class Evaluation:
     worst: tuple[Miss, ...]
     on_training_file: bool  # whether the table is exactly its training files
     trained_on: bool  # whether any of the table's files is among those
-    changed: list[str]  # training files, since training
+    changed: list[str]  # the training files that have changed since training
     sample: pd.DataFrame | None
     folds: int = 0
     cross_validated: Scores | None = None
     why_no_folds: str | None = None
     coverage: float | None = None  # of the 95% range, on held-out rows
     short_fifth: Fifth | None = None  # of those rows, if the range clearly fell short in one
-    bias: float | None = None  # in percent, likewise
+    bias: float | None = None  # the percentage by which the held-out estimates' total is too high
     latest: Scores | None = None  # on the latest rows, from a fit on the earlier ones
     latest_repeating: Scores | None = None  # on those rows, by repeating the last season
     latest_coverage: float | None = None
@@ -37,7 +37,9 @@ class Evaluation:
 
     @property
     def is_flattered(self) -> bool:
-        """Return whether training rows are scored, with no in-sample label and folds to say so."""
+        """Return whether the scores include training rows, with no cross-validated scores beside
+        them.
+        """
         return self.trained_on and not (self.on_training_file and self.folds)
 
     def __repr__(self) -> str:
@@ -65,11 +67,13 @@ class Comparison:
         return self.models[0].account.used
 
     def held_out_scores(self, place: int) -> Scores | None:
-        """Return the scores by which this model is compared, if it has them."""
+        """Return the held-out scores by which the model at this index is compared, or None if it
+        has none.
+        """
         return getattr(self.models[place], self.basis) if place in self.held_out else None
 
     @property
     def ranking(self) -> list[int]:
-        """Return the places of the models that can be compared, from the least MAE up."""
+        """Return the indices of the models that can be compared, from the least held-out MAE up."""
         comparable = sorted({place for place, _ in self.differences})
         return sorted(comparable, key=lambda place: getattr(self.models[place], self.basis).mae)

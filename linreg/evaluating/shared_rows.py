@@ -37,16 +37,22 @@ class View(NamedTuple):
         return own[sorted(own.columns, key=lambda name: own[name].dtype.kind == "f")]
 
     def before(self, work: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], Any]:
-        """Return the same work, done on the model's own rows."""
+        """Return a function that converts shared rows to this model's own, and then runs `work` on
+        them.
+        """
         return partial(_viewed, view=self, work=work)
 
     def of(self, blocks: Blocks) -> Blocks:
-        """Return the table as this model sees it."""
+        """Return a table like `blocks`, whose work is given this model's own version
+        of each block.
+        """
         return lambda work: blocks(self.before(work))
 
 
 class Check(NamedTuple):
-    """For the reader: the rows that fail a test of one model's own rows."""
+    """A row check for the reader, which leaves out the rows that one of the
+    models cannot answer.
+    """
 
     cause: tuple[str, str]
     fails: Callable[[pd.DataFrame], Mask]
@@ -96,7 +102,11 @@ def shared_choice(choices: list[Choice]) -> tuple[Choice, list[View]]:
 
 
 def _shared_column(columns: list[Column]) -> Column:
-    """Return one way to read a column, from which each of these ways can be had."""
+    """Return one way to read a column, from which each model's own way can be derived.
+
+    Categories keep only the levels that every model knows. Readings that otherwise differ become
+    text.
+    """
     categories = [column for column in columns if column.kind == "category"]
     if categories:
         known = set.intersection(*(set(map(level_key, each.categories)) for each in categories))
@@ -112,6 +122,9 @@ def _shared_column(columns: list[Column]) -> Column:
 
 
 def _is_unusable(frame: pd.DataFrame, name: str, positive: Collection[str]) -> Mask:
+    """Return a flag for each row: whether its number is missing, or is not above 0 where it must
+    be.
+    """
     x = frame[name].to_numpy()
     return np.asarray(~(x > 0) if name in positive else np.isnan(x))
 

@@ -27,7 +27,10 @@ def write_side_by_side(models: dict[str, Model], path: str) -> None:
 
 
 def _thetas(model: Model) -> dict[str, Cells]:
-    """Return each theta's cells. Ridge and --best have only the theta."""
+    """Return [theta, standard error, p-value] by each term's name.
+
+    Ridge and --best have only the theta.
+    """
     intercept = {"theta0": model.equation.theta0} if model.spec.intercept else {}
     thetas = intercept | model.thetas
     errors = model.std_errors if isinstance(model, PlainModel) else None
@@ -45,7 +48,9 @@ def _thetas(model: Model) -> dict[str, Cells]:
 
 
 def _foot(model: Model) -> Cells:
-    """Return the rows, R² and adjusted R² that training reported. --best reports no R²."""
+    """Return the list [rows, R², adjusted R²] that training reported. --best has None for the last
+    two.
+    """
     rows = model.equation.rows_used
     summary = summary_of(model) if isinstance(model, PlainModel) else None
     if not summary:

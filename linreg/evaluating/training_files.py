@@ -8,7 +8,9 @@ from linreg.model.trained import Model
 
 
 def training_paths(model: Model) -> list[str]:
-    """Where the files were or, if the project has moved, where their typed names now lead."""
+    """Return the training files' paths or, for a file that has gone from there, its
+    name as typed.
+    """
     paths = []
     for file in model.origin.files:
         has_moved = os.path.exists(file.name) and not os.path.exists(file.path)
@@ -17,6 +19,7 @@ def training_paths(model: Model) -> list[str]:
 
 
 def changed_files(model: Model) -> list[str]:
+    """Return the names of the training files whose contents have changed since training."""
     files = zip(model.origin.files, training_paths(model), strict=True)
     return [file.name for file, path in files if fingerprint(path) != file.fingerprint]
 

@@ -1,8 +1,12 @@
-"""Files to DataFrame blocks, and the account of what was left out.
+"""Read files into DataFrame blocks, and keep an account of the rows that were left out.
 
 Columns are chosen from the first rows. The pass that does the real work also tallies every cell,
-and the choice is then made again from the whole table. Nearly always it stands; where it does
-not, the work is done over. So a surprise in the last row counts as it would in the first.
+and the choice is then made again from the whole table. Nearly always it stands; where it does not,
+the work is done over. So a surprise in the last row counts as it would in the first.
+
+A "piece" is a few megabytes of a file, and a "block" is its rows once decoded. A "tally" counts the
+kinds of cell in one column. A column's "key" is its name without case or padding, and its "place"
+is its index in a file.
 """
 
 from collections.abc import Callable
@@ -56,10 +60,12 @@ __all__ = [
     "thinned",
 ]
 Chooser = Callable[[list[Source], dict[str, Tally]], Choice]
-SPARE_PASSES = 8  # besides two for each column, which may change its kind and then its mark
-SAMPLE_BYTES = 64 << 10  # of a file's first rows, from which the first choice is made
+# Passes are limited to this many, plus two for each column, which may change its kind and then its
+# decimal mark.
+SPARE_PASSES = 8
+SAMPLE_BYTES = 64 << 10  # The first choice of columns is made from this much of each file.
 SAMPLE_BYTES_PER_COLUMN = 100  # so that a very wide table's sample still has several rows
-SAMPLED_FILES = 5  # after these, a small file is taken to be like the first
+SAMPLED_FILES = 5  # After this many files, a small one is assumed to be like the first.
 
 
 def extract(
@@ -68,9 +74,10 @@ def extract(
     read: Callable[[Table], tuple[Any, Account]] = Table.every_row,
     workers: Workers = IN_TURN,
 ) -> tuple[Table, Any]:
-    """Choose the columns and `read` the table, which must be one `Table.scan`.
+    """Return the table with its columns settled, and the result of `read` on it.
 
-    By default that gives a DataFrame of the usable rows, with the target last.
+    By default that result is a DataFrame of the usable rows, with the target last. `choose` picks
+    the columns from their tallies. `read` must make exactly one `Table.scan`.
     """
     sources = _as_sources(data)
     tallies = _first_tallies(sources)
@@ -79,7 +86,8 @@ def extract(
     most_passes = SPARE_PASSES + 2 * len(sources[0].names)
     for _ in range(most_passes):
         try:
-            if table.choice.refusal:  # only survey, to see whether the whole table overturns it
+            # Only tally the cells, to see whether the whole table overturns the refusal.
+            if table.choice.refusal:
                 result, account = table.scan(None, list)
             else:
                 result, account = read(table)
@@ -102,14 +110,16 @@ def _as_sources(data: Data | list[Source]) -> list[Source]:
 
 
 def _choose_again(table: Table, account: Account, choose: Chooser) -> Table:
-    """The table with its columns chosen again, from all that a pass has tallied."""
+    """Return the table with its columns chosen again, from all the cells that a
+    pass has tallied.
+    """
     tallies = list(map(Survey.tallies, account.surveys, table.tallies))
     choice = choose(table.sources, pooled(tallies))
     return replace(table, choice=choice, tallies=tallies)
 
 
 def _accept(table: Table, account: Account) -> Table:
-    """The reading is final: raise the errors that still stand, or give the table its account."""
+    """Return the table with its final account attached, or raise any error that still stands."""
     check_cells(table)
     if table.choice.refusal:
         raise LinregError(table.choice.refusal)
@@ -119,6 +129,7 @@ def _accept(table: Table, account: Account) -> Table:
 
 
 def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
+    """Return, for each source, a tally of each column's first rows, keyed by the column's key."""
     tallies = [_tally_first_rows(source) for source in sources[:SAMPLED_FILES]]
     for source in sources[SAMPLED_FILES:]:
         is_small = source.size and source.size < SAMPLE_BYTES
@@ -130,7 +141,10 @@ def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
 
 
 def _guess_tallies(source: Source, like: dict[str, Tally]) -> dict[str, Tally]:
-    """Sampling one of many small files would cost as much as reading it."""
+    """Return tallies for a small file's columns that borrow their kinds of cell from `like`.
+
+    Sampling each of many small files would cost as much as reading it.
+    """
     return {key: Tally(like.get(key, Tally()).forms) for key in source.keys}
 
 
@@ -161,6 +175,7 @@ def _tally_first_rows(source: Source) -> dict[str, Tally]:
 
 
 def _survey_piece(source: Source, piece: Piece, columns: dict[int, Column]) -> Survey:
+    """Return what is found in one piece of a source, when its cells are read as these columns."""
     survey = Survey(source)
     plan = Plan(source.layout, columns, types=[pa.string()] * len(source.names))
     try:

@@ -9,16 +9,19 @@ import pandas as pd
 from linreg.arrays import Mask
 
 Work = Callable[[pd.DataFrame], Any]
-Blocks = Callable[[Work], Iterator[Any]]  # gives the work's result for each block, in order
+# A table runs some work on each of its blocks, and yields the results in order.
+Blocks = Callable[[Work], Iterator[Any]]
 
 
 def one_block(rows: pd.DataFrame) -> Blocks:
-    """Return rows that are in memory as a table of one block."""
+    """Return a function that runs some work on these rows as a single block, and
+    yields its result.
+    """
     return lambda work: iter([work(rows)])
 
 
 def some_rows(blocks: Blocks, is_kept: Callable[[pd.DataFrame], Mask]) -> Blocks:
-    """Return the table with only the rows that pass the test."""
+    """Return a table like `blocks`, whose work sees only the rows that `is_kept` flags."""
     return lambda work: blocks(partial(_on_kept_rows, work=work, is_kept=is_kept))
 
 

@@ -1,4 +1,8 @@
-"""A block's rows as terms: the design matrix X, with categories kept as codes, never one-hot."""
+"""The design matrix X of a block of rows.
+
+Categories are kept as integer codes, and never as one-hot columns, so a product with X costs only
+as much as the entries that are not 0.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,11 +24,17 @@ class BlockRows(Rows):
     math: Any = np
 
     def distinct(self, column: str, whole: bool = False) -> tuple[Ints, list[Any]]:
-        """Return each row's code, and the cells that the codes stand for."""
+        """Return an integer code for each row, and the list of distinct cells that the codes index.
+
+        If `whole`, numbers are first rounded down.
+        """
         raise NotImplementedError
 
     def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
-        """Where the function gives several whole numbers, the result has a row for each."""
+        """Return the function's result for each row's cell, as an array.
+
+        If the function gives a list of k whole numbers, the array has the shape (k, rows).
+        """
         codes, cells = self.distinct(column, whole)
         results = list(map(function, cells))
         if not isinstance(results[0], list):
@@ -33,7 +43,9 @@ class BlockRows(Rows):
         return table.T.take(codes, axis=-1)
 
     def combinations(self, columns: Sequence[str]) -> Ints:
-        """Return a number from 0 up for each row, which is equal where all these cells are."""
+        """Return a group number for each row, from 0 up, shared by rows that agree in these
+        columns.
+        """
         return combined([self.distinct(name)[0] for name in columns])
 
     def by_group(
@@ -70,7 +82,10 @@ class SomeRows(BlockRows):
         return codes[self.members], cells
 
     def pairs(self, term: Term) -> list[Pair]:
-        """Return the pairs of a term whose values are all 1, as a season's are."""
+        """Return a term's (code, value) pairs for these rows.
+
+        Its values must all be 1, as a season's are.
+        """
         return [(codes[self.members], one) for codes, one in self.whole.pairs(term)]
 
 
@@ -104,7 +119,10 @@ class FrameRows(BlockRows):
         return self._distinct[column, whole]
 
     def _factorise(self, column: str, whole: bool) -> tuple[Any, list[Any]]:
-        """Each row's code, and the cells that the codes stand for. With no rows, one blank."""
+        """Return each row's code, and the distinct cells that the codes index.
+
+        With no rows, the cells are one blank.
+        """
         if column in self.numbers:
             cells = np.floor(self.numbers[column]) if whole else self.numbers[column]
             codes, numbers = pd.factorize(cells, use_na_sentinel=False)
@@ -117,7 +135,9 @@ class FrameRows(BlockRows):
 
 
 def combined(columns: Sequence[Ints]) -> Ints:
-    """Return a number from 0 up for each row, which is equal where all the columns' codes are."""
+    """Return a group number for each row, from 0 up, shared by rows whose codes agree in every
+    array.
+    """
     numbers = np.zeros(len(columns[0]), np.intp)
     for codes in columns:
         numbers = pd.factorize(numbers * (int(codes.max(initial=0)) + 1) + codes)[0]
@@ -125,21 +145,23 @@ def combined(columns: Sequence[Ints]) -> Ints:
 
 
 class Slot(NamedTuple):
-    """One entry in each row: X[i, places[codes[i]]] has values[i].
+    """One sparse entry in each row of X: row i has values[i] in the column places[codes[i]].
 
-    The place p, one past the last, stands for no theta.
+    The column p, which is one past the last, stands for no entry.
     """
 
     places: Ints
     codes: Ints
-    values: Floats | None  # None for ones
+    values: Floats | None  # None means that every value is 1.
 
     @property
     def columns(self) -> Ints:
+        """Return the column of X in which each row has its entry."""
         return self.places[self.codes]
 
     @property
     def filled(self) -> Floats:
+        """Return each row's value, as an array even if they are all 1."""
         return np.ones(len(self.codes)) if self.values is None else self.values
 
     def take(self, rows: Ints | slice) -> "Slot":
@@ -168,10 +190,13 @@ class SparseGram:
 
 @dataclass(frozen=True)
 class Design:
-    """For m rows and p thetas, of which q have a value in every row. The rest fill slots."""
+    """A design matrix of m rows and p columns.
+
+    The q dense columns are an array, and the rest are slots.
+    """
 
     names: tuple[str, ...]
-    dense_places: Ints  # (q,) where those are among `names`
+    dense_places: Ints  # (q,): the dense columns' places among `names`
     numbers: Floats  # (q, m)
     slots: tuple[Slot, ...]
 
@@ -184,7 +209,7 @@ class Design:
         return Design(self.names, self.dense_places, self.numbers[:, rows], slots)
 
     def matrix(self) -> Floats:
-        """X itself, (m, p)."""
+        """Return X written out in full, with the shape (m, p)."""
         X = np.zeros((self.rows, len(self.names) + 1))
         X[:, self.dense_places] = self.numbers.T
         rows = np.arange(self.rows)
@@ -193,7 +218,7 @@ class Design:
         return X[:, :-1]
 
     def times(self, thetas: Floats) -> Floats:
-        """Xθ"""
+        """Return Xθ, which has a value for each row."""
         product: Floats = np.dot(thetas[self.dense_places], self.numbers)
         padded = np.append(thetas, 0)
         for places, codes, values in self.slots:
@@ -202,7 +227,9 @@ class Design:
         return product
 
     def times_each(self, thetas: Floats, which: Ints) -> Floats:
-        """Return Xθ, where each row of X takes the row of the (k, p) `thetas` that `which` says."""
+        """Return each row of X times its own thetas, which are row `which[i]` of the (k, p)
+        `thetas`.
+        """
         product: Floats = np.vecdot(thetas[:, self.dense_places][which], self.numbers.T)
         padded = np.pad(thetas, [(0, 0), (0, 1)])
         for places, codes, values in self.slots:
@@ -211,7 +238,7 @@ class Design:
         return product
 
     def against(self, y: Floats) -> Floats:
-        """Xᵀy"""
+        """Return Xᵀy, which has a value for each column."""
         product = np.zeros(len(self.names) + 1)
         product[self.dense_places] = self.numbers @ y
         for places, codes, values in self.slots:
@@ -220,7 +247,9 @@ class Design:
         return product[:-1]
 
     def quadratic(self, matrix: Floats, centre: Floats) -> Floats:
-        """(x - centre)ᵀ matrix (x - centre) for each row x, at the cost of its non-zero terms."""
+        """Return (x - centre)ᵀ·matrix·(x - centre) for each row x, using only
+        its non-zero entries.
+        """
         # The dense terms are centred outright. The others' centre is multiplied out.
         dense = self.dense_places
         numbers = self.numbers - centre[dense, None]
@@ -246,17 +275,20 @@ class Design:
         return np.asarray(total + rest @ pull).clip(min=0)
 
     def product(self, matrix: Floats) -> Floats:
-        """X @ matrix, to the matrix's precision."""
+        """Return X @ matrix, in the matrix's own floating-point type."""
         product: Floats = self._sparse.astype(matrix.dtype) @ matrix
         product += self.numbers.T.astype(matrix.dtype) @ matrix[self.dense_places]
         return product
 
     def gram(self) -> Floats:
-        """XᵀX, for a model with many slots. `summarise` is quicker with few."""
+        """Return the (p, p) matrix XᵀX.
+
+        This suits many slots, and `summarise` is quicker with few.
+        """
         return self.sparse_gram().matrix()
 
     def sparse_gram(self) -> "SparseGram":
-        """Return XᵀX without its zeros, of which a model with many categories has mostly."""
+        """Return XᵀX in a sparse form, since with many categories most of it is 0."""
         by_column = self._sparse.T.tocsr()
         across = by_column @ self.numbers.T
         across[self.dense_places] = self.numbers @ self.numbers.T
@@ -264,7 +296,9 @@ class Design:
 
     @cached_property
     def _sparse(self) -> Any:
-        """A scipy matrix of X's shape, with only the slots' columns filled."""
+        """Return a scipy sparse matrix of X's shape, in which only the slots'
+        entries are filled.
+        """
         from scipy.sparse import csr_array
 
         p = len(self.names)
@@ -278,7 +312,9 @@ class Design:
 
 @np.errstate(all="ignore")  # what overflows is refused later, by name
 def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequence[str]) -> Design:
-    """The columns of X for the thetas with these names."""
+    """Return the design matrix of these rows, with a column for each theta in `names`,
+    and no ones.
+    """
     rows = rows if isinstance(rows, FrameRows) else FrameRows(rows)
     dense = []
     numbers = []
@@ -298,7 +334,11 @@ def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequenc
 def entries_of(
     rows: Rows, terms: Sequence[Term], names: Sequence[str]
 ) -> Iterator[tuple[Any, ...]]:
-    """(places, codes, values), or (place, None, values) where every row has the same code."""
+    """Yield the entries that the terms put into each row of the design matrix.
+
+    A sparse entry is (places, codes, values), as in a `Slot`. A dense one, whose column is the same
+    in every row, is (place, None, values).
+    """
     for term, places in placed(terms, names):
         if min(places) == len(names):
             continue  # none of its thetas is wanted

@@ -18,20 +18,24 @@ from linreg.model.summary import Summary
 from linreg.model.terms import Term
 from linreg.model.trained import Draft, Relation
 
-ROUNDING = 1e-7  # a smaller multiplier is none
+ROUNDING = 1e-7  # A smaller standardised multiplier is only rounding.
 
 
 class Unseen(NamedTuple):
-    """For the reader: the rows of a block that break a relation."""
+    """A row check for the reader, which leaves out rows whose categories were
+    never seen together.
+    """
 
     relation: Relation
     terms: list[Term]
 
     @property
     def cause(self) -> tuple[str, str]:
+        """Return the columns' names and the reason, as the report of rows left out words them."""
         return " and ".join(self.relation.columns), "were not seen together in training"
 
     def __call__(self, frame: pd.DataFrame) -> Mask:
+        """Return a flag for each row: whether it breaks the relation."""
         multipliers = self.relation.multipliers
         X = design(frame, self.terms, list(multipliers))
         return np.asarray(self.relation.is_broken(X.times(np.array([*multipliers.values()]))))
@@ -40,7 +44,11 @@ class Unseen(NamedTuple):
 def relations(
     draft: Draft, problem: Problem, summary: Summary, two_valued: Collection[str]
 ) -> Iterator[Relation]:
-    """One for each term of categories with thetas that are left out of this unshrunk problem."""
+    """Yield a linear relation that all training rows obey, for each categorical term with dropped
+    thetas.
+
+    The `problem` must have no ridge. The `two_valued` columns of numbers count as categories.
+    """
     categorical = {column.name for column in draft.features if column.is_text}.union(two_valued)
     owners = {name: term.columns() for term in draft.terms for name in term.names()}
     kept = set(problem.names)
@@ -62,7 +70,10 @@ def relations(
 
 
 def _regression(problem: Problem, summary: Summary, mix: Floats) -> tuple[float, Floats]:
-    """The intercept and slopes that give a mix of the summary's last terms from the problem's."""
+    """Return the intercept and slopes of a regression on the problem's terms.
+
+    Its response is the sum of the summary's remaining, later terms, weighted by `mix`.
+    """
     p = len(problem.names)
     sd = problem.scale.sd[:-1]
     moment = summary.cross[:p, p:] @ mix / summary.weight / sd

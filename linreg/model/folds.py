@@ -1,4 +1,7 @@
-"""Cross-validation's folds, as summaries: a fold's training set is the others, merged."""
+"""Assign rows to the folds of a cross-validation, and summarise each fold.
+
+A fold's training set is the other folds' summaries, merged.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,23 +23,27 @@ from linreg.model.trained import Draft
 
 MOST_FOLDS = 10_000
 MOST_FOLD_CELLS = 10**8
-MOST_COPIES = 10  # of an average row. Past that, rows are alike because their values are few
-ROWS_TO_JUDGE_COPIES = 10_000  # of a long table
+# If the average row has more copies than this, rows are alike only because their values are few.
+MOST_COPIES = 10
+ROWS_TO_JUDGE_COPIES = 10_000  # A long table's copies are counted in this many rows.
 MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)  # SplitMix64's multipliers
-Split = Callable[[pd.DataFrame], Ints]  # each row's fold
+Split = Callable[[pd.DataFrame], Ints]  # gives each row's fold
 Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Rows go to folds by a hash of their group, or of their cells, so that copies share one."""
+    """Assigns rows to folds by a hash of their group, or of their cells, so that copies share a
+    fold.
+    """
 
     count: int
     seed: int
     groups: str | None = None
-    by_cells: bool = True  # or by place
-    ranked: Hashes | None = None  # all a short table's: dealt out in turn, they make even folds
-    columns: tuple[str, ...] = ()  # that are hashed, if not all of them
+    by_cells: bool = True  # If False, a row's position in the table is hashed instead.
+    # These are all the sorted hashes of a short table. Dealt out in turn, they make even folds.
+    ranked: Hashes | None = None
+    columns: tuple[str, ...] = ()  # the columns that are hashed, or empty for all of them
 
     def __call__(self, frame: pd.DataFrame) -> Ints:
         hashed = [self.groups] if self.groups else list(self.columns)
@@ -49,7 +56,10 @@ class Folds:
 def folds_of(
     first: pd.DataFrame, is_whole: bool, count: int, seed: int, groups: str | None = None
 ) -> Folds:
-    """From a table's first block, which may be all of it."""
+    """Return the function that gives each row's fold, from 0 up to at most `count` - 1.
+
+    `first` is the table's first block. If it `is_whole`, the folds are of even size.
+    """
     if groups:
         first = first[[groups]]
         by_cells = True
@@ -64,7 +74,9 @@ def folds_of(
 
 
 def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
-    """Of each row's cells, or else of its place in the table."""
+    """Return a seeded 64-bit hash for each row: of its cells, or else of its position
+    in the table.
+    """
     keys = np.full(len(frame), seed, np.uint64)
     for bits in _cell_bits(frame) if by_cells else [np.asarray(frame.index, np.uint64)]:
         keys ^= bits
@@ -76,9 +88,10 @@ def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
 
 
 def copies_of(frame: pd.DataFrame) -> Ints:
-    """For the first of each set of identical rows, how many there are; for the others, 0.
+    """Return a count for each row: the size of its set of identical rows if it is the first, else
+    0.
 
-    Where rows are alike only because their values are few, each counts as a row of its own.
+    Where rows are alike only because their values are few, every row gets 1.
     """
     keys = hashes(frame, seed=0, by_cells=True)
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
@@ -90,7 +103,7 @@ def copies_of(frame: pd.DataFrame) -> Ints:
 
 
 def members(folds: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each fold that has rows here, and which."""
+    """Return an iterator of (fold, the positions of its rows), for each fold that has any."""
     order = np.argsort(folds.astype(np.uint16), kind="stable")  # at 16 bits, a radix sort
     counts = np.bincount(folds)
     present = np.flatnonzero(counts)
@@ -99,7 +112,7 @@ def members(folds: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 def fold_summaries(blocks: Blocks, draft: Draft, split: Split, count: int) -> list[Summary]:
-    """Of the terms and the target, in the folds below `count`."""
+    """Return a summary of the terms and the target for each of the folds 0 to `count` - 1."""
     totals: dict[int, Summary] = {}
     for own in blocks(partial(summarise_folds, draft=draft, split=split, count=count)):
         merge_into(totals, own)
@@ -109,7 +122,9 @@ def fold_summaries(blocks: Blocks, draft: Draft, split: Split, count: int) -> li
 def summarise_folds(
     frame: pd.DataFrame, draft: Draft, split: Split, count: int
 ) -> dict[int, Summary]:
-    """The same for one block."""
+    """Return one block's summaries of the terms and the target, keyed by each
+    fold below `count`.
+    """
     X = design(frame, [*draft.terms, draft.goal], [*names_of(draft.terms), draft.goal.label])
     weights = weights_in(frame, draft.spec.weights)
     summaries = {}
@@ -120,19 +135,26 @@ def summarise_folds(
 
 
 def merge_into(totals: dict[int, Summary], summaries: dict[int, Summary]) -> None:
-    """It empties `summaries` as it goes, since they can be large."""
+    """Merge each fold's summary into `totals`.
+
+    `summaries` is emptied on the way, to free its memory.
+    """
     while summaries:
         fold, summary = summaries.popitem()
         totals[fold] = merge(totals.get(fold, EMPTY), summary)
 
 
 def check_size(count: int, thetas: int) -> None:
+    """Raise LinregError if so many folds, with so many thetas, would be over the limit."""
     if count > MOST_FOLDS or count * thetas**2 > MOST_FOLD_CELLS:
         raise LinregError(f"{count:,} folds are too many for this model: give a smaller --cv")
 
 
 def training_sets(folds: list[Summary], outside: Summary = EMPTY) -> Iterator[Summary]:
-    """For each fold in turn, all the others merged. Halving shares most of the merges."""
+    """Yield, for each fold in turn, the merged summary of all the other folds and of `outside`.
+
+    Splitting the folds in halves lets them share most of the merges.
+    """
     if len(folds) == 1:
         yield outside
         return
@@ -144,17 +166,18 @@ def training_sets(folds: list[Summary], outside: Summary = EMPTY) -> Iterator[Su
 
 
 def weights_in(frame: pd.DataFrame, column: str | None) -> Floats | None:
+    """Return each row's weight, or None if no column of weights is named."""
     return frame[column].to_numpy() if column else None
 
 
 def groups_in(frame: pd.DataFrame, column: str) -> tuple[Ints, list[Any]]:
-    """Each row's code, and the groups that the codes stand for."""
+    """Return an integer code for each row's group, and the list of groups that the codes index."""
     codes, groups = pd.factorize(frame[column])
     return codes, groups.tolist()
 
 
 def _cell_bits(frame: pd.DataFrame) -> Iterator[Hashes]:
-    """Each column's, in an order that the file has no say in."""
+    """Yield 64 bits for each row from each column in turn, in the order of the columns' names."""
     rows = FrameRows(frame)
     for name in sorted(frame.columns):
         if rows.has(name):

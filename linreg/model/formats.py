@@ -1,4 +1,4 @@
-"""The fields of the thetas file, in each format, and the way between them and a model."""
+"""The fields of the thetas file in each format, and conversion between them and a model."""
 
 import math
 from importlib import import_module
@@ -102,12 +102,15 @@ _SINCE: dict[str, dict[str, int]] = {
 
 
 def term_class(kind: str) -> Any:
+    """Return the class for a kind of term, as the file names it, importing only its own module."""
     module = import_module(f"linreg.{KINDS[kind]}")
     return getattr(module, kind.title())
 
 
 def fields_in(record: Any, version: int = FORMAT) -> list[str]:
-    """The fields of this type of record that a file of this format holds."""
+    """Return the names of the fields that a file of this format `version` has for this type of
+    record.
+    """
     since = _SINCE.get(record.__name__, {})
     return [name for name in record._fields if since.get(name, 1) <= version]
 
@@ -118,8 +121,10 @@ def to_file(model: Model) -> ThetasFile:
 
 
 def to_model(file: ThetasFile) -> Model:
+    """Return the plain or --best model that has this file's fields."""
+
     def record(kind: Any, **renamed: Any) -> Any:
-        """Gather one of the records that the file lays out flat."""
+        """Return a record of this kind, gathered from the file's flat fields."""
         fields = file._asdict() | renamed
         return kind(*(fields[name] for name in kind._fields))
 
@@ -141,7 +146,9 @@ def to_model(file: ThetasFile) -> Model:
 
 
 def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:
-    """An older file's JSON, with each field in the place and the shape that it has now."""
+    """Return a file's parsed JSON, with each field moved to its place and shape in the latest
+    format.
+    """
     if version == FORMAT:
         return fields
     best = fields.get("best") if version > 1 else None
@@ -159,7 +166,10 @@ def reshaped(fields: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _forecast_of_format_3(old: Any) -> Any:
-    """Return its JSON as a forecast of one series. Damaged JSON is left for the checks to name."""
+    """Return the JSON of a format-3 forecast, converted to a forecast of one series.
+
+    Damaged JSON is returned unchanged, so that the later checks can name the fault.
+    """
     try:
         seasons = old["seasons"]
         periods = [term["period"] for term in seasons["terms"]]
@@ -173,7 +183,9 @@ def _forecast_of_format_3(old: Any) -> Any:
 
 
 def upgraded(file: ThetasFile, version: int) -> ThetasFile:
-    """With the fields that an older format lacked, set so that it gives what it gave."""
+    """Return the file with the fields that its older format lacked, set so that its estimates do
+    not change.
+    """
     if version < 3:
         features = [column._replace(kind=_kind_of(column, file)) for column in file.features]
         best = file.best and _best_of_format_2(file, file.best)
@@ -182,7 +194,10 @@ def upgraded(file: ThetasFile, version: int) -> ThetasFile:
 
 
 def _best_of_format_2(file: ThetasFile, best: Any) -> Any:
-    """It gave medians, took no cell for unknown, and stopped a range only at 0."""
+    """Return a format-2 file's `best` record, set to behave as it did.
+
+    Such a model gave medians, took no cell as unknown, and stopped a range only at 0.
+    """
     floor = None
     if not file.log_target and (file.target_low or 0) >= 0:
         shift = best.shift or 0
@@ -199,13 +214,17 @@ def _best_of_format_2(file: ThetasFile, best: Any) -> Any:
 
 
 def _kind_of(column: Column, file: ThetasFile) -> Kind:
+    """Return the kind of a column from a file that is too old to record it."""
     if column.levels is None:
         return "date" if column.dates else "number"
     return "text" if file.best else "category"
 
 
 def _from_format_1(file: ThetasFile) -> ThetasFile:
-    """It had no list of terms, and read a workbook's 12% as 0.12."""
+    """Return a format-1 file with its list of terms rebuilt, and its columns of fractions marked.
+
+    That format had no list of terms, and read a workbook's 12% as 0.12.
+    """
     from linreg.model.terms.formula import Factor, terms_of
 
     from_workbook = any(source.name.lower().endswith(_WORKBOOKS) for source in file.files)

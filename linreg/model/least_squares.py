@@ -1,4 +1,6 @@
-"""From a solved problem to a plain model, and from a plain model back to its summary."""
+"""Build a plain model from a solved least-squares problem, and recover its summary
+from the model.
+"""
 
 import math
 from array import array
@@ -19,7 +21,10 @@ from linreg.model.trained import Draft, Equation, Spread, Sums
 
 
 def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainModel:
-    """The model with these denormalised thetas, and no range yet."""
+    """Return a plain model with the thetas `beta`, which are in the data's units.
+
+    It has no range yet.
+    """
     theta0, *thetas = as_reported(beta, problem, draft).tolist()
     kept = set(problem.names)
     dependent = [name for name in names_of(draft.terms) if name not in kept]
@@ -37,7 +42,10 @@ def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainMo
 
 
 def as_reported(beta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
-    """Denormalised thetas, or a matrix with a column of them, multiplied out for raw powers."""
+    """Return the thetas as floats for raw powers of the features, given them for centred powers.
+
+    `beta` has the intercept first. If it is a matrix, each column is converted.
+    """
     thetas = np.asarray(raw_powers(beta, draft.terms, problem.names), float)
     if not problem.scale.intercept:
         thetas[0] = 0  # and not a rounding error
@@ -45,7 +53,10 @@ def as_reported(beta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
 
 
 def refit(draft: Draft, summary: Summary, ridge: float = 0.0) -> PlainModel:
-    """The terms, fitted exactly to these rows. A category that the rows lack has no theta."""
+    """Return the plain model that is solved exactly from a summary of some rows, with its range.
+
+    A category that those rows lack gets no theta.
+    """
     names = [*names_of(draft.terms), draft.goal.label]
     problem = pose(summary.of(names), draft.spec.intercept, ridge)
     theta = solve(problem)
@@ -58,6 +69,7 @@ def refit(draft: Draft, summary: Summary, ridge: float = 0.0) -> PlainModel:
 
 
 def without_ridge(problem: Problem, summary: Summary) -> Problem:
+    """Return the same problem with no ridge penalty, less any terms that are then dependent."""
     if not problem.ridge:
         return problem
     return pose(summary.of(problem.columns), problem.scale.intercept, ridge=0)
@@ -70,7 +82,11 @@ def with_spread(
     mean_square: float,
     mean_weight: float,
 ) -> PlainModel:
-    """Ranges are always those of least squares without ridge, whose solution is `theta`."""
+    """Return the model with what its prediction intervals need, or unchanged if no rows are spare.
+
+    Ranges are always those of least squares without ridge. That problem is `unshrunk`, its solution
+    is `theta`, and its z-scored mean squared residual is `mean_square`.
+    """
     if unshrunk.freedom <= 0:
         return model
     # Ridge keeps dependent terms, so the model may have thetas that this problem lacks.
@@ -98,9 +114,10 @@ def with_spread(
 
 
 def _factor_rows(problem: Problem, places: Ints, count: int) -> list[Sequence[float]]:
-    """The problem's factor in the terms' own units, at these places among `count` thetas.
+    """Return the rows of the triangular F for which FᵀF inverts the terms' centred cross-products.
 
-    It is triangular, so each row stops at its own term.
+    It is in the terms' own units, and its columns are at these `places` among `count` thetas. Each
+    row stops at its diagonal.
     """
     rows: list[Sequence[float]] = []
     padded = np.zeros(count)
@@ -112,7 +129,9 @@ def _factor_rows(problem: Problem, places: Ints, count: int) -> list[Sequence[fl
 
 
 def factor_of(spread: Spread) -> Floats:
-    """The factor as a matrix, with the zeros that its rows leave off."""
+    """Return the triangular factor as a full matrix, with the zeros that its stored
+    rows leave off.
+    """
     factor = np.zeros((len(spread.factor), len(spread.means)))
     for padded, row in zip(factor, spread.factor, strict=True):
         padded[: len(row)] = row
@@ -120,7 +139,11 @@ def factor_of(spread: Spread) -> Floats:
 
 
 def with_sums(model: PlainModel, summary: Summary) -> PlainModel:
-    """Keep the summary for unknown features, unless the model's range holds it already."""
+    """Return the model with the summary's cross-products saved, for answering with unknown
+    features.
+
+    It is unchanged if they can be recovered from what its range keeps.
+    """
     if _spread_has_every_theta(model) and not model.equation.dependent:
         return model
     summary = summary.of([*names_of(model.terms), model.goal.label])
@@ -136,7 +159,8 @@ def with_relations(
     two_valued: Collection[str],
     unshrunk: Problem | None = None,
 ) -> PlainModel:
-    """Return the model with a note of the categories that were never seen together.
+    """Return the model with the linear relations by which it refuses categories never seen
+    together.
 
     The `two_valued` columns of numbers count as categories.
     """
@@ -148,7 +172,9 @@ def with_relations(
 
 
 def summary_of(model: PlainModel) -> Summary | None:
-    """The summary that a model was fitted from. An old thetas file may not hold it."""
+    """Return the summary of the model's training rows, or None if an old thetas file does not hold
+    it.
+    """
     if model.sums:
         names = model.sums.names
         mean = np.array(model.sums.means)
@@ -173,7 +199,9 @@ def _spread_has_every_theta(model: PlainModel) -> bool:
 
 @np.errstate(all="ignore")
 def _sums_from_spread(model: PlainModel, spread: Spread) -> tuple[Floats, Floats]:
-    """The means and cross-products of the terms and the target."""
+    """Return the means and centred cross-products of the terms and the target, rebuilt from
+    `spread`.
+    """
     intercept, *thetas = spread.least_squares or model.multipliers
     root = np.linalg.inv(factor_of(spread))  # root @ rootᵀ is the terms' cross-products
     root = np.vstack([root, thetas @ root])  # with a last row for the estimates

@@ -72,9 +72,10 @@ class Repeating:
         return self(frame[self.panel.timeline.date].to_numpy(), self.panel.series_of(frame))
 
     def __call__(self, asked: Floats, series: Ints, known: int | None = None) -> Floats:
-        """Return (1, rows) forecasts for these days and series, from the first `known` dates.
+        """Return a (1, rows) array of forecasts for these days and series, from the first `known`
+        dates.
 
-        A series with no last season repeats its last value, and a new series the others' mean.
+        A series with no last season repeats its last value, and a new series gets the others' mean.
         """
         days = self.panel.days[:known]
         values = self.values[:known]
@@ -89,7 +90,10 @@ class Repeating:
         return np.asarray(found[None])
 
     def _season(self, days: Floats) -> float:
-        """Return the days in a year, a week or a day; or in one step, if the history is shorter."""
+        """Return the length in days of the season to repeat: a year, a week or a day.
+
+        It is one step if the history is shorter than any that suits its dates.
+        """
         step = self.panel.step
         if step < 1:
             seasons = [7, 1.0]
@@ -111,8 +115,12 @@ class _Rows(NamedTuple):
 
 
 def sum_panel(blocks: Blocks, timeline: Timeline, measure: Measure, by_hour: bool) -> Panel:
-    """Return the panel of `measure`'s quantities. With `by_hour`, times are cut to their hour."""
-    numbers: dict[Labels, int] = {}  # of the series, by their naming columns
+    """Return the panel of the means of `measure`'s quantities, by date and series, over every
+    block.
+
+    With `by_hour`, times are rounded down to their hour.
+    """
+    numbers: dict[Labels, int] = {}  # each series' column, by the cells that name it
     labels: dict[int, Labels] = {}
     days = np.zeros(0)
     sums = np.zeros((0, 0, 0))
@@ -148,7 +156,7 @@ def sum_panel(blocks: Blocks, timeline: Timeline, measure: Measure, by_hour: boo
 
 
 def check_series(count: int, timeline: Timeline) -> None:
-    """Refuse a table that has more series than the limit."""
+    """Raise LinregError if a table has more series than the limit."""
     if count > MAX_SERIES:
         raise LinregError(
             f"the table holds over {MAX_SERIES:,} series by {' and '.join(timeline.names)}, which "
@@ -158,6 +166,7 @@ def check_series(count: int, timeline: Timeline) -> None:
 
 
 def _rows(frame: pd.DataFrame, timeline: Timeline, measure: Measure, by_hour: bool) -> _Rows:
+    """Return the series, date and quantities of each of a block's rows that has them all."""
     values = np.array([np.ones(len(frame)), *measure(frame)])
     is_placed = frame[[timeline.date, *timeline.names]].notna().all(axis=1).to_numpy()
     is_placed = is_placed & np.isfinite(values).all(axis=0)
@@ -170,7 +179,7 @@ def _rows(frame: pd.DataFrame, timeline: Timeline, measure: Measure, by_hour: bo
 
 
 def _labelled(frame: pd.DataFrame, timeline: Timeline) -> tuple[Ints, list[Labels]]:
-    """Return each row's place in a list of the series that these rows are in, and that list."""
+    """Return each row's series as an index, and the list of the series' labels that it indexes."""
     if not timeline.names or frame.empty:
         return np.zeros(len(frame), np.intp), [()] * min(1, len(frame))
     series = FrameRows(frame[list(timeline.names)]).combinations(timeline.names)

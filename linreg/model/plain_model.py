@@ -23,7 +23,11 @@ class PlainModel(Model):
         return "there were no spare rows to measure the error on"
 
     def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
-        """The prediction interval of least squares, stretched if need be to reach the estimate."""
+        """Return the lower and upper end of the prediction interval, on the scale that was fitted.
+
+        It is that of least squares, stretched if need be to reach the estimate. A model with no
+        range gives None.
+        """
         spread = self.spread
         if not spread:
             return None
@@ -42,7 +46,10 @@ class PlainModel(Model):
         return math.minimum(middle - half, estimate), math.maximum(middle + half, estimate)
 
     def _own_variance(self, rows: Rows) -> Any:
-        """Of a row's noise, over that of a row of average weight."""
+        """Return each row's noise variance over that of a row of average weight.
+
+        It is 1 with no weights.
+        """
         if not (self.spread and self.range_weights and rows.has(self.range_weights)):
             return 1.0
         mean = self.spread.mean_weight

@@ -12,6 +12,8 @@ from linreg.model.unknown import without
 
 
 class PlainPredictor(Predictor):
+    """Estimates blocks of rows with a plain model."""
+
     def __init__(self, model: Model, level: float | None, absent: Collection[str]) -> None:
         super().__init__(without(model, absent) if absent else model, level)
         spread = self.model.spread

@@ -1,4 +1,4 @@
-"""What both sorts of model need in order to answer a whole block of rows at once."""
+"""What plain and --best models both need in order to answer a whole block of rows at once."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,16 +15,17 @@ from linreg.workers import all_cores
 
 # Up to so many thetas, a row is multiplied by the whole factor, which keeps the most digits.
 NARROW = 60
-CELLS_AT_ONCE = 100_000  # of X, written out in full
+CELLS_AT_ONCE = 100_000  # This many cells of X are written out in full at a time.
 
 
 class Leverage:
-    """(x - means)ᵀ (XᵀX)⁻¹ (x - means), for the rows x of any block."""
+    """Computes (x - means)ᵀ(XᵀX)⁻¹(x - means) for each row x of a block, where X is centred."""
 
     def __init__(self, spread: Spread) -> None:
         self.means = np.array(spread.means)
         self.matrix = factor_of(spread)
-        if len(self.means) > NARROW:  # then few terms are in a row: look those up in the inverse
+        # A row then has few non-zero terms, which are looked up in the inverse.
+        if len(self.means) > NARROW:
             with all_cores(len(self.means)):
                 self.matrix = self.matrix.T @ self.matrix
 
@@ -69,13 +70,18 @@ class Predictor:
         self.level = level
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
-        """(3, m): estimate, lower and upper, which are NaN where there is no range; or (1, m)."""
+        """Return a (3, rows) array of estimates, lower ends and upper ends, in the target's units.
+
+        The ends are NaN if the model has no range. With no `level`, it is (1, rows) estimates.
+        """
         return self.estimate(self.rows_of(frame))
 
     def rows_of(self, frame: pd.DataFrame) -> FrameRows:
+        """Return the frame's rows in the form that the terms read."""
         return FrameRows(frame)
 
     def estimate(self, rows: FrameRows) -> Floats:
+        """Return what calling the predictor returns, for rows that `rows_of` has prepared."""
         raise NotImplementedError
 
     def _in_units(self, fitted: list[Any], rows: Rows) -> Floats:

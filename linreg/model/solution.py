@@ -1,4 +1,8 @@
-"""The exact solution, (XᵀX + λI)θ = Xᵀy, and which terms it can be had for."""
+"""Solve the normal equation (XᵀX + λI)θ = Xᵀy exactly, leaving out terms that depend on others.
+
+The method is a blocked Cholesky factorisation of the z-scored cross-products, which skips any term
+that has no pivot.
+"""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,9 +16,9 @@ from linreg.denormalise import denormalise
 from linreg.model.summary import Summary, check_sizes
 from linreg.normalise import Scale
 
-DEPENDENT = 1e-13  # of a term's variance, the share that earlier terms must leave unexplained
-PANEL = 96  # rows eliminated between two matrix products
-ROUNDING = 16 * EPSILON  # in one moment, with room to spare
+DEPENDENT = 1e-13  # A term is dependent if earlier ones leave less than this share of its variance.
+PANEL = 96  # This many rows are eliminated between two matrix products.
+ROUNDING = 16 * EPSILON  # a generous bound on the rounding error in one moment
 
 
 @dataclass(frozen=True)
@@ -31,45 +35,59 @@ class Problem:
 
     @cached_property
     def exact_scale(self) -> Scale:
-        """For the final thetas: β₀'s sum cancels heavily when a feature is far from zero."""
+        """Return the means and standard deviations as exact fractions.
+
+        The final thetas need them, because β₀'s sum cancels heavily when a feature is far from
+        zero.
+        """
         return Scale(exact(self.scale.mean), exact(self.scale.sd), self.scale.intercept)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The terms and, last, the target."""
+        """Return the names of the terms and, last, of the target."""
         return (*self.names, self.target)
 
     @property
     def freedom(self) -> int:
-        """The rows to spare, once each theta has taken one."""
+        """Return the residual degrees of freedom: the rows less the thetas."""
         return self.rows - len(self.names) - self.scale.intercept
 
     @property
     def penalty(self) -> Floats:
+        """Return ridge's λ/m for each theta, which is 0 for the intercept."""
         return _penalty(len(self.moments) - 1, self.ridge / self.rows)
 
     @property
     def hessian(self) -> Floats:
-        """The cost's curvature, (XᵀX + λI) / m."""
+        """Return the cost's curvature, (XᵀX + λI) / m."""
         return _hessian(self.moments, self.ridge / self.rows)
 
     def denormalised(self, theta: Floats | Exact) -> Any:
-        """In floats or in fractions, as theta is."""
+        """Return z-scored thetas converted to the data's units, as floats or fractions as `theta`
+        is.
+        """
         scale = self.exact_scale if theta.dtype == object else self.scale
         return denormalise(theta, scale)
 
     def gradient(self, theta: Floats) -> Floats:
+        """Return the cost's gradient at these z-scored thetas."""
         weights = np.append(theta, -1)  # [X y] @ weights is Xθ - y
         return np.asarray(self.moments[:-1] @ weights + self.penalty * theta)
 
     def mean_square(self, theta: Floats) -> float:
-        """|Xθ - y|² / m. Rounding can take that of a perfect line below zero."""
+        """Return the mean squared residual ‖Xθ - y‖²/m on z-scores.
+
+        Rounding never takes it below 0.
+        """
         weights = np.append(theta, -1)
         return max(0.0, float(weights @ self.moments @ weights))
 
 
 def pose(summary: Summary, intercept: bool, ridge: float) -> Problem:
-    """The problem for a summary whose last term is the target, less the terms that add nothing."""
+    """Return the z-scored least-squares problem for a summary whose last column is the target.
+
+    Terms that are constant, or that depend on earlier ones, are left out.
+    """
     target = summary.names[-1]
     names = [name for name in summary.varying(intercept) if name != target]
     scale, moments = scale_and_moments(summary.of([*names, target]), intercept)
@@ -83,7 +101,10 @@ def pose(summary: Summary, intercept: bool, ridge: float) -> Problem:
 
 
 def solve(problem: Problem) -> Floats:
-    """One Newton step lands on the optimum. A second takes off most of the rounding."""
+    """Return the z-scored thetas that minimise the cost, with the intercept first.
+
+    One Newton step lands on the optimum, and a second takes off most of the rounding.
+    """
     theta = np.zeros(len(problem.factor))
     for _ in range(2):
         theta -= problem.factor.T @ (problem.factor @ problem.gradient(theta))
@@ -91,7 +112,10 @@ def solve(problem: Problem) -> Floats:
 
 
 def independent(hessian: Floats, most: int) -> tuple[list[int], Floats]:
-    """The terms that do not depend on earlier ones, and `Problem.factor` for them.
+    """Return the indices of up to `most` terms that do not depend on earlier ones, and their
+    factor.
+
+    The factor is the lower triangular F for which FᵀF inverts those terms' hessian.
 
     This is Cholesky's elimination on [hessian | I], passing over the rows with no pivot. Row j
     ends as the weights that take the earlier terms out of term j; its pivot is what is left.
@@ -125,7 +149,11 @@ def independent(hessian: Floats, most: int) -> tuple[list[int], Floats]:
 
 
 def _eliminate(square: Floats, weights: Floats, most: int) -> tuple[list[int], Floats]:
-    """The rows of a panel's square that have a pivot, and Cholesky's upper triangle for them."""
+    """Return the indices of the rows of a diagonal block that have a pivot, and their Cholesky
+    factor.
+
+    The factor is upper triangular. At most `most` rows are taken.
+    """
     size = len(square)
     panel = np.hstack([square, np.eye(size)])
     overlaps = weights @ weights.T
@@ -142,6 +170,7 @@ def _eliminate(square: Floats, weights: Floats, most: int) -> tuple[list[int], F
 
 
 def _hessian(moments: Floats, strength: float) -> Floats:
+    """Return XᵀX/m from the moments, with ridge's `strength` λ/m on each slope's diagonal entry."""
     gram = moments[:-1, :-1]
     if not strength:
         return gram
@@ -153,7 +182,9 @@ def _penalty(size: int, strength: float) -> Floats:
 
 
 def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]:
-    """From a summary whose last term is the target.
+    """Return the columns' means and standard deviations, and the second moments of their z-scores.
+
+    The summary's last column is the target.
 
     The moments are [X y]ᵀ[X y] / m for the X and y that `normalise` would give:
     moments[:-1, :-1] is XᵀX / m, and moments[:-1, -1] is Xᵀy / m.
@@ -174,5 +205,5 @@ def scale_and_moments(summary: Summary, intercept: bool) -> tuple[Scale, Floats]
 
 
 def exact(values: Floats) -> Exact:
-    """The same numbers as fractions, whose arithmetic has no rounding."""
+    """Return the same numbers as fractions, whose arithmetic has no rounding."""
     return np.array([Fraction(value) for value in values.tolist()])

@@ -22,7 +22,10 @@ Conditions = Iterator[tuple[str, bool]]  # a field's name, and whether it is sou
 
 
 def conditions(file: ThetasFile) -> Conditions:
-    """Stop at the first that fails: each may rely on those before it."""
+    """Yield the name of each field of a thetas file, and whether it is sound.
+
+    Callers must stop at the first that fails, because each check may rely on those before it.
+    """
     count = len(file.thetas)
     yield "target", bool(file.target)
     yield "solver", file.solver in SOLVERS
@@ -83,6 +86,7 @@ def conditions(file: ThetasFile) -> Conditions:
 
 
 def _column(column: Column) -> Conditions:
+    """Yield the name of each field of a feature, and whether it is sound."""
     yield "levels", (column.levels is not None) == column.is_text
     yield "levels", column.kind != "category" or bool(column.levels)
     yield "kind", column.is_date == bool(column.dates)
@@ -96,7 +100,9 @@ def _column(column: Column) -> Conditions:
 
 
 def _works(term: Term, row: Row) -> bool:
-    """Trying a term on one row finds any column, length or scale that does not fit."""
+    """Return whether a term can be worked out on this row, which a wrong column, length or scale
+    prevents.
+    """
     try:
         if isinstance(term, Power) and not 1 <= term.power <= MAX_DEGREE:
             return False  # a huge power would take for ever to try
@@ -106,10 +112,12 @@ def _works(term: Term, row: Row) -> bool:
 
 
 def rises(values: Iterable[float]) -> bool:
+    """Return whether each value is greater than the one before."""
     return all(a < b for a, b in pairwise(values))
 
 
 def _spread(file: ThetasFile, spread: Spread, count: int) -> Conditions:
+    """Yield the name of each field that a plain model's range needs, and whether it is sound."""
     yield "spread.freedom", 0 < spread.freedom < file.rows_used
     yield "spread.residual_sd", 0 <= spread.residual_sd < LARGEST_SD
     yield "spread.mean_weight", spread.mean_weight is None or spread.mean_weight > 0

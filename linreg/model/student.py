@@ -4,13 +4,13 @@ import math
 from functools import lru_cache
 
 LOPSIDED = 1000  # where b is this many times a, lgamma(a + b) - lgamma(b) loses digits
-HALVINGS = 48  # of a quantile's bracket, which leave about 14 digits
+HALVINGS = 48  # A quantile's bracket is halved this often, which leaves about 14 digits.
 MOST_STEPS = 10_000  # of the continued fraction
 SETTLED = 1e-15  # a relative change that is only rounding
 
 
 def f_tail(f: float, first: int, second: int) -> float:
-    """P(F > f), for these degrees of freedom. P(|T| > t) is f_tail(t², 1, freedom).
+    """Return P(F > f) for these degrees of freedom. P(|T| > t) is f_tail(t², 1, freedom).
 
     It is 1 - Iₓ(a, b), where I is the regularised incomplete beta function and x / (1 - x) = odds.
     """
@@ -29,7 +29,7 @@ def f_tail(f: float, first: int, second: int) -> float:
 
 @lru_cache
 def quantile(level: float, freedom: int) -> float:
-    """The t for which P(|T| < t) is `level`, by bisection."""
+    """Return the t for which P(|T| < t) is `level` under Student's distribution, by bisection."""
 
     def is_too_low(t: float) -> bool:
         return f_tail(t**2, 1, freedom) > 1 - level
@@ -49,7 +49,7 @@ def quantile(level: float, freedom: int) -> float:
 
 
 def _log_gamma_ratio(a: float, b: float) -> float:
-    """log(Γ(a + b) / Γ(b))"""
+    """Return log(Γ(a + b) / Γ(b))."""
     if b < LOPSIDED * a:
         return math.lgamma(a + b) - math.lgamma(b)
     # That difference would cancel, so use Stirling's series.
@@ -58,7 +58,7 @@ def _log_gamma_ratio(a: float, b: float) -> float:
 
 
 def _beta_fraction(a: float, b: float, x: float) -> float:
-    """The incomplete beta function's continued fraction, by Lentz's method."""
+    """Return the value of the incomplete beta function's continued fraction, by Lentz's method."""
     c = 1.0  # the ratio of each numerator to the one before
     d = 1 / (1 - (a + b) * x / (a + 1))  # the same for the denominators, upside down
     value = d

@@ -1,4 +1,8 @@
-"""All that least squares needs from any number of rows. Two summaries merge into one."""
+"""The sufficient statistics of least squares: a count, means and centred cross-products.
+
+Each block of rows gives one summary, and two merge into one by the update of Chan, Golub and
+LeVeque. So a table of any length is fitted in a fixed amount of memory.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -16,13 +20,15 @@ from linreg.model.terms import check_count
 SMALLEST = 1e-130
 LARGEST = 1e130
 PERFECT = 1 - 1e-5  # a squared correlation that leaves room for rounding, and little else
-TOO_FEW_ROWS = 4  # so few can fall on a line by chance
+TOO_FEW_ROWS = 4  # So few rows can fall on a line by chance.
 
 
 class Summary(NamedTuple):
+    """The means, centred cross-products and extremes of p named columns, over some rows."""
+
     names: tuple[str, ...]
     rows: int
-    weight: float  # of all the rows; without --weights, their number
+    weight: float  # the rows' total weight, which is their number without --weights
     mean: Floats  # (p,)
     cross: Floats  # (p, p) sums of (a - mean of a)(b - mean of b); uncentred ones would cancel
     low: Floats  # (p,)
@@ -30,10 +36,11 @@ class Summary(NamedTuple):
 
     @property
     def sizes(self) -> Floats:
+        """Return each column's largest absolute value."""
         return np.maximum(-self.low, self.high)
 
     def of(self, names: Sequence[str]) -> "Summary":
-        """The summary of just these terms."""
+        """Return the summary of only the named columns, in that order."""
         if tuple(names) == self.names:
             return self
         place = {name: i for i, name in enumerate(self.names)}
@@ -44,7 +51,7 @@ class Summary(NamedTuple):
         )
 
     def widened(self, names: Sequence[str]) -> "Summary":
-        """With zero columns for those of these categories that its rows never met."""
+        """Return the summary with a column of zeros added for each of these names that it lacks."""
         every = tuple(dict.fromkeys([*self.names, *names]))
         more = len(every) - len(self.names)
         if not more:
@@ -55,7 +62,9 @@ class Summary(NamedTuple):
         return Summary(every, self.rows, self.weight, *padded)
 
     def varying(self, intercept: bool) -> list[str]:
-        """The terms that are not constant or, with no intercept, not all zero."""
+        """Return the names of the columns that are not constant or, with no intercept, not all
+        zero.
+        """
         flat = self.low == self.high  # not sd == 0: the sd of a constant 0.1 is 1e-17
         if not intercept:
             flat &= self.high == 0
@@ -67,6 +76,7 @@ EMPTY = Summary((), 0, 0.0, np.zeros(0), np.zeros((0, 0)), np.zeros(0), np.zeros
 
 @np.errstate(all="ignore")  # `check_sizes` refuses what overflows
 def summarise(X: Design, weights: Floats | None = None) -> Summary:
+    """Return the summary of a design matrix's columns, weighted if `weights` are given."""
     weight = X.rows if weights is None else float(weights.sum())
     if not weight:
         return EMPTY
@@ -112,7 +122,9 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
 
 @np.errstate(all="ignore")
 def merge(a: Summary, b: Summary) -> Summary:
-    """The summary of the rows of both, by Chan's pairwise update of means and cross-products."""
+    """Return the summary of the rows of both, by Chan's pairwise update of means and
+    cross-products.
+    """
     if not a.rows:
         return b
     if not b.rows:
@@ -136,14 +148,14 @@ def merge_all(summaries: Iterable[Summary]) -> Summary:
 
 
 def _times(a: Any, b: Any) -> Any:
-    """Their product, where None stands for ones."""
+    """Return a times b, where None stands for ones. It is None if both are."""
     if a is None:
         return b
     return a if b is None else a * b
 
 
 def _cross_tabulate(a: Slot, b: Slot, weights: Floats | None) -> Any:
-    """The weighted sum of the two slots' products, for each code of `a` and each code of `b`."""
+    """Return the weighted sums of two slots' products, as a (codes of `a`, codes of `b`) matrix."""
     height = len(a.places)
     width = len(b.places)
     amounts = _times(_times(a.values, b.values), weights)
@@ -152,7 +164,9 @@ def _cross_tabulate(a: Slot, b: Slot, weights: Floats | None) -> Any:
 
 
 def _bounds(slot: Slot, sums: Any) -> tuple[Floats, Floats]:
-    """The least and greatest value of each code's column, counting the zeros of other rows."""
+    """Return the least and the greatest value of each code's column, counting the zeros of other
+    rows.
+    """
     low, high = np.zeros((2, len(slot.places)))
     if slot.values is None:
         high[sums > 0] = 1
@@ -167,6 +181,7 @@ def _bounds(slot: Slot, sums: Any) -> tuple[Floats, Floats]:
 
 
 def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
+    """Raise LinregError for the first column whose values are too large or too small to square."""
     for name, size in zip(names, sizes, strict=True):
         if size and not SMALLEST < size < LARGEST:
             fault = "small" if size < 1 else "large"
@@ -177,7 +192,7 @@ def check_sizes(names: Iterable[str], sizes: Iterable[float]) -> None:
 
 @np.errstate(all="ignore")
 def perfect_features(summary: Summary, target: str) -> list[str]:
-    """The terms that each give the target by themselves."""
+    """Return the names of the terms that are each almost perfectly correlated with the target."""
     i = summary.names.index(target)
     if summary.rows <= TOO_FEW_ROWS:
         return []

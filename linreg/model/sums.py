@@ -13,13 +13,20 @@ DAMAGED = "the thetas file is damaged (sums.products): train again"
 
 
 def packed(matrix: Floats) -> str:
-    """Its lower triangle. Like bytes of all the numbers go together, which compresses better."""
+    """Return a symmetric matrix's lower triangle as compressed base-64 text.
+
+    The first bytes of all the numbers come first, and so on, which compresses better.
+    """
     triangle = matrix[np.tri(len(matrix), dtype=bool)].astype("<f8")
     by_byte = triangle.view(np.uint8).reshape(-1, BYTES).T
     return b2a_base64(zlib.compress(by_byte.tobytes(), level=1), newline=False).decode()
 
 
 def unpacked(text: str, size: int) -> Floats:
+    """Return the (size, size) symmetric matrix in this packed text.
+
+    Damaged text raises LinregError.
+    """
     lower = np.tri(size, dtype=bool)
     length = BYTES * size * (size + 1) // 2
     try:

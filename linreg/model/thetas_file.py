@@ -1,4 +1,4 @@
-"""A model as JSON, and from it, refusing by name any field that is not right."""
+"""Write a model as JSON, and read it back, refusing by name any field that is not right."""
 
 import json
 import math
@@ -25,7 +25,7 @@ from linreg.model.terms import Term
 from linreg.model.trained import Model
 from linreg.options import Path
 
-PACKED_FROM = 300  # numbers in a row of the factor, from which it is written in base 64, for speed
+PACKED_FROM = 300  # A row of the factor with this many numbers is written in base 64, for speed.
 LARGEST_FLOAT = 1e308  # a whole number in JSON can be larger
 _WORDS = {
     float: "a finite number", int: "a whole number", str: "text", bool: "true or false",
@@ -34,6 +34,7 @@ _WORDS = {
 
 
 def dumps(model: Model) -> str:
+    """Return the text of the model's thetas file."""
     fields = _fields(to_file(model))
     return _indented({"format": FORMAT, **fields}, "\n")
 
@@ -81,14 +82,14 @@ def _conditions(file: ThetasFile) -> Conditions:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    """A record as a JSON object. A term's starts with its kind."""
+    """Return a record's fields as a dict for JSON. A term's dict starts with its kind."""
     fields = {name: getattr(record, name) for name in fields_in(type(record))}
     kind = type(record).__name__.lower()
     return {"kind": kind, **fields} if kind in KINDS else fields
 
 
 def _indented(value: Any, margin: str) -> str:
-    """Like json.dumps(indent=2), but a list of plain values keeps to one line.
+    """Return a value as indented JSON text, in which a list of plain values keeps to one line.
 
     The margin is a line break, and the spaces that start the value's line.
     """
@@ -111,13 +112,20 @@ def _indented(value: Any, margin: str) -> str:
 
 
 def _one_line(value: Any) -> str:
-    """Letters of any script stay as they are, unless the value holds something unprintable."""
+    """Return a value as JSON on one line.
+
+    Non-ASCII letters are escaped only if something is unprintable.
+    """
     text = json.dumps(value, ensure_ascii=False, allow_nan=False)
     return text if text.isprintable() else json.dumps(value)
 
 
 def _as_type(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
-    """`value` as the type that the annotations give it. `name` is its place in the file."""
+    """Return a parsed JSON value converted to the type `kind`, or raise ValueError if it does not
+    fit.
+
+    `name` is the value's place in the file, for the error's message.
+    """
     origin = get_origin(kind)  # list, for list[float]
     arguments = get_args(kind)  # (float,)
     if origin is UnionType:  # always with None
@@ -161,6 +169,7 @@ def _are_finite_floats(items: list[Any]) -> bool:
 
 
 def _kind_of_term(value: Any, name: str) -> Any:
+    """Return the class that a term's JSON object names as its kind."""
     fields = _as_type(dict, value, name)
     kind = _as_type(str, fields.get("kind"), f"{name}.kind")
     if kind not in KINDS:
@@ -169,6 +178,7 @@ def _kind_of_term(value: Any, name: str) -> Any:
 
 
 def _as_record(kind: Any, value: Any, name: str, version: int) -> Any:
+    """Return the NamedTuple of this `kind` that a JSON object holds, with every field checked."""
     fields = _as_type(dict, value, name)
     prefix = f"{name}." if name else ""
     expected = fields_in(kind, version)

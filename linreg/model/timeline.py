@@ -19,12 +19,12 @@ from linreg.cells.column import Column
 from linreg.model.design import combined
 
 MOST_NAMING_COLUMNS = 4
-MOST_CANDIDATES = 12  # columns whose combinations are tried
+MOST_CANDIDATES = 12  # Combinations of at most this many columns are tried.
 QUICK_ROWS = 1000  # Most combinations fail on so many rows, and are not tried on the rest.
 # These four are tuned by eye on real tables of series, flights and listings.
-TOLERATED_PAIRS = 0.05  # as a share of the pairs that chance would give
+TOLERATED_PAIRS = 0.05  # Series may have this share of the duplicate pairs that chance would give.
 FEWEST_EXPECTED_PAIRS = 4
-FEWEST_DATES = 5  # in the median series
+FEWEST_DATES = 5  # The median series has at least this many dates.
 LEAST_COVERAGE = 0.2  # the share of the table's dates that the median series has
 CLOCK_CORRELATION = 0.999
 
@@ -68,7 +68,10 @@ def timelines(features: list[Column], sample: pd.DataFrame, table_rows: int) -> 
 
 
 def _timeline(date: str, features: list[Column], rows: pd.DataFrame, thinning: float) -> Timeline:
-    """Return the timeline of one date column. The table has `thinning` rows for each given."""
+    """Return the timeline of one date column.
+
+    Each of these `rows` stands for `thinning` of the table's.
+    """
     rows = rows.sort_values(date, kind="stable")
     others = [column for column in features if column.name != date]
     numeric = [column.name for column in others if column.is_numeric]
@@ -92,7 +95,9 @@ def _timeline(date: str, features: list[Column], rows: pd.DataFrame, thinning: f
 
 
 def _naming_columns(dates: Ints, codes: dict[str, Ints], thinning: float) -> list[str]:
-    """Return the fewest columns that name series, or an empty list if no columns do."""
+    """Return the fewest columns that, with the date, identify each row; or an empty list if none
+    do.
+    """
     fewest_rows = max(FEWEST_DATES, LEAST_COVERAGE * (dates.max() + 1)) / thinning
 
     def has_long_series(series: Ints) -> bool:
@@ -133,7 +138,7 @@ def _is_a_clock(values: "pd.Series[float]", days: "pd.Series[float]") -> bool:
 
 
 def _codes(cells: "pd.Series[float]") -> Ints:
-    """Return a number from 0 up for each row, which is equal where the cells are."""
+    """Return an integer code for each row, from 0 up, which equal cells share."""
     return pd.factorize(cells, use_na_sentinel=False)[0]
 
 

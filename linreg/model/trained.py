@@ -1,4 +1,4 @@
-"""What both sorts of model share: what was asked for, and apart from it what was learnt.
+"""The records of a trained model, and the class that plain and --best models share.
 
 Nothing here needs numpy or dataclasses, so that one estimate starts at once.
 """
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Specification(NamedTuple):
-    """What was asked for."""
+    """What the user asked for."""
 
     target: str
     log_target: bool = False
@@ -33,7 +33,7 @@ class Specification(NamedTuple):
 
 
 class Schema(NamedTuple):
-    """What was learnt of the table before any theta."""
+    """What was learnt of the table's columns, before any theta was fitted."""
 
     features: list[Column]
     terms: list[Term]
@@ -41,6 +41,7 @@ class Schema(NamedTuple):
     target_mean: float = 0.0
     target_low: float | None = None  # format 1 did not keep it
     target_notation: Notation = ""
+    # These numbers, like 999, were taken to mean a missing target.
     target_codes: list[float] = []  # noqa: RUF012  like 999, if training took it for missing
 
 
@@ -49,7 +50,7 @@ class Equation(NamedTuple):
 
     theta0: float
     thetas: dict[str, float]
-    logged: bool = False  # their sum is ln(target), whether that was asked for or chosen
+    logged: bool = False  # whether the terms add up to ln(target), as asked for or as chosen
     centred: list[float] | None = None  # the intercept and thetas for centred powers
     dependent: list[str] = []  # noqa: RUF012
     ridge: float = 0.0
@@ -63,10 +64,15 @@ class Run(NamedTuple):
     epochs: int = 0
     learning_rate: float | None = None
     converged: bool = True
+    # Each pair is an epoch and its cost J.
     costs: list[list[float]] = []  # noqa: RUF012  some epochs, each with its J
 
 
 class TrainingFile(NamedTuple):
+    """A file that the model was trained on, with a fingerprint that shows whether
+    it has changed.
+    """
+
     name: str  # as it was typed
     path: str
     fingerprint: str
@@ -99,39 +105,49 @@ class Question(Protocol):
     def rows(self) -> Rows: ...
 
     def total(self, multipliers: Sequence[float]) -> Any:
-        """The first multiplier, plus each of the others times its term."""
+        """Return, for each row, the first multiplier plus each of the others times its term."""
 
     def leverage(self) -> Any:
-        """How far the terms are from their means, by the model's `spread`."""
+        """Return each row's leverage (x - means)ᵀ(XᵀX)⁻¹(x - means), without
+        the intercept's 1/m.
+        """
 
 
 class Noise(NamedTuple):
     """How the size of the residuals changes with the estimate, on the scale that was fitted."""
 
-    estimates: list[float]  # a few, rising
-    factors: list[float]  # at each, the noise's standard deviation over the `residual_sd`
+    estimates: list[float]  # a few estimates, in rising order
+    factors: list[float]  # at each, the noise's standard deviation divided by `residual_sd`
 
 
 class Spread(NamedTuple):
-    """What Student's range needs. A row's leverage is |factor @ (terms - means)|² + 1/m."""
+    """What a Student-t prediction interval needs.
+
+    A row's leverage is ‖factor @ (terms - means)‖² + 1/m.
+    """
 
     freedom: int
     residual_sd: float
-    least_squares: list[float] | None  # the range's middle, where the thetas are not it
+    least_squares: list[float] | None  # the thetas of the range's middle, if not the model's own
     means: list[float]
     factor: list[Sequence[float]]  # each row stops at its diagonal
     mean_weight: float | None = None  # of the training rows. Format 2 did not keep it
-    noise: Noise | None = None  # unless it is of one size
+    noise: Noise | None = None  # None if the noise is of one size
 
 
 class StdErrors(NamedTuple):
+    """The thetas' standard errors. One is None if it would rest on too few rows."""
+
     theta0: float | None
     thetas: dict[str, float | None]
     freedom: int | None = None  # of their t tests
 
 
 class Test(NamedTuple):
-    """Wald's, that all of a term's thetas are 0. None where there is no such F."""
+    """Wald's F test that all of a term's thetas are 0.
+
+    Both fields are None where there is no such F.
+    """
 
     f: float | None
     p_value: float | None
@@ -142,7 +158,7 @@ class Sums(NamedTuple):
 
     names: list[str]
     rows: int
-    means: list[float]  # that they are taken about. --best takes them about 0, and has none
+    means: list[float]  # the means that the products are centred on. --best does not centre them.
     products: str  # packed by `sums.packed`
 
 
@@ -154,6 +170,7 @@ class Relation(NamedTuple):
     total: float
 
     def is_broken(self, total: Any) -> Any:
+        """Return whether each new row's `total` differs from the one that all training rows had."""
         return abs(total - self.total) > 1e-4  # the multipliers are near 1
 
 
@@ -168,12 +185,13 @@ class Draft:
         return type(other) is type(self) and vars(other) == vars(self)
 
     def replace(self, **parts: Any) -> Self:
-        """A copy with other records."""
+        """Return a shallow copy in which these attributes are changed."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), **parts)
         return copy
 
     def with_schema(self, **fields: Any) -> Self:
+        """Return a copy in which these fields of the schema are changed."""
         return self.replace(schema=self.schema._replace(**fields))
 
     @property
@@ -190,22 +208,25 @@ class Draft:
 
     @property
     def is_series(self) -> bool:
-        """Whether a date is its only feature."""
+        """Return whether a date is the model's only feature."""
         return len(self.features) == 1 and self.features[0].is_date
 
     @property
     def group_only_column(self) -> str | None:
-        """The column of groups, unless it is a feature too."""
+        """Return the name of the column of groups, or None if there is none or it is
+        a feature too.
+        """
         is_feature = any(column.name == self.spec.groups for column in self.features)
         return None if is_feature else self.spec.groups
 
     @property
     def goal(self) -> Term:
-        """The target, on the scale that was asked for."""
+        """Return the term that gives the target, or its log if that was asked for."""
         return Goal(self.target, self.spec.log_target)
 
     @property
     def target_column(self) -> Column:
+        """Return the description by which the reader reads the target in another table."""
         schema = self.schema
         bare = not schema.target_unit and "%" not in self.target
         low = -math.inf if schema.target_low is None else schema.target_low
@@ -220,6 +241,10 @@ class Draft:
         )
 
     def feature(self, name: str) -> Column:
+        """Return the feature of this name, in any letter case.
+
+        An unknown name raises LinregError.
+        """
         for column in self.features:
             if column.name == name or fold(column.name) == fold(name):
                 return column
@@ -228,7 +253,7 @@ class Draft:
 
 
 class Field(Generic[T]):
-    """An attribute of a model that one of its records holds."""
+    """A read-only attribute of a model, whose value one of the model's records holds."""
 
     def __init__(self, path: str) -> None:
         self.read = attrgetter(path)
@@ -293,39 +318,49 @@ class Model(Draft):
 
     @property
     def multipliers(self) -> list[float]:
-        """The intercept, then what each term with a theta is multiplied by."""
+        """Return the intercept, and then each term's theta.
+
+        With centred powers, they are for those.
+        """
         return self.equation.centred or [self.equation.theta0, *self.thetas.values()]
 
     @property
     def asking_order(self) -> list[Column]:
+        """Return the features in the order in which the prompt asks for them."""
         return self.features
 
     @property
     def edf(self) -> float:
-        """The effective degrees of freedom: how many thetas the model is worth."""
+        """Return the effective degrees of freedom, not counting a plain model's intercept."""
         return len(self.thetas)
 
     @property
     def term_means(self) -> list[float] | None:
-        """The terms of an average row, where those are known."""
+        """Return each term's mean over the training rows, or None if those are not known."""
         return None
 
     @property
     def why_no_range(self) -> str | None:
+        """Return the reason, in words, why the model gives no ranges; or None if it gives them."""
         return None
 
     @property
     def stopped_short(self) -> bool:
-        """Whether descent ended too far from the optimum to be given its errors and ranges."""
+        """Return whether descent ended too far from the optimum to be given its
+        errors and ranges.
+        """
         return not self.run.converged and not self.spread
 
     @property
     def range_weights(self) -> str | None:
-        """The column of weights, if a row's own can narrow or widen its range."""
+        """Return the name of the column of weights if a row's weight affects its range, or else
+        None.
+        """
         return self.spec.weights if self.spread and self.spread.mean_weight else None
 
     @property
     def gives_medians(self) -> bool:
+        """Return whether the estimates are medians, as they are from a log, and not means."""
         return self.equation.logged
 
     def range_of(self, column: Column) -> Column:
@@ -340,7 +375,9 @@ class Model(Draft):
         return (x < column.low) | (x > column.high)
 
     def is_flat_beyond(self, column: Column) -> bool:
-        """Whether a value outside the training range counts as the nearer end."""
+        """Return whether a value outside this column's training range counts as the nearer end of
+        it.
+        """
         return False
 
     def horizon(self, name: str) -> float | None:
@@ -348,35 +385,51 @@ class Model(Draft):
         return None
 
     def implied_in(self, rows: Rows) -> dict[str, Any]:
-        """Return, by feature, its values with any blanks filled in that other features imply."""
+        """Return the values of each feature whose blank cells other features can fill in, by name.
+
+        A day counter can supply a blank date, for example. A plain model gives an empty dict.
+        """
         return {}
 
     def unknown_in(self, rows: Rows) -> dict[str, Any]:
-        """By feature, whether a cell that was given counts as unknown all the same."""
+        """Return, by feature name, whether each row's cell counts as unknown.
+
+        A plain model gives an empty dict.
+        """
         return {}
 
     def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
-        """By feature, whether a cell's text is mostly new to the model."""
+        """Return, by feature name, whether each row's text is mostly unseen.
+
+        A plain model gives an empty dict.
+        """
         return {}
 
     def fitted(self, question: Question) -> Any:
-        """The estimate, on the scale that was fitted."""
+        """Return each row's estimate, on the scale that was fitted."""
         return question.total(self.multipliers)
 
     def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
-        """The lower and the upper end, on the scale that was fitted."""
+        """Return the lower and upper ends of each row's range, on the scale that was fitted, or
+        None.
+        """
         raise NotImplementedError
 
     def in_target_units(self, fitted: Any, rows: Rows) -> Any:
+        """Return values on the scale that was fitted, converted to the target's own units."""
         return rows.math.exp(fitted) if self.equation.logged else fitted
 
     def start(self, question: Question) -> float:
-        """The estimate for an average row or, where that is not known, the intercept."""
+        """Return an average row's estimate on the fitted scale or, where that is not known, the
+        intercept.
+        """
         intercept, *thetas = self.multipliers
         return intercept + sum(map(mul, thetas, self.term_means or ()), 0.0)
 
     def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
-        """What each feature adds to `start` in one row, given the `effects` of its terms."""
+        """Return what each feature adds to an average row's estimate, given the `effects` of its
+        terms.
+        """
         return effects
 
     def column_for(self, name: str) -> Column:
@@ -388,6 +441,7 @@ class Model(Draft):
 
 
 def require_model(model: object) -> None:
+    """Raise LinregError unless this is a trained model."""
     if not isinstance(model, Model):
         raise LinregError(
             f"give a model, as from train(...).model or load(path), not a {type(model).__name__}"

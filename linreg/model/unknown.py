@@ -11,7 +11,10 @@ from linreg.model.trained import Draft, Model, Noise, Spread
 
 
 def without(whole: Model, unknown: Collection[str]) -> Model:
-    """Return the model without these features. For a plain one, it is least squares on the rest."""
+    """Return a model that answers without the `unknown` features.
+
+    For a plain model, it is least squares on the remaining terms, over the same training rows.
+    """
     if not isinstance(whole, PlainModel):
         from linreg.best.model.unknown import without_features
 
@@ -35,10 +38,12 @@ def without(whole: Model, unknown: Collection[str]) -> Model:
 
 
 def _noise_without(spread: Spread, larger_sd: float) -> Noise | None:
-    """Return the noise of a model that lacks some features, and so has a larger residual sd.
+    """Return the noise's factors for a model that lacks some features, or None if the noise is
+    equal.
 
-    What the lost features would have added is taken as normal, with one variance in every row. That
-    variance is added to the whole model's noise, averaged over where its estimate may have been.
+    That model has a `larger_sd` of residuals. What the lost features would have added is taken as
+    normal, with one variance in every row. That variance is added to the whole model's noise,
+    averaged over where its estimate may have been.
     """
     if not spread.noise or not larger_sd:
         return None

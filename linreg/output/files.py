@@ -13,11 +13,12 @@ from linreg.errors import LinregError
 from linreg.options import Path
 
 STDIN, STDOUT, STDERR = range(3)
-WRITABLE = 0o222  # by anyone. The superuser has access even without these bits.
+# These permission bits are checked too, since the superuser has access without them.
+WRITABLE = 0o222
 
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:
-    """Refuse a bad destination before the work, not after it."""
+    """Raise LinregError if the path cannot be written, or would overwrite one of the inputs."""
     for other in inputs:
         if path != "-" and _would_overwrite(path, other):
             raise LinregError(f"writing {path} would overwrite {other}: choose another path")
@@ -36,13 +37,19 @@ def _is_device(path: Path) -> bool:
 
 
 def _refuse_read_only(path: Path) -> None:
-    """Raise an error for a protected file. Renaming over it would need only its folder's leave."""
+    """Raise LinregError for a read-only file, which a rename would otherwise replace without
+    complaint.
+    """
     if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & WRITABLE):
         raise LinregError(f"cannot write {path}: it is read-only, so choose another path")
 
 
 def check_model_path(path: str, inputs: Iterable[str]) -> None:
-    """The same; and -m typed for -f must not cost anyone a table."""
+    """Raise LinregError if a model cannot be saved here, or would replace a file that is not a
+    model.
+
+    That protects a table when -m is typed in place of -f.
+    """
     check_output(path, inputs)
     if os.path.isfile(path) and not path.lower().endswith(".json") and not stream_of(path):
         with open(path, "rb") as file:
@@ -51,7 +58,9 @@ def check_model_path(path: str, inputs: Iterable[str]) -> None:
 
 
 def stream_of(path: Path) -> int | None:
-    """STDOUT or STDERR, if the path is that, whatever the shell has pointed it at."""
+    """Return STDOUT or STDERR if the path is that stream, wherever it is redirected;
+    or else None.
+    """
     if path == "-":
         return STDOUT
     return next((stream for stream in (STDOUT, STDERR) if _is_same_file(path, stream)), None)
@@ -59,7 +68,9 @@ def stream_of(path: Path) -> int | None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is complete and on disk."""
+    """Yield a file to write, which takes the place of `path` only once it is complete
+    and on disk.
+    """
     writing: AbstractContextManager[BinaryIO]
     writing = _held_back(path) if _is_device(path) else _drafted(path)
     try:
@@ -72,7 +83,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def pour(held: IO[bytes], device: IO[bytes]) -> None:
-    """All of a file, with anything that a terminal would obey spelt out."""
+    """Copy all of the file `held` to a device.
+
+    If that is a terminal, control characters are escaped.
+    """
     held.seek(0)
     if not device.isatty():
         shutil.copyfileobj(held, device)
@@ -84,7 +98,7 @@ def pour(held: IO[bytes], device: IO[bytes]) -> None:
 
 @contextmanager
 def _held_back(path: Path) -> Iterator[BinaryIO]:
-    """A stream or a device cannot be replaced, so it is written once all is ready."""
+    """Yield a temporary file, and copy it to the stream or device at `path` once it is complete."""
     stream = stream_of(path)
     with tempfile.TemporaryFile() as held:
         yield held
@@ -95,6 +109,7 @@ def _held_back(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _drafted(path: Path) -> Iterator[BinaryIO]:
+    """Yield a new file beside `path`, and rename it over `path` once it is complete and on disk."""
     _refuse_read_only(path)
     final = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(final), f".linreg-{os.urandom(6).hex()}.tmp")
@@ -117,6 +132,9 @@ def _drafted(path: Path) -> Iterator[BinaryIO]:
 
 
 def _would_overwrite(path: Path, other: str) -> bool:
+    """Return whether writing `path` would change the input `other`, or a file
+    inside that folder.
+    """
     if other == "-":  # standard input may be redirected from the file
         return os.path.isfile(path) and _is_same_file(path, STDIN)
     is_inside = _as_folder(path).startswith(_as_folder(other))

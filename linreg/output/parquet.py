@@ -1,4 +1,4 @@
-"""Parquet, where a column has one type: the narrowest that loses no cell in any block."""
+"""Write Parquet, in which each column gets the narrowest type that loses no cell in any block."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time
@@ -15,22 +15,29 @@ from linreg.cells.numbers import is_missing
 from linreg.output.text import EXACT_INTEGERS
 from linreg.output.typed import Spool, numbers_in
 
-FIRST_CELLS = 200  # of a column, that are tried as numbers before all the rest are
+FIRST_CELLS = 200  # This many cells of a column are tried as numbers before all the rest are.
 
 
 class Chunk(NamedTuple):
-    """Some rows of a column: as they would best be kept, and as text if others do not agree."""
+    """Some rows of a column, in their best type, and as text in case other blocks need another
+    type.
+    """
 
     values: pa.Array
     text: pa.Array | None
 
 
 def parquet_block(columns: Sequence[Kept], added: Floats, mark: str) -> list[Chunk]:
+    """Return one block as a chunk for each of its own columns, and then for each row of `added`."""
     block = [Chunk(_values(column, mark), column.text) for column in columns]
     return block + [Chunk(pa.array(own, mask=~np.isfinite(own)), None) for own in added]
 
 
 def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Chunk]]) -> None:
+    """Write the blocks as one Parquet file.
+
+    They wait on disk until every column's type is known.
+    """
     from pyarrow.parquet import ParquetWriter
 
     types = [pa.null()] * len(names)
@@ -51,6 +58,9 @@ def write_parquet(out: BinaryIO, names: list[str], blocks: Iterable[list[Chunk]]
 
 
 def _values(column: Kept, mark: str) -> pa.Array:
+    """Return a column in its source's own type, or as numbers if that loses no cell, or else as
+    text.
+    """
     typed = column.typed
     has_types = isinstance(typed, pa.Array)
     if has_types and (column.numbers is None or not _is_text(typed.type)):
@@ -70,6 +80,9 @@ def _values(column: Kept, mark: str) -> pa.Array:
 
 
 def _of_a_workbook(cells: list[Any], text: pa.Array) -> pa.Array:
+    """Return a workbook's column as an array of one type, or its `text` if its cells' types are
+    mixed.
+    """
     values = [float(cell.shown) if type(cell) is Percent else cell for cell in cells]
     kinds = {type(value) for value in values if value != ""}
     if kinds == {date, datetime}:  # the library gives midnight as a date
@@ -83,6 +96,9 @@ def _of_a_workbook(cells: list[Any], text: pa.Array) -> pa.Array:
 
 
 def _narrowed(values: pa.Array) -> pa.Array:
+    """Return the array as integers if all its floats are whole, or with the null type if it is all
+    null.
+    """
     if values.null_count == len(values):
         return pa.nulls(len(values))
     try:
@@ -99,6 +115,7 @@ def _has_long_integers(values: pa.Array) -> bool:
 
 
 def _common(old: pa.DataType, new: pa.DataType) -> pa.DataType:
+    """Return the narrowest type that can hold the values of both types. Text is the last resort."""
     if old == new or pa.null() in (old, new):
         return new if old == pa.null() else old
     if {old, new} == {pa.date32(), pa.timestamp("us")}:
@@ -120,7 +137,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 
 def _unique(names: list[str]) -> Iterator[str]:
-    """A column with no name gets one that no other has."""
+    """Yield the columns' names, giving each unnamed column a name that no other has."""
     taken = set(names)
     for place, name in enumerate(names, start=1):
         if not name:

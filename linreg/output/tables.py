@@ -28,15 +28,22 @@ _NOT_WRITTEN = (
 
 
 class Style(NamedTuple):
-    format: str = "text"  # or xlsx, parquet, json (the new columns alone), or batches
+    """How a table is to be written."""
+
+    # or xlsx, parquet, json (only the new columns), or batches (for a DataFrame)
+    format: str = "text"
     sep: str = ","
     mark: str = "."
     byte_order_mark: bool = False
-    decimals: int | None = None  # that the new columns show. None keeps every digit
-    own_columns: int = 0  # that come before the new ones
+    decimals: int | None = None  # how many the new columns show. None keeps every digit.
+    own_columns: int = 0  # how many columns come before the new ones
 
 
 def style_for(path: str | None, like: Style = Style()) -> Style:  # noqa: B008 (a tuple)
+    """Return the style `like`, with the format that the path's ending asks for.
+
+    The ending of a format that cannot be written raises LinregError.
+    """
     ending = os.path.splitext(path or "")[1].lower()
     if ending[1:] in _NOT_WRITTEN.split():
         raise LinregError(f"cannot write {path}: name it .xlsx, .parquet, or .csv for text")
@@ -45,12 +52,16 @@ def style_for(path: str | None, like: Style = Style()) -> Style:  # noqa: B008 (
 
 
 def check_destination(path: str, inputs: Iterable[str]) -> None:
+    """Raise LinregError if a table cannot be written to this path, or would overwrite an input."""
     check_output(path, inputs)
     style_for(path)
 
 
 def render(columns: Sequence[Kept], added: Floats, style: Style) -> Any:
-    """One block, ready to write: its own columns, then the new ones, which are (k, m)."""
+    """Return one block in the form that `write` takes for this style.
+
+    Its own columns come first, and then the `added` ones, whose shape is (columns, rows).
+    """
     if style.format == "xlsx":
         return workbook_block(columns, added, style.mark)
     if style.format == "parquet":
@@ -68,7 +79,7 @@ def render(columns: Sequence[Kept], added: Floats, style: Style) -> Any:
 
 
 def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) -> None:
-    """Whatever `out` held is replaced."""
+    """Write a header and the rendered blocks to `out`, replacing whatever it held."""
     out.seek(0)
     out.truncate()
     if style.format == "json":
@@ -89,6 +100,7 @@ def write(out: BinaryIO, names: list[str], blocks: Iterable[Any], style: Style) 
 
 
 def write_thetas(coefficients: Sequence[Any], path: str) -> None:
+    """Write a table with each theta's value, standard error, t, p-value and interval."""
     rows = []
     for row in coefficients:
         t = math.nan if row.p_value is None else row.theta / row.std_error

@@ -1,4 +1,6 @@
-"""Columns of cells to CSV that a spreadsheet opens as it is, and runs none of."""
+"""Write columns as CSV that a spreadsheet opens correctly, and in which it runs no cell as a
+formula.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +23,9 @@ EXACT_INTEGERS = 2.0**53  # a float holds every whole number up to this
 def csv_lines(
     cells: Sequence[pa.Array], numbers: Iterable[Floats], sep: str, mark: str, decimals: int | None
 ) -> bytearray:
-    """The cells as they were, then the numbers, empty where they are not finite."""
+    """Return the CSV lines for some rows: their own cells, then the numbers, which are empty if not
+    finite.
+    """
     columns = [_safe(column, sep) for column in cells]
     columns += [_numbers_as_text(values, mark, decimals) for values in numbers]
     # Each line ends in a separator, which then turns into the line end.
@@ -34,7 +38,11 @@ def csv_lines(
 
 
 def _safe(cells: pa.Array, sep: str) -> pa.Array:
-    """Quoted as needed, with an apostrophe before text that would run. -5 is no such text."""
+    """Return the cells quoted where needed, with an apostrophe before any that would run as a
+    formula.
+
+    A signed number like -5 is left alone.
+    """
     # Most columns need neither, which one look at their bytes shows sooner than any pattern.
     _, data = buffers(cells)
     non_digits = data.tobytes().translate(None, delete=_PLAIN_NUMBER)
@@ -49,6 +57,10 @@ def _safe(cells: pa.Array, sep: str) -> pa.Array:
 
 
 def _all_numbers(cells: pa.Array, non_digits: bytes) -> bool:
+    """Return whether every cell is a plain number.
+
+    `non_digits` has their bytes besides digits and dots.
+    """
     if non_digits.strip(b"-"):
         return False
     try:
@@ -60,6 +72,9 @@ def _all_numbers(cells: pa.Array, non_digits: bytes) -> bool:
 
 
 def _disarm_formulas(cells: pa.Array) -> pa.Array:
+    """Return the cells with an apostrophe before anything that a spreadsheet would run as a
+    formula.
+    """
     starts_formula = pc.match_substring_regex(cells, _STARTS_FORMULA)
     is_number = pc.match_substring_regex(cells, _SIGNED_NUMBER)
     would_run = pc.and_not(starts_formula, is_number)
@@ -75,6 +90,9 @@ def _quote(cells: pa.Array, sep: str) -> pa.Array:
 
 
 def _numbers_as_text(values: Floats, mark: str, decimals: int | None) -> pa.Array:
+    """Return the numbers as text with this decimal mark and so many decimals, and null where not
+    finite.
+    """
     missing = ~np.isfinite(values)
     with np.errstate(all="ignore"):
         shift = 10.0 ** (decimals or 0)

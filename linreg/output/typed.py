@@ -1,4 +1,6 @@
-"""What workbooks and Parquet share: which cells are numbers, and a second look at the blocks."""
+"""What the workbook and Parquet writers share: which cells are numbers, and a spool
+for the blocks.
+"""
 
 import pickle
 from collections.abc import Iterator
@@ -11,15 +13,16 @@ import pyarrow.compute as pc
 from linreg.arrays import Floats
 from linreg.cells.kept import Kept
 
-SURE_DIGITS = 15  # that survive as a float, and in a spreadsheet
-# As a number is shown. 007 and 1.10 are not: they may be a code and a version.
+SURE_DIGITS = 15  # This many digits survive in a float, and in a spreadsheet.
+# This matches text that a number would show exactly. 007 and 1.10 may be a code and a version.
 _AS_SHOWN = r"^(0|-?(0\.[0-9]*[1-9]|[1-9][0-9]*(\.[0-9]*[1-9])?))$"
 
 
 def numbers_in(column: Kept, mark: str) -> Floats:
-    """The model's numbers; and for text with no types, any number that would show exactly as it.
+    """Return the number to write for each cell, or NaN where the cell should stay as it is.
 
-    NaN for the other cells.
+    A cell is a number if the model read it as one, or if it is untyped text that a number would
+    show exactly.
     """
     numbers = column.numbers
     if numbers is None:
@@ -32,6 +35,9 @@ def numbers_in(column: Kept, mark: str) -> Floats:
 
 
 def _as_shown(text: pa.Array, mark: str) -> Floats:
+    """Return each cell's number if it would be displayed as exactly that text,
+    and otherwise NaN.
+    """
     if mark != ".":
         text = pc.replace_substring(pc.replace_substring(text, ".", "x"), mark, ".")
     plain = pc.if_else(pc.match_substring_regex(text, _AS_SHOWN), text, None)
@@ -44,7 +50,9 @@ def _as_shown(text: pa.Array, mark: str) -> Floats:
 
 
 class Spool:
-    """Blocks wait here, on disk, until all have been seen."""
+    """A temporary file in which blocks wait until all have been seen, and from which they are read
+    back.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file

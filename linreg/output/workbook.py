@@ -1,4 +1,6 @@
-"""A workbook that is ready to use, in which a number is a number and text is never a formula."""
+"""Write a workbook that is ready to use, in which a number is a number and text is
+never a formula.
+"""
 
 import math
 import os
@@ -25,8 +27,8 @@ from linreg.output.typed import SURE_DIGITS, Spool, numbers_in
 EXCEL_ROWS = 1_048_576
 EXCEL_CHARACTERS = 32_767
 FIRST_YEAR = 1901  # a spreadsheet has no dates before 1900, and miscounts the start of that one
-LONG_NUMBER = 1e11  # from which a spreadsheet would show an exponent
-NARROWEST, WIDEST = 9, 50  # columns, in characters
+LONG_NUMBER = 1e11  # From this size, a spreadsheet would show an exponent.
+NARROWEST, WIDEST = 9, 50  # the limits on a column's width, in characters
 MEASURED_ROWS = 500
 FORMATS = {
     date: "yyyy-mm-dd",
@@ -47,18 +49,21 @@ class Formatted(NamedTuple):
 
 
 def workbook_block(columns: Sequence[Kept], added: Floats, mark: str) -> SheetColumns:
+    """Return one block as a list of Python values for each of its own columns, and then each added
+    one.
+    """
     block = [_values(column, mark) for column in columns]
     return block + [pa.array(own, mask=~np.isfinite(own)).to_pylist() for own in added]
 
 
 def number_format(decimals: int | None = None) -> str:
-    """Return a format with so many decimals, or with as many as each number has."""
+    """Return a spreadsheet's number format with so many decimals, or "General" for None."""
     return "General" if decimals is None else "#,##0." + "0" * decimals
 
 
 @lru_cache(maxsize=1 << 12)
 def _format_like(text: str, mark: str) -> str:
-    """Return the format that shows a number as this text does, or "" if it needs none.
+    """Return the spreadsheet format that shows a number as this text does, or "" if it needs none.
 
     It keeps the currency or unit on its own side, any grouping, and the count of decimals.
     """
@@ -90,7 +95,7 @@ def _percent_format(share: float) -> str:
 def write_workbook(
     out: BinaryIO, names: list[str], blocks: Iterable[SheetColumns], formats: Sequence[str]
 ) -> None:
-    """`formats` are for each column's numbers."""
+    """Write the blocks to `out` as an .xlsx file. `formats` has a number format for each column."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -115,6 +120,7 @@ def write_workbook(
 
 
 def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], rows: int) -> None:
+    """Add a sheet to the workbook, with a frozen, filtered header and all the blocks' rows."""
     sheet = _add_sheet(book)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, rows, len(names) - 1)
@@ -143,10 +149,13 @@ def _fill(book: Any, names: list[str], blocks: Spool, formats: Sequence[str], ro
 
 
 def _add_sheet(book: Any) -> Any:
+    """Add a worksheet to the workbook, and return it."""
     from xlsxwriter.worksheet import Worksheet
 
     class QuickSheet(Worksheet):  # type: ignore[misc]
-        """The library finds that a format's number is no text by an exception, in every cell."""
+        """A worksheet that skips escaping for plain attributes, which the library does slowly in
+        each cell.
+        """
 
         def _escape_attributes(self, value: Any) -> Any:
             needs_escaping = type(value) is str and not value.isalnum()
@@ -158,7 +167,7 @@ def _add_sheet(book: Any) -> Any:
 def _write_headings(
     book: Any, sheet: Any, names: list[str], blocks: Spool, formats: Sequence[str]
 ) -> None:
-    """And give each column its width and its format."""
+    """Write the header's row, and give each column its width and its number format."""
     heading = book.add_format({"bold": True, "bottom": 1})
     first: SheetColumns = next(iter(blocks), [[] for _ in names])
     for column, name in enumerate(names):
@@ -169,7 +178,9 @@ def _write_headings(
 
 
 def _width(name: str, values: list[Any], code: str) -> int:
-    """Room for the heading with its filter's button, and for the first rows."""
+    """Return a column's width in characters, with room for its heading, the filter's button and its
+    first rows.
+    """
     lengths = [len(name) + 4, NARROWEST]
     for value in values[:MEASURED_ROWS]:
         if type(value) is float:
@@ -182,6 +193,9 @@ def _width(name: str, values: list[Any], code: str) -> int:
 
 
 def _values(column: Kept, mark: str) -> list[Any]:
+    """Return a column's cells as the numbers, dates and text to write, with None for
+    an empty cell.
+    """
     texts = column.text.to_pylist()
     numbers = numbers_in(column, mark).tolist()
     values: list[Any]
@@ -203,6 +217,9 @@ def _values(column: Kept, mark: str) -> list[Any]:
 
 
 def _number_or_text(number: float, text: str, was_read: bool) -> float | str | None:
+    """Return a cell's number if it has one that a spreadsheet can hold, else its text, or None if
+    empty.
+    """
     is_too_long = not was_read and len(text) > SURE_DIGITS + 1  # with its sign or its mark
     if math.isnan(number) or is_too_long:
         return text or None
@@ -210,7 +227,9 @@ def _number_or_text(number: float, text: str, was_read: bool) -> float | str | N
 
 
 def _typed_value(value: Any, number: float, text: str) -> Any:
-    """The source's own value, if a spreadsheet can hold that; else the cell's text."""
+    """Return the source's own value if a spreadsheet can hold it, else the cell's text, or None if
+    empty.
+    """
     kind = type(value)
     if kind is str:
         return _number_or_text(number, value, was_read=True)

@@ -1,1 +1,3 @@
-"""What surrounds descent: preparing, the stable rate, the last digits, and inference."""
+"""The plain model's training around descent itself: preparing, a stable rate, last digits,
+inference.
+"""

@@ -11,12 +11,15 @@ from linreg.model.terms.formula import Factor, Formula
 from linreg.model.terms.goal import Goal
 from linreg.options import Options
 
-LARGEST_EXPONENT = 900  # of two, that a power may reach. A float64 overflows at 1024
-ROUNDING = 1e-14  # in a variance, as a share of the column's range times its size
+LARGEST_EXPONENT = 900  # A power may reach two to this power. A float64 overflows at 1024.
+# the rounding error in a variance, as a share of the column's range times its size
+ROUNDING = 1e-14
 
 
 def describe_columns(table: Table, raw: Summary, options: Options) -> list[Column]:
-    """The features and, last, the target, as the first pass found them."""
+    """Return the features and, last, the target, each with the range or categories that the rows
+    had.
+    """
     target = table.choice.used[-1]
     # Only a Goal's label begins with a space. A message calls it by the target's name.
     shown_names = [target.name if name[0] == " " else name for name in raw.names]
@@ -49,7 +52,9 @@ def describe_columns(table: Table, raw: Summary, options: Options) -> list[Colum
 def formulas_and_columns(
     asked: list[Formula], columns: list[Column], raw: Summary, options: Options
 ) -> tuple[list[Formula], list[Column]]:
-    """The terms asked for, with --degree's powers; and the columns, centred for their powers."""
+    """Return the formulas asked for plus --degree's powers, and the columns set to centre those
+    powers.
+    """
     named = {column.name: column for column in columns}
     place = {name: i for i, name in enumerate(raw.names)}
     has_no_powers = two_valued(columns, raw)  # a line already passes through two values
@@ -77,7 +82,7 @@ def formulas_and_columns(
 
 
 def two_valued(columns: list[Column], raw: Summary) -> list[str]:
-    """The numeric columns that have two values, or one.
+    """Return the names of the numeric columns that have only two distinct values, or one.
 
     Only those have all the variance that their mean and range allow (the Bhatia-Davis inequality).
     """
@@ -95,7 +100,10 @@ def two_valued(columns: list[Column], raw: Summary) -> list[str]:
 
 
 def _centred(column: Column, degree: int, centre: float) -> Column:
-    """The scale is a power of two, since dividing by one loses no digits."""
+    """Return the column with this degree and centre, and a scale that brings its values within ±1.
+
+    The scale is a power of two, since dividing by one loses no digits.
+    """
     reach = max(column.high - centre, centre - column.low)
     _, exponent = math.frexp(reach)
     raw_exponent = math.log2(column.size or 1)
@@ -105,7 +113,11 @@ def _centred(column: Column, degree: int, centre: float) -> Column:
 
 
 def _with_baseline(columns: list[Column], wish: str) -> list[Column]:
-    """`wish` is COLUMN=LEVEL, and either of those may have an = of its own."""
+    """Return the columns with the level that `wish` names moved to the front of its column's
+    levels.
+
+    `wish` is COLUMN=LEVEL, and either of those may have an = of its own.
+    """
     cuts = [i for i, character in enumerate(wish) if character == "="]
     names = [column.name for column in columns]
     readings = {full_name(wish[:cut], names): wish[cut + 1 :] for cut in cuts}  # column: level

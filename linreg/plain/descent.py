@@ -1,4 +1,8 @@
-"""Around the descent itself: its plan, the record of its path, and the check at its end."""
+"""Plan a gradient descent, record its path, and check its end against the exact solution.
+
+The cost is quadratic, so the eigenvalues of its hessian say which learning rates converge, and in
+how many steps.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,28 +17,28 @@ from linreg.options import Options
 from linreg.plain.refinement import NEGLIGIBLE, TINY, Optimum, in_units, jacobian, share_off
 from linreg.progress import progress
 
-# Budgets, in cells multiplied and in steps. A quick run takes under a second.
+# These are budgets, in cells multiplied and in steps. A quick run takes under a second.
 QUICK_CELLS = 2 * 10**8
 QUICK_STEPS = 100_000
-# A patient one, which was asked for, takes about ten.
+# A patient run, which is one that an option asked for, takes about ten seconds.
 PATIENT_CELLS = 3 * 10**10
 PATIENT_STEPS = 1_000_000
 FEWEST_PATIENT_STEPS = 100
 
 MOST_TERMS_TO_DESCEND = 300  # past this, `auto` does not try descent
-EPOCHS_TO_DRAW = 1000  # of a run that cannot arrive
+EPOCHS_TO_DRAW = 1000  # A run that is not expected to converge gets this many epochs for its plot.
 EPOCHS_TO_DIVERGE = 12  # enough to show in a plot
 
-# How far a theta may be from the optimum, as a share of it.
+# These say how far a theta may be from the optimum, as a share of it.
 NINE_DIGITS = 1e-9
-SURELY_NINE_DIGITS = 2e-10  # asked of a run that could give way to the normal equation
+SURELY_NINE_DIGITS = 2e-10  # If a default run is further off, the normal equation takes over.
 ONE_PERCENT = 0.01
-REFINED_ZERO = 1e-13  # of its natural size: a refined theta under this is taken for a true zero
-ADVICE_MARGIN = 1000  # advice on epochs aims this many times nearer than it must
+REFINED_ZERO = 1e-13  # A refined theta under this share of its natural size is a true zero.
+ADVICE_MARGIN = 1000  # Advice on epochs aims this many times nearer than it must.
 
-PATH_SPACING = 1.03  # the ratio between the epochs that a path keeps: even, on a log scale
+PATH_SPACING = 1.03  # The epochs that a path keeps grow by this ratio.
 ROUND_EPOCHS = {10**k for k in range(13)}  # these are always kept
-MOST_COSTS = 200  # that the thetas file keeps
+MOST_COSTS = 200  # The thetas file keeps at most this many costs.
 
 Step = tuple[float, Floats]  # an epoch and its theta. A record would slow each of a million steps
 
@@ -50,40 +54,47 @@ class Curvature(NamedTuple):
 
     @property
     def limit(self) -> float:
-        """At this rate and above, the steepest direction overshoots for ever."""
+        """Return the learning rate at and above which descent diverges."""
         return 2 / self.most
 
     @property
     def rate(self) -> float:
-        """Well inside the limit; and never all the way in one step, leaving nothing to watch."""
+        """Return the default learning rate, which is well inside the limit.
+
+        It never goes all the way in one step, which would leave nothing to watch.
+        """
         return min(0.75 * self.limit, 0.5 / self.least)
 
     def diverges(self, rate: float) -> bool:
         return rate >= self.limit * (1 - 1e-12)  # the limit itself is rounded
 
     def row_limit(self, size: int, rows: int, longest: float) -> float:
-        """The limit for `size` rows at a time, which can be as steep as the `longest` row's |x|².
+        """Return the largest learning rate that is safe for mini-batches of `size` rows.
 
-        A batch's curvature lies between that row's and the whole table's ("expected smoothness").
+        A batch's curvature lies between the whole table's and `longest`, which is the greatest ‖x‖²
+        of any row. This bound is known as expected smoothness.
         """
         share = (rows - size) / (size * (rows - 1))  # 1 for a single row, and 0 for all of them
         return 2 / (share * longest + (1 - share) * self.most)
 
     def steps(self, rate: float, shrink: float) -> int:
-        """How many steps multiply the distance left by `shrink`, at worst."""
+        """Return how many steps at this rate multiply the distance to the optimum by `shrink`, at
+        worst.
+        """
         slowest = max(abs(1 - rate * self.least), abs(1 - rate * self.most))
         slowest = min(max(slowest, TINY), 1 - 1e-15)  # so that its log is finite, and not 0
         return math.ceil(math.log(shrink) / math.log(slowest))
 
 
 def curvature_of(problem: Problem) -> Curvature:
+    """Return the least and the greatest eigenvalue of the problem's hessian."""
     eigenvalues = np.linalg.eigvalsh(problem.hessian)  # in rising order
     least = max(float(eigenvalues[0]), TINY)  # rounding can take it to 0, or below
     return Curvature(least, float(eigenvalues[-1]))
 
 
 def budget(cells: int, patient: bool) -> int:
-    """How many steps may be taken, on so many cells each."""
+    """Return how many steps a run may take, if each multiplies so many cells."""
     if patient:
         return min(PATIENT_STEPS, FEWEST_PATIENT_STEPS + PATIENT_CELLS // cells)
     return min(QUICK_STEPS, QUICK_CELLS // cells)
@@ -94,29 +105,33 @@ class Descent(NamedTuple):
 
     solver: str
     rate: float = 0.0
-    limit: float = math.inf  # of the rate
-    epochs: int = 0  # at most
+    limit: float = math.inf  # the rate at which it would diverge
+    epochs: int = 0  # the most that it may run
     diverged: bool = False
     curvature: Curvature | None = None
     steps_per_epoch: int = 1
     path: Sequence[Step] = ()  # some of the steps
-    off: float = 0.0  # the worst theta's distance from the optimum, as a share of it
+    off: float = 0.0  # the worst theta's distance from the optimum, as a share of the optimum
     converged: bool = True
 
     @property
     def theta(self) -> Floats:
-        """Where it ended."""
+        """Return the z-scored thetas at the end of the run."""
         _, theta = self.path[-1]
         return theta
 
     @property
     def last_epoch(self) -> float:
-        """Mini-batches can stop part-way through one."""
+        """Return the epoch at which the run ended, which is fractional if mini-batches stopped
+        part-way.
+        """
         epoch, _ = self.path[-1]
         return epoch
 
     def run(self, problem: Problem) -> Run:
-        """Return what the thetas file keeps of it."""
+        """Return the record of this descent for the thetas file: its solver, epochs, rate and some
+        costs.
+        """
         if self.solver == "normal":
             return Run()
         kept = np.linspace(0, len(self.path) - 1, min(len(self.path), MOST_COSTS)).round()
@@ -129,12 +144,16 @@ class Descent(NamedTuple):
 
     @property
     def tolerance(self) -> float:
-        """How far off it may end, and still have converged."""
+        """Return the relative distance from the optimum within which this solver counts as
+        converged.
+        """
         return NINE_DIGITS if self.solver == "batch" else ONE_PERCENT
 
     @property
     def needed(self) -> int:
-        """About how many epochs would converge at this rate."""
+        """Return about how many epochs in all would converge at this rate, or 0 if that is not
+        known.
+        """
         if not (self.curvature and self.off):
             return 0
         goal = self.tolerance / ADVICE_MARGIN
@@ -143,7 +162,9 @@ class Descent(NamedTuple):
 
 
 def plan_descent(problem: Problem, options: Options) -> Descent:
-    """The solver, its rate and its epochs: those given, or else what the curvature allows."""
+    """Return the solver, rate and number of epochs to use: those given, or else what the curvature
+    allows.
+    """
     may_give_way = _may_give_way(options)
     is_wide = len(problem.names) > MOST_TERMS_TO_DESCEND
     if options.solver == "normal" or (may_give_way and is_wide):
@@ -169,7 +190,10 @@ def plan_descent(problem: Problem, options: Options) -> Descent:
 
 @np.errstate(all="ignore")  # a diverging run overflows, and is refused later
 def record_path(descent: Descent, steps: Iterable[Step]) -> Descent:
-    """Run to the end, keeping the start, the end, and ever fewer of the steps between."""
+    """Run all the steps, and return the descent with its path.
+
+    The path keeps the start, the end, and ever fewer of the steps between.
+    """
     path: list[Step] = []
     for step in progress(steps, "descending", None, "steps"):
         if len(path) > 2:
@@ -187,7 +211,10 @@ def record_path(descent: Descent, steps: Iterable[Step]) -> Descent:
 def check_descent(
     descent: Descent, solution: Optimum, problem: Problem, draft: Draft, options: Options
 ) -> Descent:
-    """Measure the run against the exact solution. `auto` gives way to that if it fell short."""
+    """Return the descent with its distance from the exact solution, and whether it converged.
+
+    If no option asked for descent and it fell short, its solver is changed to "normal".
+    """
     if descent.solver == "normal":
         return descent
     may_give_way = _may_give_way(options)
@@ -201,12 +228,12 @@ def check_descent(
 
 
 def _may_give_way(options: Options) -> bool:
-    """Whether the normal equation may take over, since no option asks for descent."""
+    """Return whether the normal equation may take over, since no option asks for descent."""
     return options.solver == "auto" and not (options.learning_rate or options.epochs)
 
 
-def stand_in(moments: Floats) -> tuple[Floats, Floats]:
-    """The shortcut for long tables: a few rows, X and y, with the whole table's moments.
+def equivalent_rows(moments: Floats) -> tuple[Floats, Floats]:
+    """Return X and y for a few made-up rows that have the same second moments as the whole table.
 
     The cost and the gradient depend on the rows only through their moments, so descent takes
     the same steps on these p + 2 rows as on the table's m, however large m is.

@@ -11,7 +11,9 @@ SPLITTER = 2.0**27 + 1  # cuts a float64's 53 bits in half
 
 
 class Double:
-    """Its high and low parts are floats, or arrays."""
+    """A number, or an array of them, held as high + low, where low is what rounding
+    took from high.
+    """
 
     def __init__(self, high: Any, low: Any = 0.0) -> None:
         self.high = high
@@ -21,7 +23,9 @@ class Double:
         return self.high  # numpy's functions, such as log, get the nearest float
 
     def __add__(self, other: Any) -> "Double":
-        """Knuth's two-sum finds exactly what the sum of the high parts loses to rounding."""
+        """Return the sum, by Knuth's two-sum, which finds exactly what adding the
+        high parts loses.
+        """
         other = double(other)
         high = self.high + other.high
         from_other = high - self.high
@@ -31,7 +35,9 @@ class Double:
         return Double(total, low - (total - high))
 
     def __mul__(self, other: Any) -> "Double":
-        """Dekker's two-product: halves multiply exactly, and so show what rounding loses."""
+        """Return the product, by Dekker's two-product, in which halves of each factor multiply
+        exactly.
+        """
         other = double(other)
         a1, a2 = _halves(self.high)
         b1, b2 = _halves(other.high)
@@ -49,7 +55,9 @@ class Double:
         return Double(self.high / power_of_two, self.low / power_of_two)
 
     def summable(self) -> tuple[Floats, Floats]:
-        """The same numbers, split so that the high parts add up without rounding, in any order."""
+        """Return the same numbers as two arrays, high and low, whose high parts add up without
+        rounding.
+        """
         # Adding a power of two that is well above any sum, and taking it off again, rounds every
         # number to the same last place. This is Rump, Ogita and Oishi's extraction.
         above_any_sum = 4 * len(self.high) * abs(self.high).max()
@@ -59,11 +67,13 @@ class Double:
         return high, (self.high - high) + self.low
 
     def total(self) -> Fraction:
+        """Return the sum of all the numbers, as a fraction."""
         high, low = self.summable()
         return Fraction(high.sum()) + Fraction(low.sum())
 
 
 def double(value: Any) -> Double:
+    """Return a float, an array or a fraction as a Double. A Double is returned unchanged."""
     if isinstance(value, Fraction):
         high = float(value)
         return Double(high, float(value - Fraction(high)))
@@ -71,7 +81,9 @@ def double(value: Any) -> Double:
 
 
 def _halves(value: Any) -> tuple[Any, Any]:
-    """Veltkamp's splitting, into two floats of 26 bits each."""
+    """Return a high and a low float of 26 bits each that add up to the value, by Veltkamp's
+    splitting.
+    """
     spread = value * SPLITTER
     high = spread - (spread - value)
     return high, value - high

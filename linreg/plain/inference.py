@@ -1,4 +1,9 @@
-"""How sure a fit is: what a range needs, standard errors, intervals, and tests."""
+"""Standard errors, confidence intervals, t tests and Wald's F tests for a plain model's thetas.
+
+V = s²·(XᵀX)⁻¹ for ordinary errors
+V = (XᵀX)⁻¹·meat·(XᵀX)⁻¹ for robust or clustered ones, with the meat from `sandwich`
+F = θᵀV⁻¹θ / q for the hypothesis that q thetas are all 0
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,11 +24,11 @@ from linreg.plain.support import thinly_supported
 
 LEVEL = 0.95
 PERFECT_FIT = 1e-26  # a mean square of z-scores that is only rounding
-SINGULAR = 1e-10  # of a covariance's largest eigenvalue
+SINGULAR = 1e-10  # A covariance is singular if an eigenvalue is under this share of the largest.
 
 
 class FTest(NamedTuple):
-    """Of the hypothesis that some thetas are all 0."""
+    """An F test of the hypothesis that some thetas are all 0."""
 
     statistic: float
     freedoms: tuple[int, int]
@@ -31,6 +36,8 @@ class FTest(NamedTuple):
 
 
 class Inference(NamedTuple):
+    """A model with its standard errors attached, and the tests that its report shows."""
+
     model: PlainModel
     coefficients: list[Coefficient]
     f_test: FTest | None = None  # of every theta but the intercept
@@ -39,9 +46,10 @@ class Inference(NamedTuple):
 
 
 class Scatter(NamedTuple):
-    """What the residuals say. The z-scored thetas' covariance is A⁻¹·meat·A⁻¹ / spare_rows.
+    """What the residuals say about the thetas' covariance, which is A⁻¹·meat·A⁻¹ / spare_rows on
+    z-scores.
 
-    A is the hessian. For noise of one size there is no meat: it is mean_square · XᵀX / m.
+    A is the hessian. For ordinary errors `meat` is None, and stands for mean_square · XᵀX / m.
     """
 
     mean_square: float
@@ -51,12 +59,17 @@ class Scatter(NamedTuple):
 
     @property
     def freedom(self) -> int:
-        """Of Student's t."""
+        """Return the degrees of freedom of the t tests: the groups less one, or else the spare
+        rows.
+        """
         return self.groups - 1 if self.groups else self.spare_rows
 
 
 def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool) -> Inference:
-    """A descent that has not arrived near the optimum gets only its thetas."""
+    """Return the model with its range and standard errors, and each theta's interval and p-value.
+
+    A descent that has not arrived near the optimum gets only its thetas. Ridge gets only a range.
+    """
     problem = study.problem
     unshrunk = study.unshrunk
     blocks = study.table.map
@@ -98,7 +111,7 @@ def infer(model: PlainModel, study: Study, solution: Optimum, has_arrived: bool)
 
 
 def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[float]:
-    """Of the thetas as they are reported, the intercept first."""
+    """Return the standard errors of the thetas in the data's units, with the intercept's first."""
     root = jacobian(problem, model, of=problem.factor.T)  # root·rootᵀ is A⁻¹, in the data's units
     size = np.maximum(root.max(axis=1), -root.min(axis=1)).clip(min=TINY)
     root /= size[:, None]  # so that squares cannot overflow
@@ -112,7 +125,10 @@ def std_errors(model: PlainModel, problem: Problem, noise: Scatter) -> list[floa
 
 
 class Wald(NamedTuple):
-    """Wald's F = θᵀV⁻¹θ / q, for q thetas with covariance V. Z-scoring changes no such test."""
+    """Wald's tests, F = θᵀV⁻¹θ / q for q thetas with covariance V.
+
+    Z-scoring changes no such test.
+    """
 
     problem: Problem
     theta: Floats
@@ -120,7 +136,11 @@ class Wald(NamedTuple):
     thin: set[int]  # the places of the thetas that have no error
 
     def of(self, places: Sequence[int]) -> FTest | None:
-        """The test of the thetas in these places. None where there is no such F."""
+        """Return the F test that the thetas at these indices are all 0, or None if there is no such
+        F.
+
+        There is none for a perfect fit, a singular covariance, or a theta with no standard error.
+        """
         noise = self.noise
         if noise.mean_square <= PERFECT_FIT or not self.thin.isdisjoint(places):
             return None
@@ -141,7 +161,9 @@ class Wald(NamedTuple):
         return self._f_test(np.sum(along**2 / variances), len(places))
 
     def of_all(self) -> FTest | None:
-        """The test of every theta but the intercept."""
+        """Return the F test that every theta but the intercept is 0, or None if there is
+        no such F.
+        """
         count = len(self.theta) - 1
         if self.noise.meat is not None or self.noise.mean_square <= PERFECT_FIT:
             return self.of(range(1, count + 1))
@@ -150,14 +172,16 @@ class Wald(NamedTuple):
         return self._f_test(explained / self.noise.mean_square, count)
 
     def _f_test(self, distance: Floats | float, count: int) -> FTest:
-        """`distance` is θᵀV⁻¹θ / spare_rows."""
+        """Return the F test of `count` thetas, given `distance`, which is θᵀV⁻¹θ / spare_rows."""
         statistic = float(distance) * self.noise.spare_rows / count
         freedoms = count, self.noise.freedom
         return FTest(statistic, freedoms, student.f_tail(statistic, *freedoms))
 
 
 def _term_tests(model: PlainModel, wald: Wald) -> dict[str, Test]:
-    """An F for each term that has several thetas, such as a category."""
+    """Return an F test for each term that has several thetas, such as a category, by the term's
+    label.
+    """
     place = {name: i for i, name in enumerate(model.thetas, start=1)}
     tests = {}
     for term in model.terms:

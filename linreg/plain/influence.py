@@ -1,4 +1,4 @@
-"""Rows that alone decide a fit."""
+"""Find the rows that alone decide a fit, by Cook's distance and by the size of their residuals."""
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,19 @@ from linreg.model.trained import Model
 from linreg.normalise import Scale
 from linreg.plain.residuals import fitted_rows
 
-FAR = 8  # standard deviations. In a long table, only a row so far out can decide anything
-WILD = 6  # residual standard deviations
-PERFECT_FIT = 1e-10  # of the target's mean: a smaller miss is only rounding
+FAR = 8  # In a long table, only a row this many standard deviations out is checked.
+WILD = 6  # A residual of this many standard deviations is wild.
+PERFECT_FIT = 1e-10  # A residual under this share of the target's mean is only rounding.
 FULL_LEVERAGE = 1 - 1e-9  # 1, but for rounding
 MOST_NAMED = 5
 
 
 def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
-    """The few rows of a block that lie furthest out: each one's distance in sds, and its place."""
+    """Return (distance, row's index) for the few rows of a block that lie furthest out in some
+    column.
+
+    The distance is from the column's mean, in standard deviations, and the greatest comes first.
+    """
     if not summary.rows:
         return []
     dense = block.dense_places
@@ -35,7 +39,11 @@ def far_rows(block: Design, summary: Summary) -> list[tuple[float, int]]:
 
 @np.errstate(all="ignore")
 def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
-    """Those with a Cook's distance over 1, or with much of the error or variance to themselves."""
+    """Return the sorted index labels of up to five of these rows that each decide the fit alone.
+
+    Such a row has a Cook's distance over 1, or a large share of the squared error or of the
+    target's variation.
+    """
     spread = model.spread
     if not spread or spread.freedom < 3:
         return []
@@ -43,7 +51,8 @@ def decisive_rows(model: Model, rows: pd.DataFrame, scale: Scale) -> list[int]:
         return []
     count = model.equation.rows_used
     X, y, _, residuals, weights = fitted_rows(model, rows)
-    squares = weights * (residuals / spread.residual_sd) ** 2  # a table's add up to its freedom
+    # Over the whole table, these add up to the residual degrees of freedom.
+    squares = weights * (residuals / spread.residual_sd) ** 2
     leverage = weights * (Leverage(spread)(X) + model.spec.intercept / count)
     parameters = len(model.thetas) + model.spec.intercept
     cook = squares * leverage / (1 - leverage) ** 2 / parameters

@@ -18,18 +18,18 @@ from linreg.model.questions import Leverage
 from linreg.model.trained import Noise
 from linreg.plain.residuals import fitted_rows
 
-SAMPLE_ROWS = 10_000  # on which the noise is measured
+SAMPLE_ROWS = 10_000  # The noise is measured on at most this many rows.
 SAMPLE_CELLS = 200_000  # A wide table's sample has fewer rows,
 FEWEST_SAMPLE_ROWS = 2_000  # down to so many.
 FALSE_ALARMS = 0.002  # the level of the test
 LEAST_FREEDOM = 15  # With fewer spare rows, no band could be measured.
-ROWS_IN_A_BAND = 50  # as long as that leaves three bands or more
+ROWS_IN_A_BAND = 50  # A band has at least this many rows, unless that leaves under three (tuned).
 MOST_BANDS = 10
 ROWS_IN_AN_END_BAND = 100  # The outermost bands are halved while each half keeps so many rows.
 SMALLEST_FACTOR = 0.02  # A band that was fitted exactly still gets a range.
 ROWS_FOR_A_THETA = 20  # With fewer, leverage shrinks some residuals enough to matter.
 FULL_LEVERAGE = 0.99  # The fit passes through such a row, so its residual says nothing.
-ROUNDING = 1e-10  # of the largest estimate: a smaller residual is none
+ROUNDING = 1e-10  # A residual under this share of the largest target is only rounding.
 
 
 def sample_rows(columns: int) -> int:
@@ -38,7 +38,7 @@ def sample_rows(columns: int) -> int:
 
 
 def with_noise(model: PlainModel, sample: pd.DataFrame) -> PlainModel:
-    """Return the model with a range that follows the noise, if that clearly changes.
+    """Return the model with ranges that follow the noise, or unchanged if its noise seems equal.
 
     The `sample` is drawn at random from the model's training rows.
     """
@@ -63,7 +63,9 @@ def with_noise(model: PlainModel, sample: pd.DataFrame) -> PlainModel:
 
 
 def p_value(estimates: Floats, squares: Floats) -> float:
-    """Return the p-value of the hypothesis that the squared residuals have one distribution."""
+    """Return the p-value of the hypothesis that the squared residuals do not vary with the
+    estimate.
+    """
     places = _shares_below(estimates) - 0.5
     sizes = -np.log1p(-_shares_below(squares))  # Savage's scores, which are shaped like squares
     sizes -= sizes.mean()
@@ -79,7 +81,9 @@ def _shares_below(values: Floats) -> Floats:
 
 
 def _by_band(estimates: Floats, squares: Floats, freedom: int) -> Noise | None:
-    """Return the noise's size in bands of the estimate, or None if they all fall in one band."""
+    """Return the noise's relative standard deviation at some estimates, or None if all are in one
+    band.
+    """
     rows = len(estimates)
     count = int(np.clip(rows // ROWS_IN_A_BAND, 3, MOST_BANDS))
     shares = list(np.arange(1, count) / count)

@@ -1,4 +1,6 @@
-"""What a training hands back: the model, how sure it is, and what deserves a second look."""
+"""The result of training a plain model: the model, how sure it is, and what deserves
+a second look.
+"""
 
 import math
 from collections.abc import Sequence
@@ -21,12 +23,16 @@ from linreg.plain.preparing import Study
 from linreg.plain.refinement import Optimum, in_units
 from linreg.workers import all_cores
 
-NEAR_ENOUGH = 0.01  # standard errors
-CHECKED_CELLS = 2 * 10**7  # rows times thetas, up to which every row's influence is measured
+# A theta within this many standard errors of its optimum has as good as arrived.
+NEAR_ENOUGH = 0.01
+# Every row's influence is measured if rows times thetas are at most this.
+CHECKED_CELLS = 2 * 10**7
 
 
 @dataclass(frozen=True, repr=False)
 class PlainTraining:
+    """A trained plain model, with all that its report and its plot need."""
+
     model: PlainModel
     study: Study
     descent: Descent
@@ -39,8 +45,8 @@ class PlainTraining:
     thin: Sequence[str] = ()  # the thetas with too few rows, or groups, for an error
     groups: int | None = None
     runs: Sequence[str] = ()  # features that repeat together, as if in groups
-    suspect_rows: list[int] = field(default_factory=list)  # those that decide the fit alone
-    goes_below_zero: bool = False  # on rows of a target that never does
+    suspect_rows: list[int] = field(default_factory=list)  # the rows that decide the fit alone
+    goes_below_zero: bool = False  # whether it estimates below 0 for a target that never is
 
     def __repr__(self) -> str:
         return f"<Training on {self.account.used:,} rows, with r2 {self.r2:.4f}: {self.model}>"
@@ -51,15 +57,20 @@ class PlainTraining:
 
     @property
     def skipped(self) -> dict[str, str]:
+        """Return the reason for each column or term that was not used, by its name."""
         return self.study.skipped
 
     @property
     def perfect(self) -> list[str]:
+        """Return the names of the columns that each give a perfect fit alone."""
         return self.study.perfect
 
 
 class Diverged(LinregError):
-    """It carries the training, so that the plot can show what went wrong."""
+    """The error for a learning rate that is too high.
+
+    It carries the training, so that a plot can show it.
+    """
 
     def __init__(self, study: Study, descent: Descent, solution: Optimum, options: Options) -> None:
         super().__init__(
@@ -79,7 +90,9 @@ def examine(
     solution: Optimum,
     options: Options,
 ) -> PlainTraining:
-    """Add standard errors and ranges, and look for rows that deserve a second look."""
+    """Return the finished training: the model with its errors and ranges, and any rows that look
+    suspect.
+    """
     model = model.replace(run=descent.run(study.problem))
     with all_cores(len(study.problem.names)):
         has_arrived = descent.converged or _is_as_good_as_there(model, study, solution)
@@ -113,7 +126,10 @@ def examine(
 
 
 def _rows_to_check(study: Study) -> pd.DataFrame | None:
-    """All of a short table's. Of a long one, those that lie far out."""
+    """Return the rows whose influence is to be measured, or None if there are none.
+
+    Those are all the rows of a short table, and the rows that lie far out in a long one.
+    """
     cells = study.problem.rows * len(study.problem.names)
     if study.table.rows is not None and cells <= CHECKED_CELLS:
         return study.table.rows
@@ -121,7 +137,7 @@ def _rows_to_check(study: Study) -> pd.DataFrame | None:
 
 
 def _is_as_good_as_there(model: PlainModel, study: Study, solution: Optimum) -> bool:
-    """Whether every theta is so near its optimum that no test or range could tell."""
+    """Return whether every theta is within a hundredth of a standard error of its optimum."""
     if study.unshrunk.freedom <= 0:
         return False
     errors = std_errors(model, study.problem, Scatter(solution.mean_square, study.unshrunk.freedom))

@@ -1,4 +1,4 @@
-"""From files to a least-squares problem: read, summarise, and leave out what adds nothing."""
+"""Turn a table into a least-squares problem: read it, summarise it, and drop what adds nothing."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -30,8 +30,10 @@ from linreg.plain.noise import sample_rows
 from linreg.plain.ridge import best_ridge
 from linreg.workers import all_cores
 
-SHORT_CELLS = 5_000  # up to which a step on the rows themselves costs little more than a stand-in's
-MOST_FAR_ROWS = 100  # kept from the first pass, to have their influence measured
+# Up to this many cells, descent runs on the table's own rows, and not on equivalent ones.
+SHORT_CELLS = 5_000
+# The first pass keeps this many outlying rows, to have their influence measured.
+MOST_FAR_ROWS = 100
 RIDGE_FOLDS = 10
 _KEEP_THEM = ". --best keeps a row that lacks a feature"
 
@@ -74,37 +76,39 @@ class Study(Posed):
 
     @property
     def is_short(self) -> bool:
-        """Whether descent can run on the table's own rows."""
+        """Return whether the table is small enough for descent to run on its own rows."""
         cells = self.problem.rows * len(self.problem.moments)
         return self.table.rows is not None and cells <= SHORT_CELLS
 
     def matrix(self) -> Floats:
-        """A short table's terms and, last, its target."""
+        """Return a short table as a (rows, terms + 1) array, with the target in the last column."""
         assert self.table.rows is not None
         terms = [*self.draft.terms, self.draft.goal]
         return design(self.table.rows, terms, self.problem.columns).matrix()
 
     def weights(self) -> Floats | None:
-        """A short table's weights, with a mean of 1."""
+        """Return a short table's weights scaled to a mean of 1, or None if it has none."""
         assert self.table.rows is not None
         weights = weights_in(self.table.rows, self.draft.spec.weights)
         return None if weights is None else weights / weights.mean()
 
 
 class Request(NamedTuple):
-    """What to read a table for."""
+    """What the user asked for, and the columns that an earlier reading found to be useless."""
 
     options: Options
     formulas: list[Formula]  # from -x
     idle: dict[str, str]  # columns that add nothing, and why
 
     def choose(self, sources: list[Source], tallies: dict[str, Tally]) -> Choice:
+        """Return the choice of columns to read for this request."""
         factors = [factor for formula in self.formulas for factor in formula]
         wishes = self.options._replace(features=[factor.column for factor in factors])
         logged = [factor.column for factor in factors if factor.log]
         return for_training(sources, tallies, wishes, logged, self.idle)
 
     def without(self, idle: dict[str, str], target: str) -> "Request":
+        """Return the request without these idle columns, and without any formula that uses them."""
         formulas = []
         for formula in self.formulas:
             if not any(factor.column in idle for factor in formula):
@@ -113,7 +117,11 @@ class Request(NamedTuple):
 
 
 def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request:
-    """The least-squares problem; or a request to read again, without a column that adds nothing."""
+    """Return the table with its least-squares problem, ready to be fitted.
+
+    If a column that adds nothing has caused rows to be left out, it returns instead a new request,
+    to read the table again without that column.
+    """
     options = request.options
     raw = first.summary
     # Whether too many rows are lost is judged later: an idle column may be what cost them.
@@ -184,7 +192,9 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
 def _in_the_way(
     idle: dict[str, str], account: Account, has_terms: bool, request: Request
 ) -> dict[str, str]:
-    """The idle columns that are worth reading the table again without."""
+    """Return those useless columns, with their reasons, that are worth reading the table again
+    without.
+    """
     if has_terms:  # their blank cells have cost rows for nothing
         return {name: why for name, why in idle.items() if name in account.costly_columns}
     # Once they are gone the reader may turn to dates, which it uses only as a last resort.
@@ -192,6 +202,9 @@ def _in_the_way(
 
 
 def first_pass(table: Table) -> tuple[FirstPass, Account]:
+    """Return the whole table's summary, outlying rows and random sample, and the account of that
+    pass.
+    """
     choice = table.choice
     target = choice.used[-1].name
     goals = [Goal(target)]
@@ -211,14 +224,17 @@ def first_pass(table: Table) -> tuple[FirstPass, Account]:
 def _summarise_columns(
     frame: pd.DataFrame, features: list[Column], goals: list[Goal], weights: str | None, stride: int
 ) -> FirstPass:
-    """Summarise every number, and every category that this block happens to hold."""
+    """Return one block's summary of every number and category, its outlying rows, and a thinned
+    sample.
+    """
     terms: list[Term] = []
     for column in features:
         if column.is_text:
             terms.append(Category(column.name, frame[column.name].cat.categories.tolist()))
         else:
             terms.append(Power(column.name))
-    names = names_of(terms) + names_of(goals)  # apart, since the limit on thetas is on features
+    # These are named separately, since the limit on thetas is only for features.
+    names = names_of(terms) + names_of(goals)
     block = design(frame, [*terms, *goals], names)
     summary = summarise(block, weights_in(frame, weights))
     far = [FarRow(distance, frame.iloc[[i]].copy()) for distance, i in far_rows(block, summary)]
@@ -250,6 +266,9 @@ def _combine_blocks(blocks: Iterable[tuple[FirstPass, int]], rows: int) -> First
 def _pose_problems(
     table: Table, draft: Draft, formulas: list[Formula], raw: Summary, options: Options
 ) -> Posed:
+    """Return the model's terms, their summary, and the problems that they pose with and without
+    ridge.
+    """
     draft = draft.with_schema(terms=terms_of(formulas, draft.features))
     names = (*names_of(draft.terms), draft.goal.label)
     ridge = options.ridge
@@ -293,13 +312,16 @@ def _is_bare_column(formula: Formula) -> bool:
 
 
 def _with_keys_for_levels(column: Column) -> Column:
+    """Return the column with its levels in the normalised spelling that the first pass used."""
     if not column.levels:
         return column
     return column._replace(levels=[level_key(level) for level in column.categories])
 
 
 def _columns_missing_a_power(terms: list[Term], kept: set[str]) -> set[str]:
-    """Those with a centred power that is kept, though the one below it is not."""
+    """Return the names of the columns that keep a centred power, though the power below it was
+    dropped.
+    """
     columns = set()
     for term in terms:
         if isinstance(term, Power) and term.centre and term.power > 1:
@@ -310,6 +332,7 @@ def _columns_missing_a_power(terms: list[Term], kept: set[str]) -> set[str]:
 
 
 def _why_idle(column: Column, problem: Problem) -> str:
+    """Return the reason, in words, why a column adds nothing to the model."""
     is_constant = column.low == column.high if column.is_numeric else len(column.categories) < 2
     return "constant" if is_constant else _why_dependent(problem)
 

@@ -1,4 +1,10 @@
-"""The optimum to every digit: solve the normal equation, then refine it against the rows."""
+"""Find the optimum to every digit, by iterative refinement of the normal equation's solution.
+
+    θ ← θ + (XᵀX + λI)⁻¹·(Xᵀ(y - Xθ) - λθ)
+
+The residuals and their products are summed from the rows themselves, in double-double arithmetic,
+so each round recovers digits that forming XᵀX lost.
+"""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -17,24 +23,31 @@ from linreg.model.solution import Problem, exact, solve
 from linreg.model.trained import Draft
 from linreg.plain.double_double import Double, double
 
-ALWAYS_REFINED_CELLS = 300_000  # cells, up to which refinement costs too little to skip
+ALWAYS_REFINED_CELLS = 300_000  # Up to this many cells, refinement costs too little to skip.
 MOST_ROUNDS = 12
-SETTLED = 1e-14  # of a reported theta: after a step this small, another would change nothing
+SETTLED = 1e-14  # After a step under this share of each theta, another would change nothing.
 SMALLEST_STEP = 1e-28  # in z-scores. Near this, double-doubles run out of digits
 TENTH_DIGIT = 1e-10
-NEARLY_PERFECT = 1e8  # times its rounding: a smaller mean square has under eight sure digits
-NEGLIGIBLE = 1e-3  # of a theta's natural size, σy/σⱼ
-TINY = 1e-300  # stands in for a 0 that would be divided by
+# A mean square under this many times its rounding has under eight sure digits.
+NEARLY_PERFECT = 1e8
+NEGLIGIBLE = 1e-3  # A theta under this share of its natural size, σy/σⱼ, hardly matters.
+TINY = 1e-300  # This replaces a 0 that would be divided by.
 
 
 class Optimum(NamedTuple):
+    """The exact least-squares solution, on z-scores and as fractions."""
+
     theta: Exact
     mean_square: float  # of the z-scored residuals
     refined: bool
 
 
 def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
-    """Iterative refinement: Newton's steps, on a gradient that has twice a float's digits."""
+    """Return the z-scored thetas that minimise the cost, with their mean squared residual.
+
+    They are refined against the rows if the table is small, or if rounding could otherwise reach
+    their tenth digit.
+    """
     rough = solve(problem)
     theta = exact(rough)
     mean_square = problem.mean_square(rough)
@@ -62,12 +75,16 @@ def optimum(problem: Problem, draft: Draft, blocks: Blocks) -> Optimum:
 
 
 def in_units(theta: Floats | Exact, problem: Problem, draft: Draft) -> Floats:
-    """The thetas as they are reported: for raw powers, in the data's units."""
+    """Return z-scored thetas as they are reported: in the data's units, and for raw powers."""
     return as_reported(problem.denormalised(theta), problem, draft)
 
 
 def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats:
-    """How the reported thetas move with the z-scored ones, or with the columns `of` a matrix."""
+    """Return the matrix J that maps a change in the z-scored thetas to the change in the reported
+    ones.
+
+    If a matrix `of` is given, the result is J @ of.
+    """
     # Without the target's mean, which is added to the intercept, denormalising is linear.
     linear = problem.scale._replace(mean=np.append(problem.scale.mean[:-1], 0))
     moves = np.eye(len(problem.factor)) if of is None else of
@@ -76,7 +93,7 @@ def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats
 
 
 def share_off(error: Floats, beta: Floats, sensitivity: Floats, zero: float = NEGLIGIBLE) -> float:
-    """The worst of these errors in the reported thetas, as a share of its theta.
+    """Return the largest relative error among the reported thetas `beta`.
 
     A theta under `zero` of its natural size is measured against the size at which it would
     begin to matter, so that a true zero can converge.
@@ -87,7 +104,7 @@ def share_off(error: Floats, beta: Floats, sensitivity: Floats, zero: float = NE
 
 
 def _worth_refining(problem: Problem, draft: Draft, theta: Floats, mean_square: float) -> bool:
-    """Whether the table is small, or rounding in its summary could reach the tenth digit."""
+    """Return whether the table is small, or rounding in its summary could reach the tenth digit."""
     if problem.rows * len(theta) <= ALWAYS_REFINED_CELLS:
         return True
     # Means far from zero, like timestamps', are rounded more coarsely than the spread about them.
@@ -110,7 +127,10 @@ def _worth_refining(problem: Problem, draft: Draft, theta: Floats, mean_square: 
 
 
 def _downhill(problem: Problem, draft: Draft, blocks: Blocks, theta: Exact) -> tuple[Floats, float]:
-    """Minus the gradient at theta, from the rows and to 32 digits; and their mean square error."""
+    """Return minus the cost's gradient at theta, and the mean squared residual, both on z-scores.
+
+    The gradient is summed from the rows to about 32 digits, and only then rounded.
+    """
     scale = problem.exact_scale
     beta = denormalise(theta, scale)
     work = partial(_residual_sums, draft=draft, names=problem.names, beta=beta)
@@ -126,14 +146,17 @@ def _downhill(problem: Problem, draft: Draft, blocks: Blocks, theta: Exact) -> t
 
 
 class _DoubleBlock(FrameRows):
-    """Terms are rebuilt from this, since rounding a power to float64 would already lose digits."""
+    """A block whose numbers are double-doubles, since rounding a power to float64 would lose
+    digits.
+    """
 
     def number(self, column: str) -> Double:
         return Double(self.numbers[column])
 
 
 def _residual_sums(frame: pd.DataFrame, draft: Draft, names: Sequence[str], beta: Exact) -> Exact:
-    """A block's [Σwr, Σwx₁r, …, Σwxₚr, Σwr², Σw], for weights w and residuals r.
+    """Return a block's [Σwr, Σwx₁r, …, Σwxₚr, Σwr², Σw] as fractions, for weights w and residuals
+    r.
 
     They are one array so that blocks can be added up.
     """

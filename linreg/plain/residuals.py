@@ -20,6 +20,10 @@ class FittedRows(NamedTuple):
 
 
 def fitted_rows(model: Model, frame: pd.DataFrame) -> FittedRows:
+    """Return these rows' design matrix, targets, least-squares estimates, residuals and weights.
+
+    All are on the scale that was fitted.
+    """
     spread = model.spread
     assert spread
     X = design(frame, model.terms, list(model.thetas))

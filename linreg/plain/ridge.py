@@ -1,4 +1,4 @@
-"""--ridge auto: the λ that cross-validates best."""
+"""Choose ridge's λ for --ridge auto, by cross-validation on the folds' summaries."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ STEPS_IN_DECADE = 8
 
 
 def best_ridge(folds: list[Summary], intercept: bool) -> float:
-    """The λ, of a grid, with the least squared error on held-out rows."""
+    """Return the λ from a grid that gives the least squared error on held-out folds."""
     folds = [fold for fold in folds if fold.rows]
     if len(folds) < 3:
         raise LinregError("--ridge auto needs at least 3 different rows, or groups: give a number")
@@ -39,14 +39,19 @@ def best_ridge(folds: list[Summary], intercept: bool) -> float:
 
 
 def _grid(rows: int) -> Floats:
-    """0, and then λs from 0.0001 up to 1,000·rows. Two digits each make them easy to quote."""
+    """Return the λs to try: 0, and then from 0.0001 up to 1,000·rows, each rounded
+    to two digits.
+    """
     powers = np.arange(-4, np.log10(rows) + 3, 1 / STEPS_IN_DECADE)
     rounded = [float(f"{ridge:.2g}") for ridge in 10**powers]
     return np.array([0.0, *rounded])
 
 
 def _ridge_path(moments: Floats, penalties: Floats) -> Floats:
-    """The z-scored slopes, (p, penalties). Along XᵀX's eigenvectors, solving is only dividing."""
+    """Return the z-scored slopes for each penalty λ/m, as a (p, penalties) array.
+
+    Along the eigenvectors of XᵀX, solving is only dividing.
+    """
     eigenvalues, eigenvectors = np.linalg.eigh(moments[1:-1, 1:-1])
     along = eigenvectors.T @ moments[1:-1, -1]  # Xᵀy / m
     along = np.where(eigenvalues > 10 * DEPENDENT, along, 0)  # the rest is only rounding

@@ -23,7 +23,7 @@ from linreg.plain.residuals import fitted_rows
 
 
 class Meat(NamedTuple):
-    matrix: Floats  # (p + 1, p + 1), over the number of rows
+    matrix: Floats  # (p + 1, p + 1), divided by the number of rows
     groups: int | None = None
 
 
@@ -34,13 +34,15 @@ class Scoring(NamedTuple):
     scale: Scale
 
     def weighted_residuals(self, frame: pd.DataFrame) -> tuple[Design, Floats]:
-        """X, and w·e as a z-score. The residuals are those of least squares, even with ridge."""
+        """Return a block's design matrix, and each row's weight times its z-scored residual."""
         rows = fitted_rows(self.model, frame)
         return rows.X, rows.residuals / self.scale.sd[-1] * rows.weights
 
 
 def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
-    """None for ordinary errors."""
+    """Return the sandwich's meat for clustered or robust errors, or None if ordinary ones are
+    wanted.
+    """
     scoring = Scoring(model, problem.scale)
     if model.spec.groups:
         return _clustered_meat(scoring, model.spec.groups, problem.rows, blocks)
@@ -50,7 +52,9 @@ def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
 
 
 def _robust_meat(scoring: Scoring, rows: int, blocks: Blocks) -> Meat:
-    """Σ w²e²·xxᵀ is the terms' summary again, with (w·e)² for each row's weight."""
+    """Return HC1's meat Σ w²e²·xxᵀ / m, which is a summary of the terms with (w·e)² as each row's
+    weight.
+    """
     summary = merge_all(blocks(partial(_summarise_by_residual, scoring=scoring)))
     mean = scoring.scale.mean[:-1]
     sd = scoring.scale.sd[:-1]
@@ -69,6 +73,9 @@ def _summarise_by_residual(frame: pd.DataFrame, scoring: Scoring) -> Summary:
 
 
 def _clustered_meat(scoring: Scoring, column: str, rows: int, blocks: Blocks) -> Meat:
+    """Return CR1's meat, from the outer products of each group's summed scores, with the number of
+    groups.
+    """
     width = len(scoring.scale.sd)
     numbers: dict[Any, int] = {}  # of the groups, in the order that they are met
     scores = np.zeros((0, width))
@@ -88,7 +95,9 @@ def _clustered_meat(scoring: Scoring, column: str, rows: int, blocks: Blocks) ->
 
 
 def _group_scores(frame: pd.DataFrame, scoring: Scoring, column: str) -> tuple[list[Any], Floats]:
-    """The groups in a block, and the sum of each one's scores."""
+    """Return the groups in a block, and a (groups, p + 1) array with the sum of
+    each one's scores.
+    """
     X, residuals = scoring.weighted_residuals(frame)
     codes, groups = groups_in(frame, column)
     count = len(groups)

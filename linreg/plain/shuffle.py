@@ -1,4 +1,9 @@
-"""Mini-batch and stochastic descent, on shuffled rows from a table that may not fit in memory."""
+"""Run mini-batch and stochastic descent on shuffled rows, from a table that may not fit in memory.
+
+The rows are packed into a temporary file. Each epoch reads short "runs" of rows from all over it,
+in random order, into "piles" that fit in memory. A pile is shuffled, and then cut into "chunks" of
+whole batches.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -25,27 +30,30 @@ from linreg.plain.descent import (
     Descent,
     Step,
     budget,
+    equivalent_rows,
     record_path,
-    stand_in,
 )
 from linreg.plain.refinement import in_units, jacobian, share_off
 
 CELL_BYTES = 8
-RUN_CELLS = 1024  # read from the file at once: few enough to mix well, and too many to be slow
+# This many cells are read at once: few enough to mix well, and enough to be quick.
+RUN_CELLS = 1024
 PILE_BYTES = 16 << 20  # shuffled in memory at once
-STEPS_IN_CHUNK = 256  # between two looks at whether the run has settled
+STEPS_IN_CHUNK = 256  # This many steps pass between two checks on whether the run has settled.
 CELLS_IN_CHUNK = 500_000  # once unpacked, so that a wide model's chunk stays small
 BATCH_SIZE = 32
-CLOSE_ENOUGH = 2e-3  # of each theta: well inside the 1% that counts as converged
-SPARE_STEPS = 20_000  # allowed to any run, on top of what its curvature calls for
+# A run stops within this share of each theta, well inside the 1% that is promised.
+CLOSE_ENOUGH = 2e-3
+SPARE_STEPS = 20_000  # Any run is allowed this many steps, on top of what its curvature calls for.
 MOST_EPOCHS = 50_000
 RUNAWAY = 1e12  # a z-scored theta that only divergence reaches
 
 
 class PackedBlock(NamedTuple):
-    """Rows with no one-hot columns.
+    """A block's rows without one-hot columns.
 
-    Each is its dense terms and target, its slots' places, their values, and any weight.
+    Each row holds its dense terms and target, the columns of its sparse entries, their values, and
+    any weight.
     """
 
     rows: Floats
@@ -65,9 +73,12 @@ class Deck:
     width: int = 0  # of a packed row
     mean_weight: float = 0.0
     longest: float = 0.0  # the greatest |x|² of a z-scored row
-    dealt: int = 0  # rows, over all the epochs so far
+    dealt: int = 0  # how many rows have been served, over all the epochs so far
 
     def fill(self, blocks: Iterable[PackedBlock]) -> None:
+        """Write the packed blocks to the file, and note their layout, mean weight
+        and longest row.
+        """
         for block in blocks:
             self.file.write(block.rows.tobytes())
             self.dense_places = block.dense_places
@@ -78,7 +89,10 @@ class Deck:
         self.longest /= self.mean_weight or 1
 
     def chunks(self, size: int, seed: int) -> Iterator[Batch]:
-        """Whole batches of `size`, for ever. Each epoch deals every row once, in a new order."""
+        """Yield z-scored (X, y) chunks of whole batches, for ever.
+
+        Each epoch has every row, in a new order.
+        """
         random = np.random.default_rng(seed)
         batches_that_fit = CELLS_IN_CHUNK // (size * len(self.scale.mean))
         rows_in_chunk = size * max(1, min(STEPS_IN_CHUNK, batches_that_fit))
@@ -89,7 +103,9 @@ class Deck:
                     yield self._deal(pile[order[start : start + rows_in_chunk]])
 
     def _piles(self, size: int, random: np.random.Generator) -> Iterator[Floats]:
-        """One epoch's rows. A pile fits in memory, and has short runs from all over the file."""
+        """Yield one epoch's packed rows in piles that fit in memory, each drawn from all over the
+        file.
+        """
         rows_in_run = size * max(1, RUN_CELLS // (size * self.width))
         run_bytes = CELL_BYTES * self.width * rows_in_run
         runs_in_pile = max(1, PILE_BYTES // run_bytes)
@@ -107,7 +123,9 @@ class Deck:
         return self.file.read(run_bytes)
 
     def _deal(self, packed: Floats) -> Batch:
-        """Count these rows as dealt, and unpack them into a z-scored X and y."""
+        """Return packed rows unpacked into a z-scored, weighted X and y, and count
+        them as served.
+        """
         count = len(packed)
         self.dealt += count
         rows = np.zeros((count, len(self.scale.mean) + 1))  # the last is for levels with no theta
@@ -122,7 +140,11 @@ class Deck:
 
 
 def weighted(X: Floats, y: Floats, weights: Floats | None) -> Batch:
-    """Least squares on the rows that come back is weighted least squares on these."""
+    """Return X and y with each row multiplied by the root of its weight, or unchanged with no
+    weights.
+
+    Ordinary least squares on the result is weighted least squares on the original.
+    """
     if weights is None:
         return X, y
     roots = np.sqrt(weights)
@@ -132,9 +154,13 @@ def weighted(X: Floats, y: Floats, weights: Floats | None) -> Batch:
 def descend_by_rows(
     plan: Descent, problem: Problem, draft: Draft, blocks: Blocks, options: Options
 ) -> Descent:
-    """The textbook's steps with -l, and variance-reduced ones without."""
+    """Return the descent after running it on mini-batches or single rows, with its path and its
+    rate.
+
+    With -l it takes the textbook's steps, and otherwise variance-reduced ones.
+    """
     assert plan.curvature
-    whole = stand_in(problem.moments)
+    whole = equivalent_rows(problem.moments)
     penalty = problem.penalty
     rows = problem.rows
     size = 1 if plan.solver == "sgd" else min(rows, options.batch_size or BATCH_SIZE)
@@ -183,7 +209,10 @@ def descend_by_rows(
 def _is_settled(
     problem: Problem, draft: Draft, sensitivity: Floats, curvature: Curvature, theta: Floats
 ) -> bool:
-    """The optimum is no further off than the gradient's length over the least curvature."""
+    """Return whether every theta is surely within CLOSE_ENOUGH of its optimum.
+
+    The optimum is no further off than the gradient's length over the least curvature.
+    """
     reach = np.linalg.norm(problem.gradient(theta)) / curvature.least
     error = reach * np.linalg.norm(sensitivity, axis=1)
     return share_off(error, in_units(theta, problem, draft), sensitivity) < CLOSE_ENOUGH
@@ -206,7 +235,7 @@ def _pack(frame: pd.DataFrame, draft: Draft, scale: Scale, names: tuple[str, ...
 def _squared_lengths(
     block: Design, places: list[Ints], values: list[Floats], scale: Scale
 ) -> Floats:
-    """Each z-scored row's |x|², without making its one-hot columns."""
+    """Return each z-scored row's ‖x‖², without making its one-hot columns."""
     dense = block.dense_places[:-1]  # the last is the target
     squares = ((block.numbers[:-1].T - scale.mean[dense]) / scale.sd[dense]) ** 2
     lengths: Floats = squares.sum(axis=1)

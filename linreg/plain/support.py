@@ -1,4 +1,4 @@
-"""Thetas that rest on a handful of rows, or of groups.
+"""Find the thetas that rest on too few rows, or groups, to have a robust standard error.
 
 A robust error is measured from the residuals of the rows behind a theta. The fit passes close to a
 few rows whatever their noise, so their residuals are small, and the error far too small.
@@ -25,22 +25,28 @@ from linreg.model.terms.category import Category
 from linreg.model.terms.product import Product
 from linreg.model.trained import Model
 
-ENOUGH = 5  # rows or groups in a cell
-BASELINE = -1  # its code. The other levels count from 0, as their thetas do
+ENOUGH = 5  # A cell needs this many rows, or groups.
+BASELINE = -1  # the baseline's code. The other levels count from 0, as their thetas do.
 Cell = frozenset[tuple[str, int]]  # some columns, each with the code of a level
 
 
 def thinly_supported(
     model: Model, two_valued: list[str], units: int, blocks: Blocks
 ) -> tuple[bool, set[str]]:
-    """Whether the intercept is, and the thetas that are. `units` counts all the rows, or groups."""
+    """Return whether the intercept rests on too few rows, and the set of other thetas' names that
+    do.
+
+    With --groups, groups are counted in place of rows. `units` is the total count of either.
+    """
     factors = {c.name: c for c in model.features if c.is_text or c.name in two_valued}
     thin = _thin_cells(model, factors, units, blocks)
     if not thin:
         return False, set()
 
     def is_thin(columns: list[str], levels: dict[str, int]) -> bool:
-        """Whether the theta for these levels compares a thin cell, of any term with its columns."""
+        """Return whether the theta for these levels compares a thin cell, in any term that has its
+        columns.
+        """
         wider = [term for term in model.terms if set(columns) <= set(term.columns())]
         for term in wider:
             crossed = [name for name in term.columns() if name in factors]
@@ -60,7 +66,7 @@ def thinly_supported(
 
 
 def _thin_cells(model: Model, factors: dict[str, Column], units: int, blocks: Blocks) -> set[Cell]:
-    """The cells that have some rows, or groups, but too few."""
+    """Return the combinations of levels that have some rows, or groups, but too few."""
     crossings = set()  # of factors, as the terms have them
     for term in model.terms:
         crossed = factors.keys() & term.columns()
@@ -81,7 +87,7 @@ def _thin_cells(model: Model, factors: dict[str, Column], units: int, blocks: Bl
 
 
 def _levels_of(term: Term) -> Iterator[dict[str, int]]:
-    """For each of its thetas, the code of each column's level."""
+    """Yield, for each of a term's thetas, a dict with the code of each column's level."""
     if isinstance(term, Product):
         for left, right in product(_levels_of(term.left), _levels_of(term.right)):
             yield left | right
@@ -96,7 +102,9 @@ def _members(
     crossings: set[tuple[str, ...]],
     groups: str | None,
 ) -> dict[Cell, set[Any]]:
-    """Up to ENOUGH of the rows, or of the groups, in each cell of a block."""
+    """Return, for each combination of levels in a block, up to ENOUGH of its rows' or groups'
+    names.
+    """
     rows = FrameRows(frame)
     levels = {name: _codes(rows, column) for name, column in factors.items()}
     # A unit is a group or, without --groups, a row. Its name is the same in every block.
@@ -120,7 +128,7 @@ def _members(
 
 
 def _codes(rows: FrameRows, column: Column) -> Any:
-    """Each row's level, numbered as the thetas are."""
+    """Return each row's level as a code that counts as the thetas do, with -1 for the baseline."""
     if column.is_numeric:
         return np.where(rows.number(column.name) > column.low, 0, BASELINE)
     baseline, *others = column.categories

@@ -8,7 +8,7 @@ from helpers import betas, least_squares, listings, one_hot
 import linreg
 from linreg import gradient_descent
 from linreg.plain import shuffle
-from linreg.plain.descent import stand_in
+from linreg.plain.descent import equivalent_rows
 
 SOLVERS = ["auto", "batch", "minibatch", "sgd", "normal"]
 
@@ -143,7 +143,7 @@ def test_auto_gives_way_to_the_normal_equation_only_when_left_to_itself():
 def test_the_stand_in_rows_have_the_tables_cost_and_gradient():
     random = np.random.default_rng(1)
     rows, theta, penalty = random.normal(size=(500, 5)), random.normal(size=4), np.arange(4) / 9
-    few, many = stand_in(rows.T @ rows / 500), (rows[:, :-1], rows[:, -1])
+    few, many = equivalent_rows(rows.T @ rows / 500), (rows[:, :-1], rows[:, -1])
     for formula in (gradient_descent.cost, gradient_descent.gradient):
         assert formula(*few, theta, penalty) == pytest.approx(formula(*many, theta, penalty))
     steps = gradient_descent.descend(*few, 0.1, 20, penalty)

@@ -38,6 +38,7 @@ class Panel(NamedTuple):
 
 
 def draw(figure: Figure, training: BestTraining) -> None:
+    """Draw a panel for each important column and each clear season, all on one scale."""
     model = training.model
     shown = list(_panels(training))[:MOST_PANELS]
     unit = f"change in {model.target}"
@@ -64,6 +65,9 @@ def _in_percent(panel: Panel) -> Panel:
 
 
 def _panels(training: BestTraining) -> Iterator[Panel]:
+    """Yield a panel for each of the most important columns, followed by one for each of its
+    seasons.
+    """
     model = training.model
     columns = model.asking_order[:MOST_PANELS]
     for column, profile in zip(columns, profiles(model, training.sample, columns), strict=True):

@@ -11,12 +11,14 @@ from linreg.best.model.forecast import Forecast, Matcher, Series
 from linreg.cells.column import Column
 from linreg.model.trained import Model
 
-MOST_DATES = 1500  # of the history, and likewise of what lies beyond it
+MOST_DATES = 1500  # At most this many dates of the history are drawn, and as many beyond it.
 STEP_SLACK = 0.1  # a date this little past a step is on it, since months differ in length
 
 
 def days_between(model: Model, column: Column, start: float, end: float) -> Floats:
-    """Return the days to draw from `start` to `end`. They go by the dates' own step."""
+    """Return the days since 1970 at which to draw a forecast from `start` to `end`, by the dates'
+    own step.
+    """
     forecast = _forecast_of(model, column)
     step = forecast.step
 

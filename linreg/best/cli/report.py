@@ -15,16 +15,19 @@ from linreg.model.terms.product import Product
 from linreg.model.trained import Model
 
 MOST_COLUMNS = 10
-LEAST_SHARE = 0.005  # a smaller one would be shown as 0%
+LEAST_SHARE = 0.005  # A smaller share would be shown as 0%.
 LONGEST_NAME = 20  # characters
-ROOM_FOR_CHANGES = 20  # likewise
-CLEAR = 0.2  # of the noise: a pair that adds less is not worth a word
-CLEARLY_BETTER = 0.8  # times the average miss
-NEGLIGIBLE = 0.001  # of the usual miss: a smaller change is shown as none
-FLAT = 0.15  # a bend under this share of a curve's rise is not worth a word
+ROOM_FOR_CHANGES = 20  # characters
+CLEAR = 0.2  # A pair of columns is named if it adds over this share of the typical error.
+CLEARLY_BETTER = 0.8  # The plain model is recommended if its error is under this share of --best's.
+NEGLIGIBLE = 0.001  # A change under this share of the typical error is shown as none.
+FLAT = 0.15  # A turn under this share of a curve's rise is not mentioned.
 
 
 def text(training: BestTraining) -> str:
+    """Return the body of the report: what was chosen, a table of the columns' effects, and the
+    errors.
+    """
     model = training.model
     gaps = training.account.explained(gaps=True, quotes=False)
     before = ["Kept, though a cell is missing:", *causes(gaps, most=2)] if gaps else []
@@ -46,6 +49,9 @@ def text(training: BestTraining) -> str:
 
 
 def warnings(training: BestTraining) -> list[str]:
+    """Return a list with one warning if some columns give the target away, and otherwise an empty
+    list.
+    """
     names = " and ".join(training.leak)
     target = training.model.target
     if len(training.leak) > 1:
@@ -56,6 +62,7 @@ def warnings(training: BestTraining) -> list[str]:
 
 
 def _slips(training: BestTraining) -> list[str]:
+    """Return a list with one sentence on the rows left out as outliers, or an empty list."""
     slips = training.fitted.slips
     if not slips:
         return []
@@ -64,7 +71,9 @@ def _slips(training: BestTraining) -> list[str]:
 
 
 def _pairs(model: BestModel) -> list[str]:
-    """Those that add enough to be worth a word."""
+    """Return a phrase like "product with month" for each pair of columns with
+    a clear interaction.
+    """
     noise = usual_miss(model)
     products = [term for term in model.terms if isinstance(term, Product)]
     strong = [term for term in products if importances(model, term).sum() > (CLEAR * noise) ** 2]
@@ -72,6 +81,9 @@ def _pairs(model: BestModel) -> list[str]:
 
 
 def _trial(training: BestTraining) -> list[str]:
+    """Return a list with one line on the held-out error, beside the plain model's; or an empty
+    list.
+    """
     rows = training.fitted.trial.misses(training.rival, training.fitted.slips)
     if rows is None:
         return []
@@ -135,6 +147,7 @@ def _forward(training: BestTraining) -> list[str]:
 
 
 def _scale(training: BestTraining) -> str:
+    """Return the sentence that says whether the target itself or its log was fitted."""
     target = training.model.target
     scale = training.fitted.scale
     if not scale.is_log:
@@ -144,6 +157,7 @@ def _scale(training: BestTraining) -> str:
 
 
 def _effects(training: BestTraining) -> str:
+    """Return the table, as text, of each important column's share and its effect in words."""
     model = training.model
     shares = model.best.shares
     leading = model.asking_order[:MOST_COLUMNS]
@@ -174,7 +188,9 @@ def _has_own_seasons(model: Model, column: Column) -> bool:
 
 
 def _of_text(model: Model, found: Profile, room: int) -> str:
-    """The highest and the lowest."""
+    """Return a text column's highest and lowest value with their effects, fitted into `room`
+    characters.
+    """
     start = "the words " if found.of_words else ""
     longest = (room - len(start) - ROOM_FOR_CHANGES) // 2
     ends = []
@@ -185,6 +201,9 @@ def _of_text(model: Model, found: Profile, room: int) -> str:
 
 
 def _of_number(model: BestModel, column: Column, found: Profile) -> str:
+    """Return a numeric column's effect in words: its rise from end to end, or else its peak and
+    trough.
+    """
     places = [value_of(column, float(place)) for place in found.places]
     changes = found.changes
     rise = changes[-1] - changes[0]

@@ -2,7 +2,9 @@
 
     estimate = bounded(sum of terms + smearing) + forecasts + drifts
 
-The same lines serve one row, in plain numbers, and a block of rows, in arrays.
+Smearing turns the median of a log into its mean. A forecast replaces the date's terms past the last
+date. A drift is a straight trend that goes on past a column's training range. The same lines serve
+one row, in plain numbers, and a block of rows, in arrays.
 """
 
 from functools import cached_property
@@ -14,20 +16,22 @@ from linreg.model import student
 from linreg.model.trained import Model, Question
 
 NORMAL = 10**9  # degrees of freedom at which Student's t is the normal distribution
-BELL = 1.2533  # a normal distribution's standard deviation, over its average miss: √(π/2)
+SD_PER_MAE = (
+    1.2533  # A normal variable's standard deviation is √(π/2) times its mean absolute error.
+)
 
 
 class Multipliers(NamedTuple):
-    """The lists that a question takes totals of. They change where features are unknown.
+    """Lists with an intercept and a number for each term, whose totals in a row make up its answer.
 
-    If the rows of a block lack different features, each list is a matrix with a row for each such
-    pattern, and each variance is an array.
+    They change where features are unknown. If the rows of a block lack different features, each
+    list is a matrix with a row for each such pattern, and each variance is an array.
     """
 
-    terms: Any
-    noise: Any  # as in `Misses`, where it may be None
-    doubts: Any  # likewise
-    replaced: list[Any]  # as in each `Forecast`
+    terms: Any  # Their total is the estimate.
+    noise: Any  # Their total is the log of a factor on the expected error. It may be None.
+    doubts: Any  # Their total is a factor on the error's variance. It may be None.
+    replaced: list[Any]  # For each forecast, their total is what that forecast replaces.
     unknown_variance: Any = 0.0  # what unknown features add to a row's variance
     unknown_variance_ahead: Any = 0.0  # the same, past the last date
 
@@ -59,17 +63,20 @@ class Answer:
         misses = self.best.misses
         score = student.quantile(level, NORMAL)
         centre = self._centre()
-        size = self._usual_miss
+        size = self._expected_error
         if self.multipliers.doubts is not None:
             size = size * math.sqrt(math.maximum(self.question.total(self.multipliers.doubts), 1.0))
-        size = math.where(self._is_on_its_own, 0.0, size)
+        size = math.where(self._is_series_forecast, 0.0, size)
         variance = self._unknown_variance
         for carried in self.carried:
             centre = centre + carried.middle - carried.effect
             variance = variance + carried.variance
 
         def reach(table: list[list[float]]) -> Any:
-            """Return the distance to one end. Its parts are added as variances are."""
+            """Return the distance from the centre to one end of the range.
+
+            Its parts add in squares.
+            """
             by_estimate = [float(math.interp(score, misses.scores, row)) for row in table]
             own = size * math.interp(centre, misses.estimates, by_estimate)
             return math.hypot(own, score * math.sqrt(variance))
@@ -93,12 +100,12 @@ class Answer:
         most = self.best.most_smearing
         if not most:
             return 0.0
-        own = self.math.minimum(smearing_for(self._usual_miss), most)
-        return self.math.where(self._is_on_its_own, 0.0, own) + self._unknown_variance / 2
+        own = self.math.minimum(smearing_for(self._expected_error), most)
+        return self.math.where(self._is_series_forecast, 0.0, own) + self._unknown_variance / 2
 
     @cached_property
     def drifts(self) -> dict[str, Any]:
-        """Return what each straight trend adds past its column's training range.
+        """Return, by column, what its straight trend adds to each row past its training range.
 
         A number's trend goes on for as far again as that range is long.
         """
@@ -128,20 +135,25 @@ class Answer:
         ]
 
     def _total_ahead(self, multipliers: Any, carried: Carried) -> Any:
+        """Return the multipliers' total in rows that are past the last date, and 0
+        in the others.
+        """
         is_ahead = carried.ahead > 0
         if not self.math.any(is_ahead):
             return 0.0
         return self.math.where(is_ahead, self.question.total(multipliers), 0.0)
 
     def _centre(self, smearing: Any = 0.0) -> Any:
-        """Return the sum of the terms within its bounds, plus any forecasts, which have none."""
+        """Return the sum of the terms clipped to its bounds, plus any forecasts, which are not
+        clipped.
+        """
         total = self.total + smearing - sum(self.replaced)
         total = self.math.minimum(self.math.maximum(total, self.best.low), self.best.high)
         return total + sum(carried.effect for carried in self.carried)
 
     @cached_property
-    def _usual_miss(self) -> Any:
-        """Return the expected size of each row's error."""
+    def _expected_error(self) -> Any:
+        """Return the expected absolute error of each row."""
         misses = self.best.misses
         size = self.math.interp(self.total, misses.estimates, misses.sizes)
         if self.multipliers.noise is not None:
@@ -149,8 +161,10 @@ class Answer:
         return size if misses.largest is None else self.math.minimum(size, misses.largest)
 
     @property
-    def _is_on_its_own(self) -> Any:
-        """Return whether a row is forecast as one of many series, which has its own noise."""
+    def _is_series_forecast(self) -> Any:
+        """Return whether each row is a forecast for one of many series, which brings its own
+        variance.
+        """
         pairs = zip(self.best.forecasts, self.carried, strict=True)
         return next((carried.ahead > 0 for forecast, carried in pairs if forecast.names), False)
 
@@ -175,5 +189,5 @@ class Answer:
 
 def smearing_for(usual_miss: Any) -> Any:
     """Return half the variance of a normal distribution that has this mean absolute error."""
-    sd = BELL * usual_miss
+    sd = SD_PER_MAE * usual_miss
     return sd * sd / 2

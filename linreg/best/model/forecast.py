@@ -15,7 +15,7 @@ from linreg.model.terms import Rows
 
 RUNNING_STEPS = 3  # A series is still running if it has a row within so many steps of the end,
 RUNNING_DAYS = 14  # or within so many days.
-FEWEST_PEERS = 3  # series, that a series which was never seen is likened to
+FEWEST_PEERS = 3  # A series that was never seen is estimated from at least this many others.
 
 
 class Series(NamedTuple):
@@ -104,7 +104,11 @@ class Forecast(NamedTuple):
     def _carry(
         self, matcher: "Matcher", on_a_log: bool, cells: Sequence[Any], rows: Rows
     ) -> Carried:
-        """Return the forecast for rows that all have these cells in the `labels`."""
+        """Return the forecast for rows that all have these `cells` in the columns that pick out a
+        series.
+
+        If several series match, it is their mean, and their spread is added to its variance.
+        """
         math = rows.math
         members, is_new = matcher.matching(cells)
         days = rows.number(self.column)
@@ -123,7 +127,7 @@ class Forecast(NamedTuple):
             total = total + offset
             squares = squares + offset * offset
             in_units = in_units + (math.exp(offset) if on_a_log else 0.0)
-            variance = variance + self._doubt(series, days, math) ** 2
+            variance = variance + self._error_sd(series, days, math) ** 2
         count = len(members)
         middle = total / count
         effect = math.log(in_units / count) if on_a_log else middle
@@ -134,17 +138,19 @@ class Forecast(NamedTuple):
         return Carried(*(math.where(is_ahead, value, 0.0) for value in found))
 
     def _effect(self, series: Series, days: Any, parts: list[Any], math: Any) -> Any:
+        """Return one series' forecast on these days: its level, plus its trend and its seasons."""
         effect = series.level + series.slope * (days - series.last)
         for thetas, part in zip(series.seasons, parts, strict=True):
             if thetas:
                 effect = effect + math.take([*thetas, 0.0], part)  # a blank date has no part
         return effect
 
-    def _doubt(self, series: Series, days: Any, math: Any) -> Any:
+    def _error_sd(self, series: Series, days: Any, math: Any) -> Any:
+        """Return the standard deviation of one series' forecast error on these days."""
         ahead = days - series.last
         unmeasured = math.maximum(ahead - self.distances[-1], 0.0)
-        doubt = math.interp(ahead, self.distances, series.doubts) + series.growth * unmeasured
-        return math.minimum(doubt, self.most_doubt)
+        sd = math.interp(ahead, self.distances, series.doubts) + series.growth * unmeasured
+        return math.minimum(sd, self.most_doubt)
 
 
 class Matcher:
@@ -157,7 +163,7 @@ class Matcher:
         self.by_names = dict(zip(named, forecast.series, strict=True))
 
     def matching(self, cells: Sequence[Any]) -> tuple[list[Series], bool]:
-        """Return the series that stand for a row, and whether its own series was never seen.
+        """Return the series whose mean forecasts a row, and whether the row's own series is new.
 
         A blank cell matches any series. A new series is likened to those that share its other
         cells, as long as several do.

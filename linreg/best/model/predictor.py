@@ -34,7 +34,7 @@ class PatternQuestion(BlockQuestion):
 
 
 class BestPredictor(Predictor):
-    """It solves the model once for each pattern of unknown cells."""
+    """Estimates blocks of rows, and solves the model once for each pattern of unknown cells."""
 
     def __init__(self, model: Model, level: float | None, absent: Collection[str]) -> None:
         assert isinstance(model, BestModel)
@@ -44,7 +44,9 @@ class BestPredictor(Predictor):
         self.conditioner: Conditioner | None = None
 
     def rows_of(self, frame: pd.DataFrame) -> FrameRows:
-        """With a blank column for each absent feature."""
+        """Return the frame's rows with a blank column for each absent feature, and implied dates
+        filled in.
+        """
         text = pd.Categorical.from_codes(np.zeros(len(frame), int), pd.Index([""], dtype=object))
         absent = [column for column in self.model.features if column.name in self.absent]
         blanks = {column.name: text if column.is_text else np.nan for column in absent}
@@ -53,6 +55,9 @@ class BestPredictor(Predictor):
         return FrameRows(rows.frame.assign(**implied)) if implied else rows
 
     def estimate(self, rows: FrameRows) -> Floats:
+        """Return the (3, rows) estimates, lower ends and upper ends; or (1, rows) if no range is
+        wanted.
+        """
         X = design(rows, self.model.terms, list(self.model.thetas))
         cells = self.model.unknown_in(rows)
         for name in self.absent:  # a blank there is unknown, even where blanks were learnt
@@ -69,7 +74,7 @@ class BestPredictor(Predictor):
         patterns[numbers] = unknown
 
         def answer(batch: Ints, is_bare: bool) -> tuple[Ints, Floats]:
-            """Return the rows that have these patterns, and their answers."""
+            """Return the places of the rows that have this batch of patterns, and their answers."""
             members = np.flatnonzero(np.isin(numbers, batch))
             which = batch.searchsorted(numbers[members])
             solved = conditioner.multipliers(patterns[batch], is_bare)
@@ -90,12 +95,15 @@ class BestPredictor(Predictor):
 
     @np.errstate(all="ignore")
     def _found(self, answer: Answer) -> Floats:
+        """Return an answer's estimates and any ends of ranges as one array, in
+        the target's units.
+        """
         ends = answer.range(self.level) if self.level else ()
         return self._in_units([answer.estimate, *ends], answer.question.rows)
 
 
 def _batches(is_bare: Mask, thetas: int) -> Iterator[tuple[Ints, bool]]:
-    """Yield the numbers of a few patterns that share a forecast, and whether it is the bare one."""
+    """Yield batches of pattern numbers, each with whether the bare forecast answers that batch."""
     size = MULTIPLIERS_AT_ONCE // thetas
     for bare in (False, True):
         numbers = np.flatnonzero(is_bare == bare)

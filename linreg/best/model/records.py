@@ -6,17 +6,23 @@ from linreg.best.model.forecast import Forecast
 
 
 class Misses(NamedTuple):
-    """How far off held-out estimates were, on the scale that was fitted."""
+    """The distribution of held-out errors, from which ranges are made, on the scale that was
+    fitted.
 
-    estimates: list[float]  # a few, rising
-    sizes: list[float]  # the usual miss at each
+    The field names are those of the thetas file.
+    """
+
+    estimates: list[float]  # a few estimates, in rising order
+    sizes: list[float]  # the expected absolute error at each of those
     scores: list[float]  # normal scores, rising from 0: 1.96 stands for a 95% range
-    below: list[list[float]]  # at each estimate and score, how many usual misses the range spans
+    # For each estimate and score, these two say how many expected errors the range reaches below
+    # and above.
+    below: list[list[float]]
     above: list[list[float]]
-    noise: list[float] | None = None  # multipliers: the exp of their total scales a row's miss
-    doubts: list[float] | None = None  # multipliers: their total scales its variance
-    largest: float | None = None  # that the usual miss can be
-    floor: float | None = None  # where the range stops, if the target does
+    noise: list[float] | None = None  # The exp of these multipliers' total scales a row's error.
+    doubts: list[float] | None = None  # The total of these multipliers scales its variance.
+    largest: float | None = None  # the cap on the expected absolute error
+    floor: float | None = None  # Ranges stop at these two, where the target does.
     ceiling: float | None = None
 
 
@@ -27,16 +33,16 @@ class Best(NamedTuple):
     low: float  # estimates are held between these
     high: float
     drifts: dict[str, float]  # the change for each unit past either end of a column's range
-    shares: dict[str, float]  # of the effect, by column
-    means: list[float]  # of the terms, for the estimate of an average row
-    freedom: float  # the degrees that it uses: how many thetas it is worth, once shrunk
+    shares: dict[str, float]  # each column's share of the total effect
+    means: list[float]  # each term's training mean, which gives an average row's estimate
+    freedom: float  # the effective degrees of freedom
     misses: Misses
-    most_smearing: float = 0.0  # that turns a log's median into its mean. Format 2 had none
+    most_smearing: float = 0.0  # the cap on what turns a log's median into its mean
     drift_doubt: float = 0.25  # the share of a drift by which the range widens
-    drift_stops: bool = True  # at the floor and the ceiling. In format 2 it did not
+    drift_stops: bool = True  # whether a drift stops at the floor and ceiling, unlike in format 2
     # The columns in which a blank has a meaning, and those in which unfamiliar text has one.
     learnt_blanks: list[str] = []  # noqa: RUF012
     learnt_strangers: list[str] = []  # noqa: RUF012
-    # They take over from the drifts, past a last date.
+    # Past a date's last value, its forecast takes the place of its drift.
     forecasts: list[Forecast] = []  # noqa: RUF012
     bare_forecast: Forecast | None = None  # It replaces the first when no other column is known.

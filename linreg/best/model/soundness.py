@@ -30,6 +30,7 @@ def best_conditions(file: ThetasFile) -> Conditions:
 
 
 def _misses(misses: Misses, count: int) -> Conditions:
+    """Yield the name of each field of the record of errors, and whether it is sound."""
     yield "estimates", bool(misses.estimates) and rises(misses.estimates)
     yield "scores", bool(misses.scores) and rises(misses.scores)
     yield "sizes", len(misses.sizes) == len(misses.estimates)
@@ -43,6 +44,7 @@ def _misses(misses: Misses, count: int) -> Conditions:
 
 
 def _forecast(file: ThetasFile, forecast: Forecast, count: int) -> Iterator[bool]:
+    """Yield whether each condition on a forecast holds, for a model with `count` thetas."""
     last_dates = {column.name: column.high for column in file.features if column.is_date}
     yield last_dates.get(forecast.column) == forecast.last
     yield forecast.columns <= {column.name for column in file.features}

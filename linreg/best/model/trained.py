@@ -1,4 +1,4 @@
-"""A --best model: shrunk least squares on chosen terms, with a range from held-out misses."""
+"""A --best model: penalised least squares on chosen terms, with a range from held-out errors."""
 
 from typing import Any
 
@@ -24,18 +24,20 @@ class BestModel(Model):
         self.best = best
 
     def with_best(self, **fields: Any) -> "BestModel":
+        """Return a copy in which these fields of the `best` record are changed."""
         return self.replace(best=self.best._replace(**fields))
 
-    # Only `without` sets this, so it is not saved.
+    # Only a model that was solved for unknown features has these. They are not saved.
     conditioned: Multipliers | None = None
 
     @property
     def on_a_log(self) -> bool:
+        """Return whether the target was fitted on a log, with or without a shift."""
         return self.equation.logged or bool(self.best.shift)
 
     @property
     def asking_order(self) -> list[Column]:
-        """The most telling features come first."""
+        """Return the features in order of falling importance, as the prompt asks for them."""
         return sorted(self.features, key=lambda column: -self.best.shares.get(column.name, 0))
 
     @property
@@ -69,6 +71,7 @@ class BestModel(Model):
         return (x < curve.knots[0]) | (x > curve.knots[-1])
 
     def forecast_of(self, name: str) -> Forecast | None:
+        """Return the forecast for the date column of this name, or None if it has none."""
         return next((each for each in self.best.forecasts if each.column == name), None)
 
     def horizon(self, name: str) -> float | None:
@@ -79,7 +82,9 @@ class BestModel(Model):
         return {each.column: each.dates_in(rows) for each in self.best.forecasts if each.clocks}
 
     def unknown_in(self, rows: Rows) -> dict[str, Any]:
-        """For each feature, whether the cell says nothing that the model has learnt to use."""
+        """Return, by feature name, whether each row's cell is blank or unseen text with no learnt
+        meaning.
+        """
         unknown = {}
         for column in self.features:
             name = column.name
@@ -90,7 +95,9 @@ class BestModel(Model):
         return unknown
 
     def is_stranger(self, name: str, rows: Rows) -> Any:
-        """Whether neither a text column's whole cell nor its first word has a theta."""
+        """Return, for each row, whether its text is unseen: neither the cell nor its first word has
+        a theta.
+        """
         forecast = self._labelled_by(name)
         if forecast:  # a series is known even if it has no theta
             return rows.math.where(forecast.is_known(name, rows), False, True)
@@ -103,7 +110,10 @@ class BestModel(Model):
         return stranger
 
     def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
-        """For each text column, whether a cell is a stranger, or most of its words are new."""
+        """Return, by text column, whether each row's cell is unseen or has mostly unseen words.
+
+        A blank cell gives False.
+        """
         unfamiliar = {}
         for column in self.features:
             if column.is_text or self._labelled_by(column.name):
@@ -141,7 +151,11 @@ class BestModel(Model):
         return super().start(question) + float(self.answer(question).smearing)
 
     def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
-        """Trends go on, bounds hold and scales bend: keep the parts adding up to the whole."""
+        """Return what each feature adds to the average row's estimate, for one row.
+
+        The terms' `effects` are adjusted for drifts and forecasts, and then scaled so that they add
+        up to the whole difference, which bounds and a shifted log would otherwise prevent.
+        """
         rows = question.rows
         answer = self.answer(question)
         parts = {name: effect + answer.drifts.get(name, 0) for name, effect in effects.items()}
@@ -167,6 +181,7 @@ class BestModel(Model):
         return next((curve for curve in curves if curve.column == name and has_effect), None)
 
     def _is_mostly_new(self, words: Words, rows: Rows) -> Any:
+        """Return, for each row, whether most of its words are unseen, and its whole cell is too."""
         mostly_new = words.is_mostly_new(rows)
         for term in self.terms:
             if isinstance(term, Category) and term.column == words.column:

@@ -1,8 +1,9 @@
-"""A --best model without some features, solved from the sums in its thetas file.
+"""Solve a --best model for unknown features, by regression imputation of their effects.
 
-What the unknown features would have added is regressed on the known ones, and that regression
-takes their place. The sums are cross-products of three kinds of column: ones; the commoner of the
-single columns' terms; and each group of thetas, which is all that a feature, or a pair, adds.
+What the unknown features would have added is regressed on the known ones, and that regression takes
+their place. The variance that it leaves widens the range. It uses only the cross-products in the
+thetas file, which are among three kinds of column: ones; the total that each feature or pair of
+features adds, called a group of thetas; and the commonest single terms, called the basis.
 """
 
 from collections.abc import Collection
@@ -24,7 +25,7 @@ class ThetaGroups:
     def __init__(self, model: BestModel) -> None:
         owners = [frozenset[str](), *map(frozenset, owners_of(model.terms))]
         number = {features: i for i, features in enumerate(dict.fromkeys(owners))}
-        self.features = list(number)  # of each group. Group 0 is the intercept
+        self.features = list(number)  # These are each group's features. Group 0 is the intercept.
         self.of_theta: Ints = np.array([number[features] for features in owners])
         self.thetas = np.array([1.0, *model.thetas.values()])
         # A group is summed in units of its largest theta, so that all the sums are of one size.
@@ -61,7 +62,10 @@ class Conditioner:
             raise LinregError(DAMAGED) from None
 
     def model_without(self, names: Collection[str]) -> BestModel:
-        """Return the model with thetas of 0 for the terms that need one of these features."""
+        """Return a copy of the model in which the other features substitute for the named ones.
+
+        The terms that need one of the named features get thetas of 0.
+        """
         unknown = np.array([[name in names for name in self.names]])
         [is_bare] = self.is_bare(unknown)
         model = self.model_for(is_bare)
@@ -79,7 +83,10 @@ class Conditioner:
         )
 
     def is_bare(self, unknown: Mask) -> Mask:
-        """Return, for each pattern, whether the bare forecast answers: no other column is known."""
+        """Return a flag for each pattern: whether only the date and series are known.
+
+        The second, "bare" forecast then answers. The flags are all False if the model has none.
+        """
         bare = self.model.best.bare_forecast
         if not bare:
             return np.zeros(len(unknown), bool)
@@ -94,31 +101,37 @@ class Conditioner:
         return self.model
 
     def multipliers(self, unknown: Mask, is_bare: bool) -> Multipliers:
-        """Return the multipliers for each pattern, as (patterns, thetas) matrices."""
+        """Return the model's multipliers for each pattern of unknown features, with the added
+        variances.
+
+        Each list of multipliers is a (patterns, thetas) matrix.
+        """
         model = self.model_for(is_bare)
         groups = self.groups
         is_lost = unknown @ self.needs  # (patterns, groups)
         lost_thetas = is_lost[:, groups.of_theta]
         forecasts = model.best.forecasts
         wanted = [np.ones(len(groups.features), bool)]
-        if forecasts:  # Past the last date, only the terms that the forecast keeps need a stand-in.
+        # Past the last date, only the terms that the forecast keeps need to be imputed.
+        if forecasts:
             is_kept = [not own <= forecasts[0].columns and not is_bare for own in groups.features]
             wanted.append(np.array(is_kept))
-        stand_ins, variances = self._stand_ins(is_lost, np.array(wanted))
+        imputed, variances = self._imputed(is_lost, np.array(wanted))
 
-        terms = np.where(lost_thetas, 0, model.multipliers + stand_ins[0])
+        terms = np.where(lost_thetas, 0, model.multipliers + imputed[0])
         replaced = [np.broadcast_to(each.replaced, terms.shape) for each in forecasts]
         if forecasts:
-            kept = np.where(lost_thetas, 0, model.multipliers - replaced[0] + stand_ins[-1])
+            kept = np.where(lost_thetas, 0, model.multipliers - replaced[0] + imputed[-1])
             replaced[0] = terms - kept
-        noise, doubts = self._noise(is_lost, lost_thetas), self._doubts(lost_thetas)
+        noise, doubts = self._noise(is_lost, lost_thetas), self._variance_factors(lost_thetas)
         return Multipliers(terms, noise, doubts, replaced, variances[0], variances[-1])
 
-    def _stand_ins(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, Floats]:
-        """Regress the total of the lost groups on the others, for each row of `wanted` groups.
+    def _imputed(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, Floats]:
+        """Return the regression of the unknown groups' total on the known columns.
 
-        Return what that adds to the thetas, as (wanted, patterns, thetas), and the variances that
-        it leaves, as (wanted, patterns).
+        The first array is what it adds to the thetas, as (wanted, patterns, thetas). The second is
+        its residual variance, as (wanted, patterns). Each row of `wanted` flags the groups that
+        count in the total.
         """
         groups = self.groups
         size = len(self.inverse)
@@ -136,7 +149,11 @@ class Conditioner:
         return added, np.vecdot(pulls, totals[:, None]).clip(min=0) / self.rows
 
     def _noise(self, is_lost: Mask, lost_thetas: Mask) -> Floats | None:
-        """Return the noise's multipliers. A lost group scales it by its root mean square."""
+        """Return the (patterns, thetas) multipliers for the log of the expected error, or None if
+        it has none.
+
+        The factor of an unknown group is replaced by its root mean square over the training rows.
+        """
         best = self.model.best
         if not best.misses.noise:
             return None
@@ -148,8 +165,12 @@ class Conditioner:
         noise[:, 0] += is_lost @ np.log1p(growth.clip(min=-0.99)) / 2
         return noise
 
-    def _doubts(self, lost_thetas: Mask) -> Floats | None:
-        """Return the variance's multipliers. A lost theta adds what it does to an average row."""
+    def _variance_factors(self, lost_thetas: Mask) -> Floats | None:
+        """Return the (patterns, thetas) multipliers for the error's variance factor, or None if it
+        has none.
+
+        An unknown term adds what it adds to an average row.
+        """
         best = self.model.best
         if not best.misses.doubts:
             return None
@@ -159,6 +180,6 @@ class Conditioner:
 
 
 def without_features(model: Model, unknown: Collection[str]) -> BestModel:
-    """Return a --best model in which the known features stand in for these unknown ones."""
+    """Return a copy of a --best model that answers without the `unknown` features."""
     assert isinstance(model, BestModel)
     return Conditioner(model, unknown).model_without(unknown)

@@ -7,6 +7,8 @@ from linreg.model.terms import Pair, Rows
 
 
 class Codes(NamedTuple):
+    """A term with an indicator for each of these values of a numeric column."""
+
     column: str
     values: list[float]
     by_day: bool = False  # the numbers are dates, and their time of day is ignored

@@ -15,10 +15,12 @@ _NUMBER_AND_MINUTES = r"\b(\d{1,12}(?:,\d{3})*(?:\.\d+)?)(?:(?::|h ?)(\d\d?))?"
 
 
 class Curve(NamedTuple):
+    """A piecewise-linear function of one column, with a theta for its height at each knot."""
+
     column: str
     knots: list[float]  # two or more, rising
-    usual: float  # stands in for a blank
-    blanks: bool = False  # which also has a theta of its own, last
+    usual: float  # the number that is used for a blank cell
+    blanks: bool = False  # whether a blank cell also has a theta of its own, which comes last
     of_text: bool = False  # the curve is of the first number in a text, like 2 in "2 BHK"
     signed: bool = False  # whether that number keeps a minus sign. Before format 4, none did.
 

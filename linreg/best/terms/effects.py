@@ -7,7 +7,7 @@ from linreg.model.terms import Pair, Rows, Term
 
 
 class Effect(NamedTuple):
-    """A fixed sum of one column's terms: its z-scored effect in an earlier fit, or its seasons."""
+    """A fixed function of one column: its main effect in an earlier fit, scaled to a z-score."""
 
     terms: list[Term]
     thetas: list[list[float]]  # for each term
@@ -32,7 +32,10 @@ class Effect(NamedTuple):
 
 
 class Interactions(NamedTuple):
-    """The product of each two effects. As one term, it works each effect out once."""
+    """A term with a theta for the product of each pair of effects, squares included.
+
+    It is one term so that each effect is worked out only once.
+    """
 
     effects: list[Effect]
 
@@ -47,7 +50,7 @@ class Interactions(NamedTuple):
         return [f"{a.label}*{b.label}" for a, b in combinations_with_replacement(self.effects, 2)]
 
     def owners(self) -> list[tuple[str, str]]:
-        """The two columns of each theta."""
+        """Return, for each theta, the names of the two columns whose effects it multiplies."""
         return list(combinations_with_replacement(self.columns(), 2))
 
     def pairs(self, rows: Rows) -> list[Pair]:

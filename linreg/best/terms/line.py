@@ -1,4 +1,7 @@
-"""A number as a z-score, flat beyond its range. Times a category, it is that one's own slope."""
+"""A number as a z-score, flat beyond its range.
+
+Multiplied by a category, it gives each its own slope.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ class Line(NamedTuple):
     column: str
     low: float
     high: float
-    mean: float  # also stands in for a blank
+    mean: float  # It is also used for a blank cell.
     sd: float
 
     @property

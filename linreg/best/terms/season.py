@@ -16,12 +16,14 @@ _LEAP_YEAR = 10_957  # 2000-01-01, in days
 
 
 class Period(NamedTuple):
+    """A cycle, such as a week, and how dates fall into its parts, such as weekdays."""
+
     cycle: float  # in days
-    coarsest_step: float  # between dates, in days, at which its parts can still be told apart
+    coarsest_step: float  # Dates must be closer than this many days for its parts to be told apart.
     size: int  # how many parts it has
-    name_of: Callable[[int], str]  # a part
-    part_of: Callable[[float], int]  # a whole day's place among the parts
-    by_hour: bool = False  # each of those is then cut into 24
+    name_of: Callable[[int], str]  # gives the name of a part
+    part_of: Callable[[float], int]  # gives the part that a whole day is in
+    by_hour: bool = False  # whether each of those parts is then cut into 24 hours
     is_usual: bool = False  # --best gives it a term without first testing that it matters
 
     @property
@@ -29,7 +31,10 @@ class Period(NamedTuple):
         return list(map(self.name_of, range(self.size)))
 
     def fits_in(self, span: float) -> bool:
-        """Whether dates this far apart go round it. A year may be only 365 days."""
+        """Return whether dates `span` days apart cover a whole cycle.
+
+        A year may be only 365 days.
+        """
         return span > 0.99 * self.cycle
 
 
@@ -43,6 +48,7 @@ def _weekday(days: float) -> int:
 
 
 def _day_of_month(days: float) -> int:
+    """Return the day of the month, counted from 0."""
     return as_date(days).day - 1
 
 
@@ -52,15 +58,19 @@ def _days_to_month_end(days: float) -> int:
 
 
 def _month(days: float) -> int:
+    """Return the month, counted from 0."""
     return as_date(days).month - 1
 
 
 def _week(days: float) -> int:
+    """Return the number of whole weeks since 1 January."""
     return (as_date(days).timetuple().tm_yday - 1) // 7
 
 
 def _day_of_year(days: float) -> int:
-    """As in a leap year, so that Christmas keeps its place."""
+    """Return the day of the year from 0, counted as in a leap year so that Christmas keeps its
+    place.
+    """
     return as_date(days).replace(year=2000).timetuple().tm_yday - 1
 
 
@@ -133,6 +143,8 @@ PERIODS = {
 
 
 class Season(NamedTuple):
+    """A term with an indicator for each part of one of the PERIODS, for a column of dates."""
+
     column: str
     period: str
 

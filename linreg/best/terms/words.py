@@ -7,13 +7,15 @@ from linreg.model.terms import Pair, Rows
 
 _WORD = re.compile(r"\w{1,30}(?:\.\d+)?")
 LONGEST_TEXT = 500  # characters that are searched for words
-_FIRST_IS_NEW, _MOSTLY_NEW, _FIRST_CODE = range(3)  # places in what is read of a text
+_FIRST_IS_NEW, _MOSTLY_NEW, _FIRST_CODE = range(3)  # the places in the list that `_read` gives
 
 
 class Words(NamedTuple):
+    """A term with an indicator for each of these words in a text column."""
+
     column: str
     words: list[str]
-    most: int  # that count in one cell
+    most: int  # the most words that count in one cell
 
     @property
     def label(self) -> str:
@@ -29,14 +31,19 @@ class Words(NamedTuple):
         return [(codes, 1.0) for codes in self._read(rows)[_FIRST_CODE:]]
 
     def is_new(self, rows: Rows) -> Any:
-        """Whether the first word has no theta."""
+        """Return, for each row, whether the first word of its text has no theta."""
         return self._read(rows)[_FIRST_IS_NEW] == 1
 
     def is_mostly_new(self, rows: Rows) -> Any:
+        """Return, for each row, whether most of the words of its text have no theta."""
         return self._read(rows)[_MOSTLY_NEW] == 1
 
     def _read(self, rows: Rows) -> Any:
-        """Two flags, and then `most` codes. They are one list, so that a text is searched once."""
+        """Return two flags for each row's text, followed by the codes of `most` of its words.
+
+        The flags say whether its first word is unseen, and whether most words are. They share one
+        list with the codes so that each text is searched only once.
+        """
         codes = {word: code for code, word in enumerate(self.words)}
         padding = [len(self.words)] * self.most
         width = _FIRST_CODE + self.most
@@ -58,7 +65,10 @@ class Words(NamedTuple):
 
 
 def words_in(text: str) -> list[str]:
-    """Each once. The first two also count as one: they are often a make and its model."""
+    """Return the distinct words of a text, led by its first two joined as one.
+
+    Those two are often a make and its model.
+    """
     words = _WORD.findall(text, 0, LONGEST_TEXT)
     if not words:
         return []

@@ -28,7 +28,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter  # noq
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps", "ps")
 DATA = "#4878a8"  # blue
 ACCENT = "#d1495b"  # red
-MANY_DOTS = 200  # so many overlap, and are drawn small and faint
+MANY_DOTS = 200  # This many dots overlap, so they are drawn small and faint.
 MOST_LACKING = 10  # characters named in the warning about fonts
 YEARS = 3000  # Larger numbers on an axis get thousands separators,
 MILLIONS = 1e6  # from this size they get fewer ticks,
@@ -48,9 +48,14 @@ STYLE: Any = {
 
 
 class Canvas(NamedTuple):
+    """Where a plot goes: to a file, or to a window."""
+
     path: str | None  # None is a window
 
     def show(self, draw: Callable[..., None], *what: Any) -> None:
+        """Call `draw` with a new figure and `what`, and then open that figure's window or write its
+        file.
+        """
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of runs that overflow; glyphs get a note of their own
             if self.path is None:
@@ -70,7 +75,10 @@ class Canvas(NamedTuple):
 
 
 def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
-    """Where `-p PATH` draws. With no path, that is a window if there can be one."""
+    """Return where `-p PATH` draws.
+
+    With no path, that is a window if one can open, or else `fallback`.
+    """
     if not path:
         if _can_open_a_window():
             return Canvas(None)
@@ -96,7 +104,7 @@ def _can_open_a_window() -> bool:
 
 
 def _why_no_window() -> str:
-    """Return the start of a sentence that names the cause."""
+    """Return the start of a sentence that says why no window can open."""
     has_display = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
     try:
         if has_display:
@@ -107,6 +115,7 @@ def _why_no_window() -> str:
 
 
 def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:
+    """Add a grid of so many panels to the figure, size it to suit, and return their axes."""
     down = math.ceil(count / across)
     across = min(count, across)
     width = max(6.5, 4.6 * across)
@@ -116,6 +125,7 @@ def panels(figure: Figure, count: int, across: int = 3) -> list[Axes]:
 
 
 def titled(axes: Axes, title: str, x: str, y: str) -> None:
+    """Set a panel's title and axis labels, and give large numbers separators and fewer ticks."""
     axes.set(title=label(title, most=60), xlabel=label(x), ylabel=label(y))
     if isinstance(axes.xaxis.get_major_locator(), MaxNLocator):
         largest = max(map(abs, axes.get_xlim()))
@@ -136,10 +146,14 @@ def by_epoch(axes: Axes, last_epoch: float, title: str, y: str) -> None:
 
 
 def label(text: str, most: int = 45) -> str:
+    """Return a user's text made safe to draw: with control characters escaped, and cut to `most`
+    characters.
+    """
     return shortened(printable(text), most)
 
 
 def dots(axes: Axes, x: Any, y: Any) -> None:
+    """Draw a scatter of points, which are smaller and fainter if there are many."""
     few = len(x) < MANY_DOTS
     size = 22 if few else 7
     alpha = 0.9 if few else 0.4
@@ -154,6 +168,7 @@ def against_actual(axes: Axes, actual: Any, estimated: Any, target: str) -> None
 
 
 def dated(axes: Axes, column: Column) -> None:
+    """Show the x axis as calendar dates, if the column holds dates."""
     if column.is_date:  # matplotlib counts its days from 1970 too
         axes.xaxis_date()
         for tick in axes.get_xticklabels():  # later ticks copy the first

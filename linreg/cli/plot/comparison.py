@@ -13,8 +13,8 @@ from linreg.evaluating.results import Comparison
 from linreg.model.trained import Model
 
 COLOURS = colormaps["tab10"]
-ZOOM = 0.2  # of the lowest cost: the close-up shows so much above it, unless some run hops
-ROUNDING = 1e-6  # of the cost: a smaller rise is no hop
+ZOOM = 0.2  # Unless some run hops, the close-up reaches this share above the lowest cost.
+ROUNDING = 1e-6  # A rise under this share of the cost is no hop.
 LONGEST_NAME = 24  # characters
 
 
@@ -28,6 +28,9 @@ def draw(figure: Figure, models: dict[str, Model], result: Comparison) -> None:
 
 
 def _draw_costs(whole: Axes, close_up: Axes, models: dict[str, Model]) -> None:
+    """Draw each descent's cost by epoch on both panels, and zoom the second in on
+    where they end.
+    """
     runs = []
     lines = []
     labels = []

@@ -24,18 +24,21 @@ from linreg.denormalise import denormalise
 from linreg.gradient_descent import cost
 from linreg.model.least_squares import with_thetas
 from linreg.model.predict import predictor
-from linreg.plain.descent import stand_in
+from linreg.plain.descent import equivalent_rows
 from linreg.plain.outcome import PlainTraining
 
 LARGEST_THETA = 1e100  # the cost of a much larger one would overflow
-EARLY_LINES = 5  # drawn for a descent that is short, or diverges
-WAY_LEFT = (1, 0.8, 0.6, 0.4, 0.2, 0.07)  # for any other, a line at each share of the way
-DIVERGING_STEPS = 7  # drawn over the contours: later ones would dwarf them
+EARLY_LINES = 5  # This many lines are drawn for a descent that is short, or diverges.
+# Any other descent gets a line when each of these shares of the way is left.
+WAY_LEFT = (1, 0.8, 0.6, 0.4, 0.2, 0.07)
+# Only this many steps are drawn over the contours, as later ones would dwarf them.
+DIVERGING_STEPS = 7
 NAMED_THETAS = 8  # in the legend
-MOST_THETAS = 60  # drawn at all
+MOST_THETAS = 60  # the most paths that are drawn
 
 
 def draw(figure: Figure, training: PlainTraining) -> None:
+    """Draw the fit and, if there was a descent, its cost by epoch and the path of its thetas."""
     run = training.descent
     model = training.model
     sample = training.sample
@@ -67,6 +70,7 @@ def draw(figure: Figure, training: PlainTraining) -> None:
 
 
 def _estimates(training: PlainTraining, frame: pd.DataFrame, theta: Floats) -> Floats:
+    """Return the rows' estimates in the target's units, from a model with these z-scored thetas."""
     problem = training.study.problem
     model = with_thetas(training.model, problem, denormalise(theta, problem.scale))
     estimates: Floats = predictor(model)(frame)[0]
@@ -81,6 +85,7 @@ def _draw_lines(
     thetas: Floats,
     final: Floats,
 ) -> None:
+    """Draw the data of a model with one feature, and its line at several epochs and at the end."""
     run = training.descent
     feature = training.model.features[0]
     target = training.model.target
@@ -101,7 +106,10 @@ def _draw_lines(
 
 
 def _steps_to_show(thetas: Floats, diverged: bool) -> list[int]:
-    """Spread over the way, not over the time: most epochs are spent next to the optimum."""
+    """Return the indices of the steps whose lines are drawn.
+
+    They are spread over the distance travelled, since most epochs are spent next to the optimum.
+    """
     before_last = len(thetas) - 1
     if diverged or before_last <= EARLY_LINES:
         return list(range(min(EARLY_LINES, before_last)))
@@ -112,7 +120,7 @@ def _steps_to_show(thetas: Floats, diverged: bool) -> list[int]:
 
 def _draw_costs(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
     problem = training.study.problem
-    X, y = stand_in(problem.moments)
+    X, y = equivalent_rows(problem.moments)
     costs = [cost(X, y, theta, problem.penalty) for theta in thetas]
     marker = "." if len(costs) < 60 else None  # more would run together
     axes.plot(epochs, costs, color=ACCENT, marker=marker)
@@ -127,6 +135,7 @@ def _draw_costs(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Flo
 
 
 def _draw_contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
+    """Draw the path of two thetas over the contours of the cost."""
     problem = training.study.problem
     optimum = training.optimum.theta.astype(float)
     if training.descent.diverged:
@@ -146,6 +155,7 @@ def _draw_contours(axes: Axes, training: PlainTraining, thetas: Floats) -> None:
 
 
 def _draw_paths(axes: Axes, training: PlainTraining, epochs: Floats, thetas: Floats) -> None:
+    """Draw each slope by epoch, and name the largest in a legend."""
     names = training.study.problem.names
     slopes = thetas[:, 1:]
     largest_first = np.argsort(-abs(slopes[-1]))

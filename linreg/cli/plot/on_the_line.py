@@ -20,11 +20,13 @@ from linreg.model.trained import Model
 
 MOST_PANELS = 9
 MOST_LEVELS = 10
-PLACES = 200  # along a number
+PLACES = 200  # A line is drawn through this many points.
 
 
 def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
-    """A panel for each feature, with the others held at the values given."""
+    """Draw a panel for each feature, which shows the estimate as it varies and the
+    others are held.
+    """
     cells = {name: "" if value is None else value for name, value in result.values.items()}
     row = read_values(model, cells)
     predict = predictor(model, level, absent=result.unknown)
@@ -55,7 +57,9 @@ def draw(figure: Figure, model: Model, result: Estimate, level: float) -> None:
 
 
 def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
-    """A file's estimates: on the line where there is one, else in rising order."""
+    """Draw a table's estimates: on the model's line if it has one numeric feature, else in rising
+    order.
+    """
     model = predict.model
     column = model.features[0]
     [axes] = panels(figure, 1)
@@ -81,7 +85,9 @@ def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
 def _estimates_along(
     predict: Predictor, row: dict[str, Any], column: Column, values: list[Any]
 ) -> Floats:
-    """The estimates and their ranges, for the row with each of these values in one column."""
+    """Return the (3, values) estimates and ends of ranges, for the row with each value in one
+    column.
+    """
     frame = pd.DataFrame(row | {column.name: values})
     text = [name for name, value in row.items() if isinstance(value, str)]
     frame[text] = frame[text].map(fold).astype("category")
@@ -89,7 +95,11 @@ def _estimates_along(
 
 
 def _places(model: Model, column: Column, low: float, high: float) -> Floats:
-    """From the training range to these. Dates go by their own step, or seasons would alias."""
+    """Return the x values at which to draw a line, which cover the training range and `low` to
+    `high`.
+
+    A forecast's dates go by their own step, or its seasons would alias.
+    """
     start = min(column.low, low)
     end = max(column.high, high)
     if model.horizon(column.name) is None:
@@ -112,6 +122,7 @@ def _draw_levels(axes: Axes, levels: list[str], found: Floats) -> None:
 def _draw_line(
     axes: Axes, model: Model, column: Column, x: Floats, found: Floats, level: float
 ) -> None:
+    """Draw the model's line with its range, and mark the part outside the training range."""
     estimates, lower, upper = found
     has_forecast = model.horizon(column.name) is not None
     seen = (column.low <= x) & (x <= column.high)

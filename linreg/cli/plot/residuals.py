@@ -10,6 +10,9 @@ from linreg.model.trained import Model
 
 
 def draw(figure: Figure, model: Model, sample: pd.DataFrame) -> None:
+    """Draw actual against estimated values, residuals against estimates, and the residuals'
+    histogram.
+    """
     estimated = predictor(model)(sample)[0]
     finite = np.isfinite(estimated)
     estimated = estimated[finite]

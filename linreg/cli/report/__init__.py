@@ -16,7 +16,7 @@ WIDTH = 80
 CENTS_BELOW = 100_000
 WITHOUT_EXPONENT = (1e-5, 1e15)  # the sizes that are written out in full
 NO_BREAK = "\xa0"
-# Kept on one line, for the eye and for grep.
+# These phrases are never broken across lines, so that they are easy to read and to search for.
 _PHRASES = (
     r"\b(lines?|rows?) \d|\d (epochs?|rows?)|below zero|outside the training range|\d to -?\d"
     r"|p-value \S"
@@ -24,10 +24,12 @@ _PHRASES = (
 
 
 def say(text: str = "", end: str = "\n") -> None:
+    """Print text on standard output, with control characters escaped."""
     print(printable(text), end=end, flush=True)
 
 
 def note(text: str, end: str = "\n") -> None:
+    """Print text on standard error, with control characters escaped."""
     print(printable(text), end=end, file=sys.stderr, flush=True)
 
 
@@ -36,7 +38,9 @@ def say_json(fields: dict[str, Any]) -> None:
 
 
 def teller(as_json: bool, *outputs: str | None) -> Callable[[str], None]:
-    """A report steps aside to standard error when standard output has JSON, or a table."""
+    """Return the function that prints the report: `say`, or `note` if JSON or a table takes
+    standard output.
+    """
     from linreg.output.files import STDOUT, stream_of
 
     has_a_table = any(output and stream_of(output) == STDOUT for output in outputs)
@@ -44,6 +48,7 @@ def teller(as_json: bool, *outputs: str | None) -> Callable[[str], None]:
 
 
 def wrapped(*paragraphs: str) -> str:
+    """Return the paragraphs as one text, each on new lines and wrapped to 80 columns."""
     if all(len(text) <= WIDTH for text in paragraphs):
         return "\n".join(paragraphs)
     from textwrap import TextWrapper
@@ -58,7 +63,11 @@ def wrapped(*paragraphs: str) -> str:
 
 
 def figure(value: float, digits: int = 4, decimals: int = 0) -> str:
-    """At least so many significant digits and decimals, and an exponent only at the extremes."""
+    """Return a number as text with thousands separators, rounded to so many significant digits.
+
+    It keeps all its whole digits, and at least so many `decimals`. Only an extreme size gets an
+    exponent.
+    """
     if value == 0:
         return f"{0:.{decimals}f}"
     smallest, largest = WITHOUT_EXPONENT
@@ -71,20 +80,26 @@ def figure(value: float, digits: int = 4, decimals: int = 0) -> str:
 
 
 def amount(value: float, notation: str = "") -> str:
-    """Return a value of the target. Elapsed time is shown as its column's notation has it."""
+    """Return a value of the target as text, like 6,784.97.
+
+    Elapsed time is shown as its notation has it.
+    """
     if notation in CLOCKS:
         return as_clock(value, notation)
     return figure(value, decimals=2 if abs(value) < CENTS_BELOW else 0)
 
 
 def feature_figure(value: float, digits: int = 10) -> str:
-    """A value of a feature, which may be a year: 2014, not 2,014."""
+    """Return a feature's value as text. Four digits get no separator, since they may be a year."""
     text = figure(value, digits)
     return text.replace(",", "") if abs(value) < 10_000 else text
 
 
 def span(column: Column) -> str:
-    """A feature's range, with its own decimal mark: people type what they are shown."""
+    """Return a feature's training range as text like "1 to 5".
+
+    It uses the column's own decimal mark, since people type what they are shown.
+    """
     if column.is_date:
         return f"{written(column.low)} to {written(column.high)}"
     if column.notation in CLOCKS:
@@ -96,7 +111,10 @@ def span(column: Column) -> str:
 
 
 def value_of(column: Column, value: float | str) -> str:
-    """With three digits more than all the column's values share, as a city's latitudes do."""
+    """Return a feature's value as text, with three more digits than all the column's values share.
+
+    A city's latitudes, for example, share their first few.
+    """
     if isinstance(value, str):
         return value
     if column.is_date:
@@ -109,7 +127,9 @@ def value_of(column: Column, value: float | str) -> str:
 
 
 def duration(days: float) -> str:
-    """In the largest unit of which there are nearly two."""
+    """Return a number of days as text like "9 months", in the largest unit of which there are
+    nearly two.
+    """
     for unit, length in (("years", 365.25), ("months", 30.44), ("days", 1)):
         if days > 1.9 * length:
             return f"{days / length:,.0f} {unit}"
@@ -121,7 +141,10 @@ def signed(text: str) -> str:
 
 
 def aligned(rows: list[list[str]], left: Collection[int] = (0,)) -> str:
-    """Rows as indented columns. All but the `left` ones are aligned to the right."""
+    """Return the rows as text in indented columns.
+
+    All but the `left` ones are aligned to the right.
+    """
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     lines = []
@@ -135,6 +158,7 @@ def aligned(rows: list[list[str]], left: Collection[int] = (0,)) -> str:
 
 
 def fits(text: str) -> bool:
+    """Return whether no line of the text is wider than 80 columns."""
     return max(map(len, text.splitlines())) <= WIDTH
 
 
@@ -144,5 +168,8 @@ def solver_and_rate(solver: str, rate: float | None) -> str:
 
 
 def command(script: str) -> str:
-    """How the user would run one of the scripts, given how they ran this one."""
+    """Return the command that runs one of the scripts, like "python train.py" or "linreg-train".
+
+    It follows the way in which this script was run.
+    """
     return f"python {script}.py" if sys.argv[0].endswith(".py") else f"linreg-{script}"

@@ -50,6 +50,7 @@ def report(
 
 
 def _fields(paths: list[str], result: Comparison) -> dict[str, object]:
+    """Return the comparison as a dict for JSON: the number of rows, and an entry for each model."""
     entries = []
     for path, each in zip(paths, result.models, strict=True):
         difference = {
@@ -82,7 +83,10 @@ def _how_trained(model: Model) -> str:
 
 
 def _table(names: list[str], result: Comparison) -> str:
-    """Return the scores with a column for each model, in two halves if they are too wide."""
+    """Return the table of scores as text, with a column for each model.
+
+    A wide table is split up.
+    """
     models = result.models
     rows = [["", *(shortened(name, LONGEST_NAME) for name in names)]]
 
@@ -128,7 +132,9 @@ def _table(names: list[str], result: Comparison) -> str:
 
 
 def _method(names: list[str], result: Comparison) -> Iterator[str]:
-    """Yield the lines on which rows were compared, and on any model that could not be."""
+    """Yield sentences on which rows were compared, on the baseline, and on any model that was left
+    out.
+    """
     models = result.models
     first = models[result.held_out[0] if result.held_out else 0]
     left_out = first.account.dropped

@@ -12,17 +12,19 @@ from linreg.model.terms.row import Row, terms_in
 from linreg.model.trained import Model
 from linreg.plain.preparing import Study
 
-LARGEST_EXPONENT = 700  # that exp can take
-NUDGE = 1e-3  # of a step, each way: the central difference that measures a slope
+LARGEST_EXPONENT = 700  # exp would overflow a little beyond this.
+NUDGE = 1e-3  # A slope is measured by a central difference over this share of a step, each way.
 
 
 class InWords(NamedTuple):
     text: str = ""
-    says_more: bool = False  # than the theta does by itself
+    says_more: bool = False  # whether the words tell more than the theta does by itself
 
 
 def change(model: Model, difference: float) -> str:
-    """A difference on the fitted scale, as people would put it."""
+    """Return a difference on the fitted scale as signed text: a percentage for a log, else an
+    amount.
+    """
     if model.equation.logged:
         percent = 100 * math.expm1(min(difference, LARGEST_EXPONENT))
         return signed(figure(percent, 3)) + "%"
@@ -30,7 +32,10 @@ def change(model: Model, difference: float) -> str:
 
 
 def effect(model: Model, study: Study, term: Term, theta: float) -> InWords:
-    """A feature's whole effect goes beside its first term. The others get none."""
+    """Return a feature's effect in words, like "-229 per 10,000 km", to show beside this term.
+
+    A feature's whole effect goes beside its first term. Its other terms get empty text.
+    """
     name, *others = term.columns()
     own = [each for each in model.terms if name in each.columns()]
     if others or term != own[0]:
@@ -63,7 +68,9 @@ def effect(model: Model, study: Study, term: Term, theta: float) -> InWords:
 
 
 def _typical(column: Column, study: Study) -> float | str:
-    """The baseline, the lower of two values, or the mean."""
+    """Return the value at which a feature is held: its baseline, the lower of two values, or its
+    mean.
+    """
     if column.is_text:
         return column.categories[0]
     return column.low if column.name in study.two_valued else study.means[column.name]
@@ -72,7 +79,9 @@ def _typical(column: Column, study: Study) -> float | str:
 def _per_step(
     model: Model, terms: list[Term], row: dict[str, float | str], column: Column, theta: float
 ) -> str:
-    """A curve's slope depends on the place, so it is taken at the mean."""
+    """Return text like "-229 per 10,000 km", for the slope at the column's mean times
+    a round step.
+    """
     step = _round_step(column)
     middle = float(row[column.name])
     reach = NUDGE * min(step, middle - column.low)  # never below the range, where a log may fail
@@ -89,13 +98,18 @@ def _per_step(
 def _rise(
     model: Model, terms: list[Term], row: dict[str, float | str], name: str, low: float, high: float
 ) -> float:
+    """Return the change in these terms' total as one feature of the row goes from
+    `low` to `high`.
+    """
     before = terms_in(Row(row | {name: low}), terms, model.thetas)
     after = terms_in(Row(row | {name: high}), terms, model.thetas)
     return float(sum(map(mul, model.multipliers[1:], map(sub, after, before))))
 
 
 def _round_step(column: Column) -> float:
-    """A power of ten that goes into the range a few times."""
+    """Return a power of ten that goes into the column's range at least four times, or 1 for whole
+    numbers.
+    """
     quarter = (column.high - column.low) / 4 or column.size
     step = 10.0 ** math.floor(math.log10(quarter))
     is_whole = column.low.is_integer() and column.high.is_integer()

@@ -14,7 +14,7 @@ SPARE_DIGITS = 5  # Rounding moves an estimate by under 1/2,000 of the target's 
 
 
 def equation(training: PlainTraining) -> str:
-    """Return the equation, or nothing if it is too long to be read as one."""
+    """Return the model's equation as text, or "" if it is too long to be read as one."""
     model = training.model
     summary = training.study.summary
     sizes = dict(zip(summary.names, summary.sizes.tolist(), strict=True))

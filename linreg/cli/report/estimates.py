@@ -26,6 +26,7 @@ MOST_PARTS = 15
 
 
 def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
+    """Print one estimate with its range and each feature's contribution, and then any warnings."""
     if as_json:
         say_json(result._asdict())
     else:
@@ -51,7 +52,7 @@ def one(model: Model, result: Estimate, level: float, as_json: bool) -> None:
 
 
 def caveats(model: Model, unknown: list[str], has_weights: bool) -> list[str]:
-    """What holds for all of a model's estimates."""
+    """Return sentences that apply to all of a model's estimates, such as that they are medians."""
     lines = []
     if unknown:
         lines.append(f"Unknown: {listing(unknown)}. The estimate rests on the other features.")
@@ -66,25 +67,36 @@ def caveats(model: Model, unknown: list[str], has_weights: bool) -> list[str]:
 
 
 def outside(model: Model, column: Column) -> str:
+    """Return the warning that a feature's value is outside its training range, without
+    a full stop.
+    """
     flat = ", and counts as its nearer end" if model.is_flat_beyond(column) else ""
     ranged = model.range_of(column)
     return f"warning: {ranged.name} is outside the training range, {span(ranged)}{flat}"
 
 
 def unmeasured(model: Model, column: Column) -> str:
-    """For a date too far past the last one."""
+    """Return the warning that a date is further ahead than the history could test, without a full
+    stop.
+    """
     reach = (model.horizon(column.name) or 0) - column.high
     further = f"further than {duration(reach)} ahead" if reach else "ahead"
     return f"{column.name} has too little history to measure misses {further}, so the range is wide"
 
 
 def below_zero(model: Model) -> str | None:
+    """Return words that describe a negative estimate as odd, or None if the target was ever
+    negative.
+    """
     if model.schema.target_low is None:  # format 1 did not keep it
         return "below zero" if model.schema.target_mean > 0 else None
     return f"below zero, which {model.target} never was" if model.schema.target_low >= 0 else None
 
 
 def _contributions(model: Model, result: Estimate) -> str:
+    """Return a table, as text, of what each feature adds to the average row's estimate or
+    multiplies it by.
+    """
     multiply = model.equation.logged
     nothing = 1.0 if multiply else 0.0
     parts = result.contributions

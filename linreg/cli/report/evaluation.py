@@ -54,7 +54,7 @@ def report(
 
 
 def fields_of(result: Evaluation) -> dict[str, object]:
-    """Return one model's scores as JSON has them."""
+    """Return one model's evaluation as the dict that --json prints."""
 
     def six(scores: Scores) -> dict[str, float | None]:
         return {name: getattr(scores, name) for name in SCORES}
@@ -84,6 +84,9 @@ def fields_of(result: Evaluation) -> dict[str, object]:
 
 
 def _latest(result: Evaluation) -> str:
+    """Return the sentences on the error in the latest fifth of the rows, beside repeating the last
+    season.
+    """
     assert result.latest and result.latest_repeating
     line = (
         "Fitted on the earlier rows, its average miss on the latest fifth is "
@@ -96,11 +99,15 @@ def _latest(result: Evaluation) -> str:
 
 
 def _shown_scores(result: Evaluation) -> list[str]:
-    """Adjusting is for rows that the model was fitted to. Held-out rows need none."""
+    """Return the names of the scores to show.
+
+    Adjusted R² is among them only on the training file.
+    """
     return [name for name in SCORES if name != "adjusted_r2" or result.on_training_file]
 
 
 def _table(result: Evaluation) -> str:
+    """Return the table of scores as text, with a column for each way of scoring."""
     named = {
         "latest fifth": result.latest,
         "in-sample" if result.on_training_file else "the model": result.scores,
@@ -120,6 +127,7 @@ def _table(result: Evaluation) -> str:
 
 
 def shown_score(scores: Scores, name: str) -> str:
+    """Return the named score as formatted text, or "undefined"."""
     value = getattr(scores, name)
     if value is None:
         return "undefined"
@@ -132,6 +140,7 @@ def shown_score(scores: Scores, name: str) -> str:
 
 
 def _method(model: Model, result: Evaluation) -> Iterator[str]:
+    """Yield sentences on how the scores were measured, and on why any is missing."""
     for name, why in result.scores.undefined.items():
         if name in _shown_scores(result):
             yield f"{LABELS[name]} is undefined: {why}."
@@ -156,6 +165,9 @@ def _method(model: Model, result: Evaluation) -> Iterator[str]:
 
 
 def _findings(result: Evaluation, notation: str) -> Iterator[str]:
+    """Yield lines on the ranges' coverage, the estimates' total, and the rows that are furthest
+    off.
+    """
     is_exact = (result.scores.r2 or 0) > PERFECT_R2 or not result.scores.mae
     if is_exact:  # its misses are only rounding
         return

@@ -29,12 +29,16 @@ def what_was_read(account: Account, quotes: bool = True) -> list[str]:
 
 
 def what_is_learnt(model: Model) -> str:
+    """Return a sentence that names the target and the features, with their units or kinds."""
     features = listing(list(map(_with_its_kind, model.features)), most=20)
     line = f"Learning {_with_its_kind(model.target_column)} from {features}"
     return f"{line}, weighted by {model.spec.weights}." if model.spec.weights else f"{line}."
 
 
 def what_was_skipped(reasons: dict[str, str]) -> list[str]:
+    """Return a list with one sentence on the skipped columns and their reasons, or
+    an empty list.
+    """
     by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         by_reason.setdefault(reason, []).append(name)
@@ -43,12 +47,14 @@ def what_was_skipped(reasons: dict[str, str]) -> list[str]:
 
 
 def causes(lines: list[str], most: int = MOST_CAUSES) -> list[str]:
+    """Return the first few lines indented, and then a line that counts any others."""
     rest = len(lines) - most
     shown = lines if rest < 2 else [*lines[:most], f"and {rest:,} rarer causes"]
     return [f"  {line}" for line in shown]
 
 
 def _with_its_kind(column: Column) -> str:
+    """Return a column's name, followed in brackets by its unit or its number of categories."""
     kind = column.unit
     if column.is_date:
         kind = "days"
@@ -62,12 +68,13 @@ def _name(source: Source) -> str:
 
 
 def _with_its_form(source: Source) -> str:
+    """Return a file's name, followed in brackets by whatever about it was not plain CSV."""
     oddities = "; ".join(_oddities(source))
     return f"{_name(source)} ({oddities})" if oddities else _name(source)
 
 
 def _oddities(source: Source) -> Iterator[str]:
-    """Whatever about a file was not plain CSV."""
+    """Yield a short phrase for each way in which a file was not plain CSV, such as "semicolons"."""
     if source.sheet:
         yield f"sheet {source.sheet}"
     layout = source.layout

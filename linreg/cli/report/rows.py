@@ -16,7 +16,10 @@ from linreg.output.files import pour
 def report_rows(
     done: Estimated, path: str | None, held: BinaryIO, as_json: bool, is_ahead: bool
 ) -> None:
-    """`held` has the rows, unless they went to `path`."""
+    """Print the result of estimating a table, and then any notes and warnings.
+
+    The rows are copied from `held` to standard output, unless they were written to `path`.
+    """
     if is_ahead:  # Its dates are meant to be outside the training range.
         forecast = done.predictor.model.best.forecasts[0]
         del done.remarks[Remark("outside", forecast.column)]
@@ -53,6 +56,7 @@ def _perhaps_misnamed(done: Estimated) -> str:
 
 
 def _notes(done: Estimated) -> Iterator[str]:
+    """Yield the lines on rows that got no estimate, on missing cells, and on odd estimates."""
     account = done.account
     if account.losses:
         yield "No estimate for:"
@@ -70,7 +74,7 @@ def _notes(done: Estimated) -> Iterator[str]:
 
 
 def _in_words(done: Estimated, remark: Remark, count: int) -> str:
-    """Empty if it is not worth a word."""
+    """Return a warning about so many rows that share a remark, or "" if none is called for."""
     model = done.predictor.model
     rows = f"in {count:,} of the rows"
     if not count:

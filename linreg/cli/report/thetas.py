@@ -15,13 +15,13 @@ from linreg.model.terms.product import Product
 from linreg.model.trained import Coefficient
 from linreg.plain.outcome import PlainTraining
 
-MOST_OF_A_TERM = 12  # thetas, past which a term has one line
+MOST_OF_A_TERM = 12  # A term with more thetas than this gets only one line.
 MOST_TERMS = 40
 LONGEST_NAME = 36  # characters. A longer name gets a line to itself, above its figures.
 
 
 class Line(NamedTuple):
-    """Of the table."""
+    """One line of the table, with each cell as text."""
 
     name: str
     theta: str = ""
@@ -33,7 +33,11 @@ class Line(NamedTuple):
 
 
 def table(training: PlainTraining, everything: bool) -> str:
-    """Of too many terms to read, it keeps those that stand out most from their errors."""
+    """Return the table of thetas as text, with their errors, intervals, p-values and effects.
+
+    Unless `everything` is wanted, a long table keeps the terms that stand out most from their
+    errors.
+    """
     model = training.model
     coefficients = training.coefficients
     lines = [_line(coefficients[0])] if model.spec.intercept else []
@@ -58,19 +62,24 @@ def table(training: PlainTraining, everything: bool) -> str:
 
 
 def p_value(p: float | None) -> str:
+    """Return a p-value as text to three decimals, "<0.001" if it is smaller, or "" for None."""
     if p is None:
         return ""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _clearness(row: Coefficient) -> float:
+    """Return a theta's size in standard errors, or its plain size if it has no error."""
     return abs(row.theta) / (row.std_error or 1)
 
 
 def _term_lines(
     training: PlainTraining, term: Term, rows: list[Coefficient], everything: bool
 ) -> Iterator[Line]:
-    """With several thetas, the first line is the whole term's, with its test."""
+    """Yield the table's lines for one term.
+
+    With several thetas, the first line has the term's F test.
+    """
     model = training.model
     is_alone = len(rows) > MOST_OF_A_TERM and not everything
     if len(rows) > 1:
@@ -88,7 +97,7 @@ def _term_lines(
 
 
 def _levels(term: Term) -> list[str]:
-    """Return what tells a term's thetas apart: the categories of each, without their columns."""
+    """Return a label for each of a term's thetas: its categories, without their columns' names."""
     if isinstance(term, Product):
         pairs = product(_levels(term.left), _levels(term.right))
         return [", ".join(filter(None, pair)) for pair in pairs]
@@ -96,6 +105,7 @@ def _levels(term: Term) -> list[str]:
 
 
 def _test_line(model: PlainModel, term: Term, thetas: int, is_alone: bool) -> Line:
+    """Return the heading line of a term with several thetas, with its F test if it has one."""
     label = term.label
     if not isinstance(term, Category):
         name = f"{label} ({thetas:,} thetas)"
@@ -110,7 +120,9 @@ def _test_line(model: PlainModel, term: Term, thetas: int, is_alone: bool) -> Li
 
 
 def _natural_order(name: str) -> list[tuple[str, int]]:
-    """So that firm=2 comes before firm=10."""
+    """Return a key that sorts names by the value of their numbers, so that firm=2 is before
+    firm=10.
+    """
     runs = re.findall(r"([^0-9]*)([0-9]{0,18})", name.casefold())
     return [(text, int(digits or -1)) for text, digits in runs]
 
@@ -127,7 +139,10 @@ def _line(row: Coefficient) -> Line:
 
 
 def _laid_out(header: Line, lines: list[Line]) -> str:
-    """Where it is too wide, effects go under their lines, and then intervals are left out."""
+    """Return the lines as aligned text.
+
+    If that is too wide, effects move down, and then intervals go.
+    """
     fields = [name for name in Line._fields[:-1] if any(getattr(line, name) for line in lines)]
     fitting = [line if len(line.name) <= LONGEST_NAME else line._replace(name="") for line in lines]
 

@@ -13,20 +13,23 @@ from linreg.errors import counted, listing, shortened
 from linreg.gradient_descent import cost
 from linreg.metrics import adjusted_r_squared
 from linreg.model.thetas_file import dumps
-from linreg.plain.descent import stand_in
+from linreg.plain.descent import equivalent_rows
 from linreg.plain.outcome import PlainTraining
 from linreg.plain.refinement import in_units
 from linreg.plain.support import ENOUGH
 
 EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5)  # the most wanted first
 MOST_EPOCHS = 7
-THETAS_TO_SHOW = 4  # at each of them
+THETAS_TO_SHOW = 4  # the most thetas that are shown at each of those epochs
 MANY_ROWS_LOST = 0.1
 PERFECT_FIT = 1e-20  # a cost that is only rounding
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}
 
 
 def report(training: Any, path: str, output: str | None, as_json: bool, all_thetas: bool) -> None:
+    """Print the report of a plain or --best training, or its thetas file as JSON, and then any
+    warnings.
+    """
     tell = teller(as_json, output)
     is_plain = isinstance(training, PlainTraining)
     learnt = [what_is_learnt(training.model)] if is_plain else []
@@ -55,7 +58,9 @@ def report(training: Any, path: str, output: str | None, as_json: bool, all_thet
 
 
 def _epochs(training: PlainTraining) -> str:
-    """With -l or -e, a handful of epochs: the first few, the powers of ten, and the last."""
+    """Return a table, as text, of the cost and thetas at a few epochs; or "" unless -l or -e was
+    given.
+    """
     options = training.options
     path = training.descent.path
     problem = training.study.problem
@@ -69,7 +74,7 @@ def _epochs(training: PlainTraining) -> str:
     shown = slice(0 if problem.scale.intercept else 1, THETAS_TO_SHOW)
     names = ["theta0", *problem.names][shown]
     rows = [["epoch", "cost J", *(shortened(name, 14) for name in names)]]
-    X, y = stand_in(problem.moments)
+    X, y = equivalent_rows(problem.moments)
     for step in steps:
         epoch, theta = path[step]
         beta = in_units(theta, problem, training.model)[shown]
@@ -82,6 +87,7 @@ def _epochs(training: PlainTraining) -> str:
 
 
 def _fit(training: PlainTraining) -> str:
+    """Return the sentences that give R², adjusted R² and the F test."""
     model = training.model
     spec = model.spec
     scale = f"ln({model.target})" if model.equation.logged else model.target
@@ -108,7 +114,9 @@ def _error_kind(training: PlainTraining) -> str:
 
 
 def _errors(training: PlainTraining) -> list[str]:
-    """What clustered errors are, and why any error or test is missing."""
+    """Return sentences on how the standard errors were made, and on why any error or test is
+    missing.
+    """
     model = training.model
     kind = _error_kind(training)
     if model.equation.ridge:
@@ -132,7 +140,9 @@ def _errors(training: PlainTraining) -> list[str]:
 
 
 def _noise(training: PlainTraining) -> list[str]:
-    """Return a line on ranges that follow the noise, if they do."""
+    """Return a list with one sentence if the ranges follow unequal noise, and otherwise an empty
+    list.
+    """
     spread = training.model.spread
     if not spread or not spread.noise:
         return []
@@ -145,6 +155,7 @@ def _noise(training: PlainTraining) -> list[str]:
 
 
 def _solved(training: PlainTraining) -> str:
+    """Return the sentences on ridge's λ, if there is one, and on how the thetas were found."""
     ridge = training.model.equation.ridge
     if training.options.ridge == "auto":
         return f"Ridge lambda is {ridge:g}, chosen by cross-validation. {_method(training)}"
@@ -152,6 +163,7 @@ def _solved(training: PlainTraining) -> str:
 
 
 def _method(training: PlainTraining) -> str:
+    """Return a sentence on the solver, whether it converged, and its epochs and rate."""
     descent = training.descent
     options = training.options
     if descent.solver == "normal":
@@ -173,6 +185,9 @@ def _method(training: PlainTraining) -> str:
 
 
 def _pointer(training: PlainTraining) -> list[str]:
+    """Return a list with one sentence that suggests --best if it could do more, or
+    an empty list.
+    """
     choice = training.study.table.choice
     account = training.account
     grounds = []
@@ -193,6 +208,9 @@ def _pointer(training: PlainTraining) -> list[str]:
 
 
 def _groups_pointer(runs: Sequence[str]) -> list[str]:
+    """Return a list with a suggestion of --groups if these features repeat in runs, or an empty
+    list.
+    """
     if not runs:
         return []
     return [
@@ -202,6 +220,9 @@ def _groups_pointer(runs: Sequence[str]) -> list[str]:
 
 
 def _warnings(training: PlainTraining) -> list[str]:
+    """Return the warnings about a plain training, such as that it stopped short or one row decides
+    it.
+    """
     model = training.model
     options = training.options
     warnings = []
@@ -242,6 +263,7 @@ def _excess_cost(training: PlainTraining) -> str:
 
 
 def _way_to_converge(training: PlainTraining) -> str:
+    """Return a clause that says how many epochs the run needs, or that more would not help."""
     descent = training.descent
     hops_for_ever = descent.solver != "batch" and training.options.learning_rate
     if hops_for_ever and descent.curvature:

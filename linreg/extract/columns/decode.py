@@ -1,4 +1,4 @@
-"""One parsed column to numbers, days or categories, with a tally of what its cells were like."""
+"""Decode one parsed column to numbers, days or categories, and tally what its cells were like."""
 
 import json
 from collections import Counter
@@ -30,7 +30,10 @@ MICROSECONDS_A_DAY = 864e8
 
 @dataclass(frozen=True)
 class Decoded:
-    """A column of one block. Text is held as codes into a few examples: shapes or categories."""
+    """One column of a block. Each row's text is held as a code into a short list of examples.
+
+    An example is a distinct cell or, in a numeric column, a shape like "$11,111".
+    """
 
     column: Column
     array: pa.Array
@@ -40,26 +43,34 @@ class Decoded:
 
     @cached_property
     def folded(self) -> list[str]:
+        """Return the examples without their case and padding."""
         return list(map(fold, self.examples))
 
     @cached_property
     def keys(self) -> list[str | None]:
-        """The category of each example, or None if the model has no such one."""
+        """Return the category that each example belongs to, or None where the model has no such
+        category.
+        """
         return list(map(self.column.key_finder(), self.folded))
 
     def where(self, test: Callable[[str], object]) -> Mask | None:
-        """The rows whose text passes the test, or None if there are none."""
+        """Return a flag for each row whose text passes the test, or None if no row's does."""
         return self._rows([bool(test(example)) for example in self.examples])
 
     def empty_rows(self) -> Mask | None:
+        """Return a flag for each row whose cell is empty, or None if none is."""
         return self._rows_with("", self.folded)
 
     def text(self, row: int) -> str:
+        """Return one row's cell as text, which is empty for a null."""
         value = self.array[int(row)].as_py()
         return "" if value is None else str(value)
 
     def faults(self) -> list[tuple[str, Mask | None]]:
-        """Why rows cannot be used, and which."""
+        """Return a list of (reason, flags) for cells that cannot be used.
+
+        The flags are None if no row has it.
+        """
         column = self.column
         if self.numbers is None:
             takes_blank = column.kind == "category" and "" in column.categories
@@ -75,7 +86,9 @@ class Decoded:
         return [*faults, (why, in_other_unit), ("is not a number", unreadable)]
 
     def categories(self, rows: Mask | slice) -> "pd.Categorical[Any]":
-        """These rows, with all the spellings of a category under one code."""
+        """Return these rows as a Categorical, in which all the spellings of a category share one
+        code.
+        """
         codes = self.codes[rows]
         present = np.flatnonzero(np.bincount(codes))
         keys = np.array(self.keys, object)[present]
@@ -85,6 +98,9 @@ class Decoded:
         return pd.Categorical.from_codes(recode[codes], names, validate=False)
 
     def tally(self, rows: Mask | slice, lines: range | Ints) -> Tally:
+        """Return the counts of each form of cell in these rows, with their spellings and ambiguous
+        examples.
+        """
         tally = Tally()
         counts = np.bincount(self.codes[rows], minlength=len(self.examples)).tolist()
         for code, example in enumerate(self.examples):
@@ -100,14 +116,14 @@ class Decoded:
                 spellings = tally.values.setdefault(level_key(example), Counter())
                 spellings[example] += count
             if its.multiplied or its.is_ambiguous:
-                doubt = MULTIPLIED if its.multiplied else AMBIGUOUS
-                if doubt not in tally.examples:
+                concern = MULTIPLIED if its.multiplied else AMBIGUOUS
+                if concern not in tally.examples:
                     row = int(np.argmax(self.codes == code))
-                    tally.examples[doubt] = Example(int(lines[row]), self.text(row))
+                    tally.examples[concern] = Example(int(lines[row]), self.text(row))
         return tally
 
     def _rows(self, passed: list[bool]) -> Mask | None:
-        """From an answer for each example to one for each row."""
+        """Return a flag for each row, given one for each example; or None if all are False."""
         return np.array(passed)[self.codes] if any(passed) else None
 
     def _rows_with(self, wanted: str | None, answers: Sequence[str | None]) -> Mask | None:
@@ -115,6 +131,9 @@ class Decoded:
 
 
 def decode(array: pa.Array, column: Column) -> Decoded:
+    """Return a parsed column read as the numbers, dates or categories that `column`
+    says it holds.
+    """
     if column.is_date:
         return _decode_dates(as_text(array), column)
     if column.is_text:
@@ -140,11 +159,12 @@ def _form_in(column: Column, cell: str) -> Form:
 
 
 def is_parsed(array: pa.Array) -> bool:
-    """Whether it came as numbers already, and so needs no grammar."""
+    """Return whether the array already holds numbers, and so needs no grammar."""
     return bool(pa.types.is_integer(array.type) or pa.types.is_floating(array.type))
 
 
 def as_text(array: pa.Array) -> pa.StringArray:
+    """Return an array of any type as strings, with empty text for nulls."""
     try:
         text = zoned_text(array) if has_zone(array) else array.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Parquet's lists and raw bytes
@@ -163,7 +183,10 @@ def _decode_categories(array: pa.Array, column: Column) -> Decoded:
 
 
 def _decode_parsed(array: pa.Array, column: Column) -> Decoded:
-    """Numbers with gaps. Two made-up examples stand for what the grammar would have found."""
+    """Return a column that the parser read as numbers, but which has gaps.
+
+    Two made-up examples, a blank and a number, take the place of its text.
+    """
     numbers = array.to_numpy(False).astype(float)
     codes = np.isfinite(numbers).astype(np.intp)
     example = f"1{column.decimal}1" if pa.types.is_floating(array.type) else "1"
@@ -171,6 +194,9 @@ def _decode_parsed(array: pa.Array, column: Column) -> Decoded:
 
 
 def _decode_numbers(array: pa.StringArray, column: Column) -> Decoded:
+    """Return a column of text read as numbers, by applying the grammar once to each
+    shape of cell.
+    """
     codes, examples = shapes.shapes(array)
     unmarked = [without_mark(example, column.notation) for example in examples]
     numbers = shapes.values(array, codes, [bare for bare, _ in unmarked], column.decimal)
@@ -190,6 +216,7 @@ def _decode_each(array: pa.StringArray, column: Column) -> Decoded:
 
 
 def _decode_dates(array: pa.StringArray, column: Column) -> Decoded:
+    """Return a column of text read as days since 1970, with NaN where a cell is no date."""
     with suppress(pa.ArrowInvalid):  # ISO timestamps may all differ, so let the library read them
         filled = pc.not_equal(array, "")
         moments = pc.if_else(filled, array, None).cast(pa.timestamp("us"))

@@ -1,4 +1,4 @@
-"""What sort of thing a cell holds."""
+"""Classify a cell's text: its kind, its unit, and its evidence about how its column is written."""
 
 import re
 from functools import lru_cache
@@ -14,7 +14,7 @@ MONTH_NAME = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
 )
-LOOKED_AT = 200  # characters of a cell: enough to tell a date or a missing value
+LOOKED_AT = 200  # This many characters of a cell are enough to tell a date or a missing value.
 _ONES = str.maketrans("23456789", "11111111")
 _WEEKDAY = r"\w{3,9},? "
 _TIME = r"[ t,].*"
@@ -39,26 +39,30 @@ _PLAIN_NUMBER = re.compile(r" *-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)? *")
 
 
 class Form(NamedTuple):
+    """What sort of thing a cell holds. Cells of one form are counted together."""
+
     kind: str  # empty, missing, formula, date, text or number
     unit: str = ""
-    # For a number, what it says of the decimal mark. "." or ",": only that fits. "?." or "?,":
-    # both fit and differ, and it holds this one. "small" or "whole": both fit and agree.
-    # For a date, what it says of the order of day and month; "" for a time, or half a date.
+    # For a number, `says` is its evidence about the decimal mark. "." or "," means that only that
+    # mark fits. "?." or "?," means that it holds this mark, and both readings fit but differ.
+    # "small" or "whole" means that both readings agree. For a date, it is the evidence about the
+    # order of day and month, and is "" for a time or half a date.
     says: str = ""
     plain: bool = False  # the parser can read it unaided
     multiplied: bool = False
     fraction: bool = False  # it starts like 0.5
     band: bool = False  # like 50-, which is a ledger's minus, or "50 and over"
-    hint: Hint = ""  # at a notation, which only the whole column can bear out
+    hint: Hint = ""  # a notation that it may be in, which only the whole column can confirm
     month: str = ""  # the word that stands where a date's month would
 
     @property
     def is_ambiguous(self) -> bool:
-        """Whether it reads two ways, like 1,234 or 01/02/2024."""
+        """Return whether the cell can be read in two ways, like 1,234 or 01/02/2024."""
         return self.says in ("?.", "?,", EITHER)
 
 
 def form(cell: str) -> Form:
+    """Return the form of a cell's text: empty, missing, a formula, a date, text or a number."""
     # Most cells are bare digits. With 2 to 9 made 1, few of them differ, and the cache holds them.
     is_bare = cell.replace(".", "", 1).isdigit()
     return _form(cell.translate(_ONES) if is_bare else cell)
@@ -93,7 +97,9 @@ def _form(cell: str) -> Form:
 
 
 def _says_of_mark(digits: str, fitting_marks: str) -> str:
-    """A number's `Form.says`."""
+    """Return a number's evidence about the decimal mark, as one of the codes that `Form.says`
+    lists.
+    """
     if len(fitting_marks) == 1:
         return fitting_marks
     before_last_three = digits[-4:-3]

@@ -17,8 +17,10 @@ from linreg.extract.columns.forms import MONTH_NAME, form
 
 _DROP, _COPY = 0, 1  # any other byte of a stencil is written as it is
 Bytes = NDArray[np.uint8]
-MANY_SHAPES = 300  # from here on, it pays to weed out plain text before the grammar sees it
-ZEROS_BLURRED = 4  # in a row, as in 50000. A longer run only makes another shape
+# With this many shapes, it pays to weed out plain text before the grammar sees it.
+MANY_SHAPES = 300
+# Up to this many zeros in a row, as in 50000, become 1. More only make another shape.
+ZEROS_BLURRED = 4
 _CURRENCY = rf"\pL{{0,3}}\$|{CURRENCY_WORDS.replace(' ', '|')}|euro|dollar|rupee"
 # In RE2's syntax, for pyarrow: \pL is a letter, and \PL is anything else.
 _MAY_BE_MORE_THAN_TEXT = "(?i)" + "|".join(
@@ -36,7 +38,9 @@ _MAY_BE_MORE_THAN_TEXT = "(?i)" + "|".join(
 
 
 def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
-    """Each cell's shape as a code, and the shapes."""
+    """Return an integer code for each cell, and the list of distinct shapes that
+    the codes index.
+    """
     offsets, data = buffers(cells)
     # Here and in `values`, multiplying by a mask does the work of np.where without branching.
     blurred = data - (data - ord("1")) * _digits_to_blur(offsets, data)
@@ -51,7 +55,10 @@ def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
 
 
 def _digits_to_blur(offsets: NDArray[np.int32], data: Bytes) -> Mask:
-    """The bytes that become 1: all digits but leading zeros and those in units, which matter."""
+    """Return a flag for each byte that becomes "1" in a shape.
+
+    Those are all the digits except leading zeros and the digits in units, which affect the reading.
+    """
     continues_cell = np.ones(len(data) + 1, bool)
     continues_cell[offsets] = False
     continues_cell = continues_cell[1:-1]  # for each byte but the first
@@ -74,7 +81,7 @@ def _digits_to_blur(offsets: NDArray[np.int32], data: Bytes) -> Mask:
 
 
 def values(cells: pa.StringArray, codes: Ints, examples: list[str], mark: str) -> Floats:
-    """Each cell's number under this decimal mark, or NaN."""
+    """Return each cell's number under this decimal mark, or NaN where it has none."""
     if not examples:
         return np.zeros(0)
     read = [_stencil(example, mark) for example in examples]
@@ -103,14 +110,22 @@ def _bytes_of(cells: pa.Array) -> Bytes:
 
 
 def _strings(offsets: NDArray[np.int32], data: Bytes, valid: Bytes | None = None) -> pa.Array:
-    """An array of text over these buffers. `valid` has a bit for each cell, 0 if it is null."""
+    """Return a pyarrow array of text over these buffers.
+
+    `valid` has a bit for each cell, 0 if null.
+    """
     parts = [None if part is None else pa.py_buffer(part) for part in (valid, offsets, data)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, parts)
 
 
 @lru_cache(maxsize=1 << 12)
 def _stencil(cell: str, mark: str) -> tuple[bytes, float]:
-    """What to do with each of the cell's bytes, and what to multiply the result by."""
+    """Return a stencil that turns cells of this shape into plain digits, and a factor for the
+    result.
+
+    The stencil has a byte for each of the cell's, which says to drop, copy or replace it. A cell
+    that is no number gives an empty stencil and NaN.
+    """
     number = find_number(cell) if form(cell).kind == "number" else None
     if not number or mark not in number.marks:
         return b"", np.nan

@@ -1,4 +1,6 @@
-"""What a column's cells were like, and so its kind, unit, decimal mark or order of dates."""
+"""Count what a column's cells were like, and decide its kind, unit, decimal mark and order of
+dates.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,15 +15,19 @@ from linreg.cells.notations import Notation
 from linreg.cells.numbers import is_currency, is_unit, unit_fits
 from linreg.extract.columns.forms import Form, form
 
-FEW_NUMBERS = 20  # with more different ones, a repeated word among them is only a stray
+# These constants are tuned. In a column with more different numbers than the first, a repeated word
+# is only a stray.
+FEW_NUMBERS = 20
 MOST_CATEGORIES = 250  # with more, a column is free text
-DATES_TRIED = 50  # of a column's values: enough to tell whether most are dates
+DATES_TRIED = 50  # This many of a column's values are enough to tell whether most are dates.
 CLEAR_MAJORITY = 10  # a reading wins if it has over this many cells for each of its rival's
-FAR_ABOVE = 5  # times every other value, for 999 to be a code
+FAR_ABOVE = 5  # 999 means missing only if it is over this many times every other value.
 MOST_MONTH_WORDS = 40  # With more, the words of a column are not the months' names.
-FEWEST_MONTHS = 3  # that a language must find, unless the column is named like dates
-SYSTEMATIC = 1 / 15  # of the cells. To lose one month of each year is to lose more.
-# The doubts that a cell can raise: 1,234 and 01/02/2024 read two ways, and 100k was multiplied.
+FEWEST_MONTHS = 3  # A language must match this many months, unless the column is named like dates.
+# Losing over this share of the cells is systematic, as losing one month a year is.
+SYSTEMATIC = 1 / 15
+# A tally keeps an example of each of these. 1,234 and 01/02/2024 read two ways, and 100k was
+# multiplied.
 AMBIGUOUS = "?"
 MULTIPLIED = "multiplied"
 _UNITS_OR_MULTIPLIERS = ("m", "mm", "l", "b", "mil", "cr")
@@ -30,7 +36,7 @@ _DATE_WORDS = {*_SERIAL_WORDS, "day", "month", "period", "monat", "mes", "mois"}
 
 
 class Extent(NamedTuple):
-    """Of a column's numbers."""
+    """The range of a column's numbers, and whether they rise or count."""
 
     low: float = 0.0
     high: float = 0.0
@@ -46,23 +52,32 @@ class Example(NamedTuple):
 
 @dataclass
 class Tally:
+    """Counts of the forms of cell in one column. The tallies of several blocks can be added."""
+
     forms: Counter[Form] = field(default_factory=Counter)
-    values: dict[str, Counter[str]] = field(default_factory=dict)  # spellings, if read as text
-    examples: dict[str, Example] = field(default_factory=dict)  # the first cell with each doubt
-    codes: Counter[float] = field(default_factory=Counter)  # like -99 and 999, missing or not
+    # each category's spellings, if it was read as text
+    values: dict[str, Counter[str]] = field(default_factory=dict)
+    # the first ambiguous cell, and the first multiplied one
+    examples: dict[str, Example] = field(default_factory=dict)
+    # counts of numbers like -99 and 999, missing or not
+    codes: Counter[float] = field(default_factory=Counter)
     short_years: set[int] = field(default_factory=set)  # those of dates with only two digits
     span: Extent | None = None
     declared: str = ""  # the unit that its file gives the whole column
 
     def add(self, other: "Tally", lines_above: int = 0) -> None:
+        """Add another tally's counts to this one.
+
+        Its examples' lines are moved down by `lines_above`.
+        """
         self.forms.update(other.forms)
         for key, spellings in other.values.items():
             if key not in self.values:
                 self.values[key] = Counter()
             for spelling, count in spellings.items():
                 self.values[key][spelling] += count
-        for doubt, (line, text) in other.examples.items():
-            self.examples.setdefault(doubt, Example(line + lines_above, text))
+        for concern, (line, text) in other.examples.items():
+            self.examples.setdefault(concern, Example(line + lines_above, text))
         self.codes.update(other.codes)
         self.short_years |= other.short_years
         self.declared = self.declared or other.declared
@@ -78,29 +93,37 @@ class Tally:
             self.span = other.span
 
     def count(self, *kinds: str) -> int:
-        """How many cells are of any of these kinds."""
+        """Return how many cells are of any of these kinds."""
         return sum(count for its, count in self.forms.items() if its.kind in kinds)
 
     def says(self, *what: str) -> int:
-        """How many cells say any of these, of the decimal mark or the order of dates."""
+        """Return how many cells give any of this evidence about the decimal mark or the order of
+        dates.
+        """
         return sum(count for its, count in self.forms.items() if its.says in what)
 
     def number_forms(self) -> dict[Form, int]:
+        """Return the count of each form of cell that is a number."""
         return {its: count for its, count in self.forms.items() if its.kind == "number"}
 
     def spellings(self) -> dict[str, str]:
-        """Each category by its key, in its most common spelling."""
+        """Return each category's commonest spelling, by its key."""
         return {key: tidy(cells.most_common(1)[0][0]) for key, cells in self.values.items()}
 
     @property
     def mostly_numbers(self) -> bool:
-        """Most filled cells are numbers, or there is nothing to tell by."""
+        """Return whether most filled cells are numbers.
+
+        It is also True if no cell is text or a date.
+        """
         others = self.count("text", "date")
         return self.count("number") > others or not others or bool(self.notation)
 
     @property
     def notation(self) -> Notation:
-        """Return the notation that the cells bear out, if any."""
+        """Return the special notation that the column is in, like "h:mm" or "ledger", or "" for
+        none.
+        """
         hints = Counter[str]()
         for its, count in self.forms.items():
             if its.hint:
@@ -130,7 +153,9 @@ class Tally:
 
     @property
     def high_codes(self) -> list[float]:
-        """Return the codes like 999 that mean missing: they repeat, far above every other value."""
+        """Return the numbers like 999 that mean missing here, because they repeat far above all
+        others.
+        """
         span = self.span or Extent()
         seen = filter(self.codes.__getitem__, HIGH_CODES)
         codes = [code for code in seen if 0 < FAR_ABOVE * span.usual_high < code]
@@ -138,7 +163,7 @@ class Tally:
 
     @property
     def numeric(self) -> bool:
-        """Whether to read it as numbers, and not as categories."""
+        """Return whether the column should be read as numbers, and not as categories."""
         notation = self.notation
         if notation and (notation != "scale" or self._without_hints("text") < 2):
             return True
@@ -148,7 +173,9 @@ class Tally:
         return not self._may_lose_a_category()
 
     def _may_lose_a_category(self) -> bool:
-        """Whether numbers would cost a repeated value, like `3+` or `Loft`, in a column of few."""
+        """Return whether reading numbers could lose a repeated value like `3+`, in a column of few
+        values.
+        """
         unit = self.unit
         rows = self.forms.total()
         lost = sum(count for its, count in self.forms.items() if _is_lost(its, unit))
@@ -174,7 +201,9 @@ class Tally:
         return loses_a_repeat or rows_known < rows - self.count("empty")
 
     def _are_postcodes_and_towns(self) -> bool:
-        """Long whole numbers before several words, the commonest of which is no known unit."""
+        """Return whether the cells are long whole numbers before varying words, like "42651
+        Solingen".
+        """
         worded = [its for its in self.number_forms() if its.unit]
         towns = {its.unit for its in worded}
         all_long = all(its.says == "whole" for its in worded)
@@ -182,7 +211,10 @@ class Tally:
 
     @property
     def unit(self) -> str:
-        """The most common, which may be none; but two currencies are not both bare numbers."""
+        """Return the column's commonest unit, or "" if most numbers have none.
+
+        If there are several currencies, the commonest of those is returned even so.
+        """
         counts: Counter[str] = Counter()
         for its, count in self.number_forms().items():
             counts[its.unit] += count
@@ -194,21 +226,25 @@ class Tally:
         return commonest or self.declared
 
     def readable(self, name: str) -> int:
-        """How many cells are numbers whose unit fits a column of this name."""
+        """Return how many cells are numbers whose unit fits a column of this name."""
         unit = self.unit
         numbers = self.number_forms()
         return sum(count for its, count in numbers.items() if unit_fits(its.unit, unit, name))
 
     @property
     def mixes_scales(self) -> bool:
-        """Whether 1.2m stands beside 800k or 95000, and so may be millions, not metres."""
+        """Return whether cells like 1.2m stand beside 800k or 95000, so that m may mean million."""
         if self.unit not in _UNITS_OR_MULTIPLIERS or self.unit == self.declared:
             return False
         large = [its for its in self.forms if its.multiplied or its.says in ("whole", "?,")]
         return bool(large) and not any(its.unit for its in large)
 
     def mark(self, sep: str) -> str | None:
-        """The decimal mark, or None where two readings fit and differ."""
+        """Return the column's decimal mark, "." or ",", or None if both fit and give different
+        numbers.
+
+        `sep` is the file's separator.
+        """
         dots = self.says(".")
         commas = self.says(",")
         winner = "," if commas > dots else "."
@@ -223,9 +259,10 @@ class Tally:
         return "." if sep == "," and not grouped_by_dots else None
 
     def holds_dates(self, name: str) -> bool:
-        """Return whether the column is dates, which must not cost a systematic part of its rows.
+        """Return whether the column should be read as dates.
 
-        10.2019, 20191031 and 45292 are dates only under a name that says so.
+        It is not if that would lose a systematic part of its rows. 10.2019, 20191031 and 45292 are
+        dates only under a name that says so.
         """
         if self.notation:
             return False
@@ -262,7 +299,9 @@ class Tally:
 
     @property
     def order(self) -> str | None:
-        """Of day and month, if the cells settle it."""
+        """Return "dmy" or "mdy" if the cells settle the order of day and month,
+        and otherwise None.
+        """
         dmy = self.says("dmy")
         mdy = self.says("mdy")
         if _disputed(dmy, mdy):
@@ -271,7 +310,7 @@ class Tally:
 
 
 def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
-    """One tally for each column, over all the files."""
+    """Return one tally for each column's key, added up over all the files' tallies."""
     if len(tallies) == 1:
         return tallies[0]
     total = {key: Tally() for of_source in tallies for key in of_source}
@@ -282,17 +321,23 @@ def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
 
 
 def named_like_dates(name: str) -> bool:
+    """Return whether a column's name has a word like date, day or month."""
     return not _DATE_WORDS.isdisjoint(words(name))
 
 
 def _may_be_serials(name: str) -> bool:
-    """Return whether the name says date, and not "year to date", which is an amount."""
+    """Return whether a column's name allows its numbers to be a spreadsheet's serial dates.
+
+    It must say date, and not "year to date", which is an amount.
+    """
     own = words(name)
     return not _SERIAL_WORDS.isdisjoint(own) and own[-2:] != ["to", "date"]
 
 
 def _is_lost(its: Form, unit: str) -> bool:
-    """Whether a real value would be unreadable, or might be misread, in a column of this unit."""
+    """Return whether a cell of this form would be unreadable, or misread, among numbers in this
+    unit.
+    """
     return its.kind in ("text", "date") or its.band or its.unit not in ("", unit)
 
 
@@ -301,5 +346,5 @@ def _first(spellings: Counter[str]) -> str:
 
 
 def _disputed(votes: int, rival_votes: int) -> bool:
-    """Whether neither of two readings clearly wins, as when no cell votes at all."""
+    """Return whether neither of two readings clearly wins, as when no cell votes at all."""
     return CLEAR_MAJORITY * min(votes, rival_votes) >= max(votes, rival_votes)

@@ -1,4 +1,4 @@
-"""One column, judged by its name and its tally: what kind it is, and why it is no feature."""
+"""Judge one column by its name and its tally: what kind it is, and whether it can be a feature."""
 
 import re
 
@@ -16,8 +16,10 @@ ROW_NUMBERS = "row numbers, unless -x names it"
 
 FEWEST_ROW_NUMBERS = 10  # a shorter count from 1 may well be a measurement
 FEWEST_SCATTERED_IDS = 100  # with fewer rows, a range wider than their count says little
-MOST_UNUSABLE = 1 / 4  # of a feature's cells, since each costs its row
-MOST_DISTINCT = 1 / 2  # values for each row: with more, few categories are seen twice
+# A plain model skips a column with a greater share of bad cells, as each costs a row.
+MOST_UNUSABLE = 1 / 4
+# Text with more distinct values for each row is free text, since few values repeat.
+MOST_DISTINCT = 1 / 2
 _UNNAMED_IN_R = "..."
 _ID = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|vin|row ?(name|id)s?|unnamed : \d+|index level \d+"
@@ -30,7 +32,10 @@ _STEPS = re.compile(  # what people do measure in steps of one
 
 
 def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
-    """The kind of column that these cells make. `dates` is the order that --dates gave."""
+    """Return the column, as dates, numbers, a tick or text, that cells with this tally make.
+
+    `dates` is the order of day and month that --dates gave, if any.
+    """
     if not categorical and tally.holds_dates(name):
         order = dates or tally.order or "ymd"
         century = century_of(tally.short_years)
@@ -49,7 +54,9 @@ def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) ->
 
 
 def as_numbers(name: str, tally: Tally) -> Column:
-    """Return the column, read as numbers. Its lowest value decides whether -99 is missing."""
+    """Return the description of a column that is read as numbers, with its unit
+    and missing codes.
+    """
     span = tally.span or Extent()
     notation = tally.notation
     unit = "h" if notation in CLOCKS else tally.unit
@@ -57,7 +64,7 @@ def as_numbers(name: str, tally: Tally) -> Column:
 
 
 def as_written_here(column: Column, tally: Tally, dates: str | None) -> Column:
-    """Return a trained model's column, with this table's order, language or notation."""
+    """Return a trained model's column, with this table's own date order, language or notation."""
     if column.is_date:
         language = tally.language(column.name) or column.language
         return column._replace(dates=dates or tally.order or column.dates, language=language)
@@ -70,15 +77,20 @@ def as_written_here(column: Column, tally: Tally, dates: str | None) -> Column:
 
 
 def is_id(name: str) -> bool:
+    """Return whether a column's name marks it as an identifier, or it has no name."""
     return name.startswith((UNNAMED, _UNNAMED_IN_R)) or bool(_ID.fullmatch(_spaced(name)))
 
 
 def is_free_text(tally: Tally) -> bool:
+    """Return whether a column is text with too many distinct values to be categories."""
     return not tally.mostly_numbers and len(tally.values) > MOST_CATEGORIES
 
 
 def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
-    """Why a plain model would not use the column. Only a `first` one can be row numbers."""
+    """Return the reason, in words, why a plain model would not use the column; or None if it would.
+
+    Only a `first` column can be row numbers.
+    """
     if _is_dates(column, tally):
         return DATES
     rows = tally.forms.total()
@@ -102,6 +114,7 @@ def why_skipped(column: Column, tally: Tally, first: bool) -> str | None:
 
 
 def _is_dates(column: Column, tally: Tally) -> bool:
+    """Return whether a column holds dates or times, even if it was read as text or numbers."""
     if column.is_date or column.notation in CLOCKS:
         return True
     if column.is_text:
@@ -111,7 +124,9 @@ def _is_dates(column: Column, tally: Tally) -> bool:
 
 
 def _is_index(column: Column, tally: Tally) -> bool:
-    """Whether it has a name like "No.", over whole numbers that seem never to repeat."""
+    """Return whether the column has a name like "No.", over whole numbers that seem never to
+    repeat.
+    """
     if not _MAYBE_ID.fullmatch(_spaced(column.name)) or not _all_whole(tally):
         return False
     span = tally.span or Extent()
@@ -120,6 +135,9 @@ def _is_index(column: Column, tally: Tally) -> bool:
 
 
 def _is_row_numbers(column: Column, tally: Tally) -> bool:
+    """Return whether a column only counts the rows, and is not named like something measured in
+    steps.
+    """
     if tally.count("number") < FEWEST_ROW_NUMBERS or _STEPS.search(_spaced(column.name)):
         return False
     span = tally.span or Extent()
@@ -133,5 +151,5 @@ def _all_whole(tally: Tally) -> bool:
 
 
 def _spaced(name: str) -> str:
-    """`carId` and `car_id` as "car id"."""
+    """Return a name as lower-case words with spaces, so that `carId` and `car_id` give "car id"."""
     return " ".join(words(name))

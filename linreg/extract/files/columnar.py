@@ -23,20 +23,21 @@ CELL_BYTES = 8
 FLOAT_DIGITS = 16  # A float holds nearly every whole number of so many digits.
 _LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}  # They say which files of a table still count.
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-# Kinds of numpy type.
+# The next two are kinds of numpy type.
 _READ_AS_THEY_ARE = "iufm"  # numbers and durations
 _ONLY_KEPT = "Mb"  # times and booleans are read as text, but are written out with their type
-_NOT_DATA = ("_", ".")  # how the names of a writer's own files and folders start
+_NOT_DATA = ("_", ".")  # A writer's own files and folders have names that start with these.
 
 
 class Part(NamedTuple):
-    """A Parquet file."""
+    """One Parquet file of a table, which may have several."""
 
     open: Opener
-    cells: dict[str, str]  # that its folders' names stand for
+    cells: dict[str, str]  # the column values that its folders' names stand for, as in fuel=diesel
 
 
 def parts_in(folder: str) -> list[str]:
+    """Return the sorted paths of the data files in a folder and all its subfolders."""
     paths = []
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if "=" in name or not name.startswith(_NOT_DATA)]
@@ -45,7 +46,9 @@ def parts_in(folder: str) -> list[str]:
 
 
 def from_folder(folder: str) -> Source:
-    """Parquet files, under folders that may be named like fuel=diesel."""
+    """Return a source for a folder of Parquet files, whose subfolders may be named like
+    fuel=diesel.
+    """
     place = Path(folder).resolve()
     for parent, (log, kind) in product([place, *place.parents], _LOGS.items()):
         if os.path.isdir(parent / log):
@@ -69,6 +72,7 @@ def from_folder(folder: str) -> Source:
 
 
 def from_parquet(name: str, parts: list[Part]) -> Source:
+    """Return a source that reads these Parquet files as one table."""
     from pyarrow.parquet import ParquetFile
 
     indexes = []  # the names of each part's pandas index
@@ -116,10 +120,13 @@ def from_parquet(name: str, parts: list[Part]) -> Source:
 
 
 def from_frame(frame: pd.DataFrame) -> Source:
+    """Return a source that reads a DataFrame."""
     names = tuple(tidy(str(name)) for name in frame.columns)
 
     def arrays(rows: pd.DataFrame, kept_kinds: str) -> list[pa.Array]:
-        """As text, but for these kinds of numpy type."""
+        """Return the columns as pyarrow arrays: of their own type for these numpy kinds, and else
+        as text.
+        """
         found = []
         for _, column in rows.items():
             is_kept = column.dtype.kind in kept_kinds
@@ -149,7 +156,9 @@ def from_frame(frame: pd.DataFrame) -> Source:
 
 
 def _batches(parquet: Any, part: Part, size: int) -> Iterator[dict[str, pa.Array]]:
-    """Some rows at a time, with the columns that only folders or metadata hold."""
+    """Yield `size` rows at a time as arrays by name, including columns held only in folders or
+    metadata.
+    """
     schema = parquet.schema_arrow
     counted = _counted_index(parquet)
     start = 0
@@ -174,7 +183,7 @@ def _stored_index(schema: pa.Schema) -> list[str]:
 
 
 def _counted_index(parquet: Any) -> dict[str, range]:
-    """Return any named index of evenly spaced numbers, which pandas keeps only as their range.
+    """Return, by name, any pandas index that the file stores only as a range of numbers.
 
     A range that is not as long as the file is stale: its rows have been filtered or joined since.
     """
@@ -187,7 +196,11 @@ def _counted_index(parquet: Any) -> dict[str, range]:
 
 
 def _with_periods_as_dates(array: pa.Array, field: pa.Field) -> pa.Array:
-    """pandas keeps a period as its number. Its type is known only once pandas has written one."""
+    """Return a column of pandas periods as their first moments, and any other column unchanged.
+
+    pandas stores a period as its number. pyarrow knows that type only once pandas has written one,
+    so the field's metadata is checked too.
+    """
     metadata = field.metadata or {}
     if getattr(field.type, "extension_name", "") == "pandas.period":
         frequency = field.type.freq
@@ -206,7 +219,10 @@ def _piece(columns: list[pa.Array]) -> Typed:
 
 
 def _readable(array: pa.Array) -> pa.Array:
-    """Return the array in a type that the reader takes. A decimal that may be an id is text."""
+    """Return the array in a type that the reader takes.
+
+    A decimal that may be an id becomes text.
+    """
     if pa.types.is_decimal(array.type):
         text = array.cast(pa.string())
         if array.type.scale and array.type.precision - array.type.scale <= FLOAT_DIGITS:
@@ -216,9 +232,10 @@ def _readable(array: pa.Array) -> pa.Array:
 
 
 def _units(schema: pa.Schema) -> dict[str, str]:
-    """A duration is a count of seconds, or of nanoseconds. Those are not to be pooled."""
+    """Return the unit, such as "s" or "ns", of each column of durations, by its name."""
     return {field.name: field.type.unit for field in schema if pa.types.is_duration(field.type)}
 
 
 def _rows_in(block: int, names: list[str]) -> int:
+    """Return how many rows of these columns make about `block` bytes."""
     return max(1, block // (CELL_BYTES * len(names) or 1))

@@ -1,4 +1,4 @@
-"""Which of a file's first rows is the header, and where the data starts."""
+"""Find which of a file's first rows is the header, and where the data starts."""
 
 import re
 from collections import Counter
@@ -12,11 +12,11 @@ from linreg.extract.columns.forms import form
 
 Fields = list[str]
 
-# Samples: enough to judge by, and quick on a table of any size.
+# These samples are enough to judge by, and quick on a table of any size.
 _SAMPLED_ROWS = 30
 _SAMPLED_COLUMNS = 50
 _HEADER_ROWS = 20  # how far down to look, where no row of numbers shows the data's start
-_COMPARED_ROWS = 3  # below a header of numbers, to see that they are not more of the same
+_COMPARED_ROWS = 3  # This many rows are checked below a header of numbers, in case they are alike.
 
 # Such as (net), °C, m/s, kW and MPa, or the --- under a Markdown header.
 _UNIT_LIKE = re.compile(r"[(\[°].*|.{1,3}/.{1,5}|[kmcμn]?([vawnj]|hz|pa|mol|s)|k|:?-+:?")
@@ -39,7 +39,9 @@ class _Merit(NamedTuple):
 
 
 def units_by_numeric_column(rows: list[Fields], width: int) -> dict[int, set[str]]:
-    """The units met in each column of numbers."""
+    """Return the set of units that occur in each mostly numeric column, keyed by the column's
+    index.
+    """
     units = {}
     for i, cells in enumerate(_later_columns(rows, width)[:_SAMPLED_COLUMNS]):
         count = Counter(form(cell).kind for cell in cells)
@@ -51,7 +53,8 @@ def units_by_numeric_column(rows: list[Fields], width: int) -> dict[int, set[str
 def header_and_start(
     rows: list[Fields], width: int, units: dict[int, set[str]], expected: set[str], no_header: bool
 ) -> tuple[int | None, int]:
-    """The index of the header, if there is one, and of the first row of data.
+    """Return the index of the header's row, or None if there is none, and that of the first data
+    row.
 
     The header is the row of most merit above the first row of numbers. `units` has a key for each
     column of numbers, and `expected` holds folded names that the header is likely to have.
@@ -97,7 +100,9 @@ def has_expected_name(cells: list[str], expected: set[str]) -> bool:
 
 
 def units_in(rows: list[Fields]) -> dict[int, str]:
-    """The unit that the rows between header and data give each column."""
+    """Return the unit that these rows, which lie between header and data, give
+    each column's index.
+    """
     units = {}
     for row in rows:
         for i, cell in enumerate(row):
@@ -108,12 +113,12 @@ def units_in(rows: list[Fields]) -> dict[int, str]:
 
 
 def is_row(row: Fields) -> bool:
-    """Whether it is neither empty nor a comment."""
+    """Return whether a row is neither empty nor a comment."""
     return bool(filled_width(row)) and not row[0].startswith("# ")
 
 
 def filled_width(row: Fields) -> int:
-    """How many fields it has, less the empty ones at its end."""
+    """Return how many fields a row has, not counting empty ones at its end."""
     width = len(row)
     while width and not tidy(row[width - 1]):
         width -= 1
@@ -121,7 +126,9 @@ def filled_width(row: Fields) -> int:
 
 
 def _later_columns(rows: list[Fields], width: int) -> list[tuple[str, ...]]:
-    """Columns are judged by their later rows, clear of titles."""
+    """Return a tuple of cells for each column, from the later full rows, which are
+    clear of titles.
+    """
     full = [row for row in rows if len(row) == width and is_row(row)]
     later_half = full[len(full) // 2 :]
     return list(zip(*later_half[-_SAMPLED_ROWS:], strict=True))
@@ -137,7 +144,10 @@ def _is_half_filled(cells: tuple[str, ...]) -> bool:
 
 
 def _is_mostly_numbers(row: Fields, units: dict[int, set[str]]) -> bool:
-    """In the numeric columns. "2022 Sales" is a name there, not 2,022 sales: its unit is new."""
+    """Return whether a row has more numbers than text in the numeric columns.
+
+    A number with a new unit counts as text, so that "2022 Sales" is a name, and not 2,022 sales.
+    """
     kinds = []
     for i, cell in _cells_at(row, units).items():
         cell_form = form(cell)
@@ -146,13 +156,16 @@ def _is_mostly_numbers(row: Fields, units: dict[int, set[str]]) -> bool:
 
 
 def _is_dated_gap(row: Fields, units: dict[int, set[str]]) -> bool:
-    """Return whether it has a date, and says that its numbers are missing, as NaN does."""
+    """Return whether a row has a date, and marks all its numbers as missing, as NaN does."""
     kinds = {form(cell).kind for cell in _cells_at(row, units).values()} - {"empty"}
     return kinds == {"missing"} and any(form(cell).kind == "date" for cell in row)
 
 
 def _could_be_header(row: Fields, columns_in_use: int) -> bool:
-    """It must name half of the columns. A lone cell is a title, unless there is one column."""
+    """Return whether a row has enough filled cells to name half of the columns.
+
+    A lone cell is a title, unless the table has one column.
+    """
     filled = [bool(tidy(cell)) for cell in row]
     names = sum(filled)
     if names > 1:
@@ -162,6 +175,7 @@ def _could_be_header(row: Fields, columns_in_use: int) -> bool:
 
 
 def _merit(row: Fields, expected: set[str], columns_in_use: int) -> _Merit:
+    """Return how much a row looks like a header, as a tuple that is greater for a likelier one."""
     cells = [fold(cell) for cell in row if fold(cell)]
     values = sum(form(cell).kind in ("number", "date", "missing") for cell in cells)
     enough_names = max(2, columns_in_use - 1)  # row numbers may have no name
@@ -177,7 +191,9 @@ def _merit(row: Fields, expected: set[str], columns_in_use: int) -> _Merit:
 
 
 def _is_under_header(row: Fields, numeric: Iterable[int]) -> bool:
-    """Whether it is empty, or has units where the numbers will be. A row of blanks has none."""
+    """Return whether a row is empty, or holds units in the numeric columns, and so is
+    not yet data.
+    """
     if not filled_width(row):
         return True
     cells = _cells_at(row, numeric).values()
@@ -194,11 +210,16 @@ def _are_units(row: Fields) -> bool:
 
 
 def _is_header_of_numbers(row: Fields, below: list[Fields]) -> bool:
+    """Return whether a row counts up like years or column numbers, while the rows below
+    it do not.
+    """
     return _counts_up(row) and not any(map(_counts_up, below))
 
 
 def _counts_up(row: Fields) -> bool:
-    """Whether its numbers are years, at most a decade apart, or pandas' 0, 1, 2."""
+    """Return whether a row's numbers are rising years at most a decade apart, or pandas'
+    0, 1, 2.
+    """
     numbers = [cell.strip() for cell in row if form(cell).kind == "number"]
     if len(numbers) < 2 or not all(map(_SHORT_INTEGER.fullmatch, numbers)):
         return False

@@ -1,4 +1,4 @@
-"""From the start of a file: its separator, its header, and where its rows begin."""
+"""Work out a text file's separator, its header, and where its rows begin, from its first lines."""
 
 import re
 from collections import Counter
@@ -22,13 +22,14 @@ from linreg.options import Reading
 
 ONE_COLUMN = "\x1f"  # a separator that does not occur
 
-# The sample of records: enough to get past any preamble, and no more.
+# The sample of records is just large enough to get past any preamble.
 _FEWEST_RECORDS = 20
 _MOST_RECORDS = 1000
 _SAMPLE_CHARACTERS = 40_000
-_ROW_SURCHARGE = 200  # characters, so that rows fill the sample sooner than comments and titles
+# Each row counts as this many more characters, so that rows fill the sample sooner than titles.
+_ROW_SURCHARGE = 200
 
-# How far each quick look goes.
+# These limit how far each quick search goes.
 _TOP_LINES = 20  # for an expected name
 _TOP_CHARACTERS = 10_000  # for those lines
 _QUOTE_CHARACTERS = 999  # for a quote
@@ -41,21 +42,23 @@ _SPACES_MUST_BEAT = 1.5  # prose has spaces too, so they must also set numbers a
 
 
 class Layout(NamedTuple):
+    """How a text file's rows and columns are arranged."""
+
     sep: str
     names: tuple[str, ...]  # "" for a column with no name
     width: int  # fields in a row: the named ones, and any empty ones after them
-    padded: bool  # spaces must go before parsing
+    padded: bool  # whether spaces must be removed before parsing
     header_line: int  # 0 where there is no header
     lines_above: int  # how many come before the first row of data
     bytes_above: int
     numeric: tuple[int, ...]  # the columns whose first rows are mostly numbers
-    units: dict[int, str]  # from a row of them under the header
-    doubtful: bool  # it starts with a number like 1.500, which only the whole file can settle
+    units: dict[int, str]  # by column, from a row of units under the header
+    doubtful: bool  # whether it has a number like 1.500, which only the whole file can settle
     exact: bool = False  # cells cannot have shifted, so any after the last column are notes
 
     @property
     def side_fields(self) -> int:
-        """How many fields, after the named ones, may hold side notes."""
+        """Return how many fields, after the named ones, may hold side notes."""
         spare = self.width - len(self.names)
         if self.exact or spare > 1:  # in text, a note needs an empty field before it
             return spare
@@ -63,7 +66,10 @@ class Layout(NamedTuple):
 
 
 def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> Layout:
-    """`expected` holds folded names that the header is likely to have."""
+    """Return the separator, column names and start of the data of a file that begins with `head`.
+
+    `expected` holds names that the header is likely to have, without their case.
+    """
     text = head.lstrip("\ufeff")
     sep = reading.sep or _separator(text, expected)
     raw = _first_records(text, sep)
@@ -124,12 +130,15 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
 
 
 def _has_doubtful_number(text: str, sep: str) -> bool:
-    """A mark before three digits may group thousands, or start the decimals."""
+    """Return whether the text has a number like 1.500, whose mark may be for
+    thousands or decimals.
+    """
     pattern = r"\.\d{3}\b" if sep == "," else r"[.,]\d{3}\b"
     return bool(re.search(pattern, text[:_DOUBT_CHARACTERS]))
 
 
 def _first_records(text: str, sep: str) -> list[str]:
+    """Return the text's first records with their line ends: enough to get past any preamble."""
     found = []
     size = 0
     for record in islice(records(text, sep), _MOST_RECORDS):
@@ -143,7 +152,7 @@ def _first_records(text: str, sep: str) -> list[str]:
 
 
 def _separator(text: str, expected: set[str]) -> str:
-    """The separator that gives the most rows of one width, and the most numbers in them."""
+    """Return the separator that gives the most rows of one width, and the most numbers in them."""
     declared = re.match(r'"?sep=([\t -~])"?[,;\t]*[\r\n]', text, re.IGNORECASE)  # as for Excel
     if declared:
         return declared[1]
@@ -170,6 +179,11 @@ def _separator(text: str, expected: set[str]) -> str:
 
 
 def _score(text: str, sep: str, expected: set[str]) -> float:
+    """Return how well a separator fits: the share of rows of one width, plus their numbers for each
+    row.
+
+    It is 0 if the separator gives only one column.
+    """
     rows = [fields(unpadded(record, sep), sep) for record in _first_records(text, sep)]
     rows = list(filter(is_row, rows))
     width = _usual_width(rows)
@@ -183,7 +197,12 @@ def _score(text: str, sep: str, expected: set[str]) -> float:
 
 
 def _has_row_names(body: list[Fields], sep: str, quoted: bool) -> bool:
-    """R and pandas put no name above them. Commas inside numbers give the same extra field."""
+    """Return whether the first field of each row is a row name, which R and pandas write with no
+    heading.
+
+    Commas inside numbers would give the same extra field, so a comma-separated file needs more
+    proof.
+    """
     labels = [row[0] for row in body]
     counting = [str(i) for i in range(len(labels) + 1)]
     are_row_numbers = labels in (counting[:-1], counting[1:])  # pandas starts at 0, and R at 1
@@ -194,7 +213,10 @@ def _has_row_names(body: list[Fields], sep: str, quoted: bool) -> bool:
 
 
 def _usual_width(rows: list[Fields]) -> int:
-    """The commonest width over 1, and the greater of two that tie."""
+    """Return the commonest number of fields among rows with several, or 1.
+
+    The greater wins a tie.
+    """
     widths = Counter(len(row) for row in rows if len(row) > 1 and is_row(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 

@@ -1,4 +1,4 @@
-"""One piece of CSV text to columns, through pyarrow, keeping each row's line number.
+"""Parse one piece of CSV text into columns with pyarrow, keeping each row's line number.
 
 A row is a record, counted from 0. It starts on a line, counted from 1, and a quoted cell can make
 it span several. The parser's own table lacks the misfits, which are the rows of another width.
@@ -37,6 +37,10 @@ class Ragged(NamedTuple):
 
 
 class Parsed(NamedTuple):
+    """A piece's columns as pyarrow arrays, with its rows' lines and those rows that had the wrong
+    width.
+    """
+
     columns: list[pa.Array]
     lines: range | Ints  # where each row starts, from 1; the last entry is one past the end
     ragged: dict[int, Ragged]  # by row
@@ -45,7 +49,11 @@ class Parsed(NamedTuple):
 def parse(
     data: bytes, layout: Layout, types: Sequence[pa.DataType], mark: str, with_notes: bool
 ) -> Parsed:
-    """Every record becomes a row. A column that does not fit its type comes as text."""
+    """Return the columns of a piece of CSV text, with a row for every record, even a ragged one.
+
+    A column that does not fit its type is returned as text. `with_notes` keeps any cells to the
+    right of the named columns.
+    """
     sep = layout.sep
     named = len(layout.names)
     _check_utf8(data)
@@ -86,7 +94,9 @@ def parse(
 
 
 def typed(texts: list[pa.Array], types: Sequence[pa.DataType], mark: str) -> list[pa.Array]:
-    """What the parser would have made of these columns, where it would have made numbers."""
+    """Return the columns, with those of text cast to numbers wherever the parser would have done
+    so.
+    """
     arrays = list(texts)
     for i, kind in enumerate(types):
         column = texts[i]
@@ -102,11 +112,14 @@ def typed(texts: list[pa.Array], types: Sequence[pa.DataType], mark: str) -> lis
 
 
 def columns_of(table: pa.Table) -> list[pa.Array]:
-    """Each as one array. Combining would copy even a lone chunk."""
+    """Return each column of a pyarrow table as one array, without copying a column of a single
+    chunk.
+    """
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
 
 
 def _check_utf8(data: bytes) -> None:
+    """Raise LineError, at the line of the first bad byte, unless the data is UTF-8."""
     if data.isascii():  # far quicker than decoding
         return
     try:
@@ -124,7 +137,11 @@ def _may_hold_hexadecimal(data: bytes) -> bool:
 def _lines_and_suspects(
     data: bytes, table: pa.Table, misfits: dict[int, str], layout: Layout
 ) -> tuple[range | Ints, list[int]]:
-    """`Parsed.lines`, and the rows in which a stray quote may have swallowed others."""
+    """Return the line on which each row starts, and the rows in which a stray quote may hide
+    others.
+
+    The lines have a last entry that is one past the end.
+    """
     count = table.num_rows + len(misfits)
     lines: range | Ints = range(1, count + 2)
     suspects = []
@@ -143,7 +160,10 @@ def _lines_and_suspects(
 
 
 def _overfull_rows(table: pa.Table, misfits: dict[int, str], layout: Layout) -> list[int]:
-    """A cell right after the last column is a field too many. After a gap, it is a note."""
+    """Return the indices of rows with a cell right after the last named column.
+
+    Such a cell is a field too many. After an empty field it would be a side note.
+    """
     named = len(layout.names)
     if layout.exact or table.num_columns == named:
         return []
@@ -152,13 +172,17 @@ def _overfull_rows(table: pa.Table, misfits: dict[int, str], layout: Layout) -> 
 
 
 def _rows_of(table: pa.Table, misfits: dict[int, str]) -> Ints:
-    """The index of each of the table's rows among all the records, misfits included."""
+    """Return the index of each of the table's rows among all the records, including those it
+    skipped.
+    """
     every_row = np.arange(table.num_rows + len(misfits))
     return np.delete(every_row, list(misfits))
 
 
 def _count_inside_quotes(table: pa.Table, misfits: dict[int, str], sep: str) -> tuple[Ints, Ints]:
-    """For each record, the line ends and the separators that its cells hold."""
+    """Return two arrays that count, for each record, the line ends and the separators inside its
+    cells.
+    """
     breaks = np.zeros(table.num_rows + len(misfits), np.intp)
     seps = np.zeros_like(breaks)
     rows = _rows_of(table, misfits)
@@ -179,7 +203,9 @@ def _count(cells: pa.ChunkedArray, part: str) -> Ints:
 
 
 def _fit_to_width(cells: list[str], layout: Layout) -> tuple[list[str], str | None]:
-    """A row's cells at the table's width, and what was wrong with it, if anything."""
+    """Return a row's cells padded or joined to the table's width, and its fault in
+    words, or None.
+    """
     named = len(layout.names)
     fault = None
     is_blank = not "".join(cells).strip(" \t\x1a")  # DOS ends a file with \x1a
@@ -195,6 +221,7 @@ def _fit_to_width(cells: list[str], layout: Layout) -> tuple[list[str], str | No
 
 
 def _as_record(cells: list[str], sep: str) -> bytes:
+    """Return the cells as one line of CSV, with each one quoted."""
     quoted = ('"' + cell.replace('"', '""') + '"' for cell in cells)
     return (sep.join(quoted) + "\r\n").encode()
 
@@ -202,7 +229,9 @@ def _as_record(cells: list[str], sep: str) -> bytes:
 def _read(
     data: bytes, sep: str, types: list[pa.DataType], mark: str
 ) -> tuple[pa.Table, dict[int, str]]:
-    """The rows of the right width, and the text of the others, the misfits, by index."""
+    """Return a table of the records that have the right width, and the others' text
+    by their index.
+    """
     columns = {str(i): kind for i, kind in enumerate(types)}
     misfits: dict[int, str] = {}
     if not data:

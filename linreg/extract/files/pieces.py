@@ -20,6 +20,9 @@ class ByteRange(NamedTuple):
     size: int  # of the file
 
     def read(self) -> bytes:
+        """Return the bytes of the whole records in this range, with both ends moved back to a
+        record's end.
+        """
         try:
             with open(self.path, "rb") as file:
                 start = self._record_end_before(file, self.start)
@@ -33,6 +36,10 @@ class ByteRange(NamedTuple):
         return data
 
     def _record_end_before(self, file: BinaryIO, place: int) -> int:
+        """Return the byte offset at which the last record before `place` ends.
+
+        The start of the data and the end of the file are returned unchanged.
+        """
         if not self.first_row < place < self.size:
             return place
         window_start = max(self.first_row, place - MAX_LINE_BYTES)
@@ -44,7 +51,7 @@ class ByteRange(NamedTuple):
 
 
 class Typed(NamedTuple):
-    """Rows from a source whose cells have types."""
+    """Rows from a source whose cells have types, such as a workbook or Parquet."""
 
     content: bytes | pa.Table  # to be read
     columns: Sequence[Any]  # the same cells, to be kept: pyarrow arrays, or a workbook's values
@@ -54,7 +61,9 @@ Piece = ByteRange | bytes | Typed
 
 
 def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[ByteRange]:
-    """Equal shares of the file's data, of about `block` bytes each."""
+    """Yield equal ranges of about `block` bytes each, which cover the file's
+    data from `first_row`.
+    """
     length = size - first_row
     count = max(1, round(length / block))
     for i in range(count):
@@ -64,7 +73,7 @@ def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> I
 
 
 def cut_stream(chunks: Iterable[bytes], sep: str) -> Iterator[bytes]:
-    """Pieces of whole records, from text that can only be read from its start."""
+    """Yield pieces of whole records, from chunks of text that can only be read from the start."""
     held = b""
     for chunk in chunks:
         window_start = max(0, len(held) - MAX_LINE_BYTES)

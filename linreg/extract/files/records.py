@@ -1,4 +1,4 @@
-"""Where the records and fields of CSV text begin and end, by the parser's own quoting rules.
+"""Find where the records and fields of CSV text begin and end, by the parser's own quoting rules.
 
 A quote opens a field only at the field's start; anywhere else it is an inch mark.
 """
@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from linreg.cells.numbers import find_number
 from linreg.errors import MAX_LINE_BYTES
 
-_INSIDE = r'[^"]*(?:""[^"]*)*'  # of a quoted field, where a quote is written twice
-_ROW_LIKE_SHARE = 0.75  # of the numeric columns' cells that are numbers, in lines that are rows
+_INSIDE = r'[^"]*(?:""[^"]*)*'  # the inside of a quoted field, where a quote is written twice
+# Lines are rows if over this share of their numeric columns' cells are numbers.
+_ROW_LIKE_SHARE = 0.75
 TOO_LONG = f"a line runs past the limit of {MAX_LINE_BYTES:,} bytes, or a quote is never closed"
 
 
@@ -19,7 +20,7 @@ class LineError(Exception):
 
 
 def records(text: str, sep: str) -> Iterator[str]:
-    """Each record, with its line end."""
+    """Return an iterator over the text's records, each with its line end."""
     between = re.escape(sep)
     field = rf'(?:"{_INSIDE}"?)?[^{between}\r\n]*'
     found = re.finditer(rf"{field}(?:{between}{field})*(?:\r\n?|\n)?", text)
@@ -27,6 +28,7 @@ def records(text: str, sep: str) -> Iterator[str]:
 
 
 def fields(record: str, sep: str) -> list[str]:
+    """Return a record's fields, without their quotes."""
     record = record.rstrip("\r\n")
     if '"' not in record:
         return record.split(sep)
@@ -36,7 +38,7 @@ def fields(record: str, sep: str) -> list[str]:
 
 
 def unpadded(text: str, sep: str) -> str:
-    """The text without the spaces that hide an opening quote, or that line up columns."""
+    """Return the text without the spaces that hide an opening quote, or that line up columns."""
     if sep == " ":
         quoted = r'("[^"\r\n]*")'  # kept whole
         leading = r"(?<![^\r\n])[ \t]+"
@@ -50,7 +52,7 @@ def unpadded(text: str, sep: str) -> str:
 
 
 def line_ends(data: bytes) -> int:
-    """How many there are, whether LF, CRLF or CR."""
+    """Return how many line ends the data has, whether they are LF, CRLF or CR."""
     ends = data.count(b"\n")
     if b"\r" in data:
         ends += data.count(b"\r") - data.count(b"\r\n")
@@ -58,7 +60,7 @@ def line_ends(data: bytes) -> int:
 
 
 def last_record_end(data: bytes, sep: str) -> int:
-    """The last place where `data` can be cut between records, or 0."""
+    """Return the offset just after the last complete record in `data`, or 0 if it has none."""
     end = len(data)
     if data.endswith(b"\r"):  # its \n may be still to come
         end -= 1
@@ -73,10 +75,10 @@ def last_record_end(data: bytes, sep: str) -> int:
 
 
 def open_quote(data: bytes, end: int, sep: str) -> int | None:
-    """Where the quoted field that is still open at `end` starts, if there is one.
+    """Return the offset of the opening quote of a field that is still open at `end`, or None.
 
-    Looks backwards, so that blocks can be cut without reading all that comes before them. Only
-    an odd run of quotes changes anything, and its neighbours nearly always tell which way.
+    It looks backwards, so that a file can be cut without reading all that comes before. Only an odd
+    run of quotes changes anything, and its neighbours nearly always tell which way.
     """
     edges = (sep + "\r\n").encode()
     turns = []  # the runs that open or close a field, latest first
@@ -97,7 +99,9 @@ def open_quote(data: bytes, end: int, sep: str) -> int | None:
 
 
 def check_quotes(record: str, sep: str, line: int, numeric: Sequence[int]) -> None:
-    """Refuse a record of several lines that is really rows swallowed by a stray quote."""
+    """Raise LineError if a record has an unclosed quote, or is really several rows that one
+    swallowed.
+    """
     between = re.escape(sep)
     field = rf'(?:"{_INSIDE}" *|(?!")[^{between}\r\n]*)'
     closed = re.fullmatch(rf"{field}(?:{between}{field})*[\r\n]*", record)
@@ -106,7 +110,9 @@ def check_quotes(record: str, sep: str, line: int, numeric: Sequence[int]) -> No
 
 
 def _lines_are_rows(record: str, sep: str, numeric: Sequence[int]) -> bool:
-    """Whether its lines are of one width, with most of their numbers in the numeric columns."""
+    """Return whether a record's lines are all of one width, with numbers in most of the numeric
+    columns.
+    """
     rows = [line.split(sep) for line in record.splitlines()]
     widths = set(map(len, rows))
     if len(rows) < 2 or len(widths) > 1:

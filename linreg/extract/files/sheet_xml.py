@@ -1,4 +1,6 @@
-"""What a sheet's XML says and its cells' values do not: its size, formats and bare formulas."""
+"""Read from a sheet's XML what its values do not show: its size, formats
+and uncalculated formulas.
+"""
 
 import io
 import re
@@ -19,11 +21,15 @@ _BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}  # number formats, by their ids
 
 @dataclass
 class Markup:
+    """The cells of a sheet whose formatting changes how their values are read."""
+
     percent: set[Address] = field(default_factory=set)
     uncalculated: set[Address] = field(default_factory=set)
-    padded: dict[Address, int] = field(default_factory=dict)  # the digits shown, as 02134 has five
+    # the number of digits shown, as 02134 has five
+    padded: dict[Address, int] = field(default_factory=dict)
     elapsed: set[int] = field(default_factory=set)  # the columns whose times are durations
-    merged: list[tuple[Address, Address]] = field(default_factory=list)  # first and last
+    # the first and last cell of each range
+    merged: list[tuple[Address, Address]] = field(default_factory=list)
 
 
 def too_large(archive: zipfile.ZipFile, title: str) -> bool:
@@ -50,6 +56,10 @@ def too_large(archive: zipfile.ZipFile, title: str) -> bool:
 
 
 def markup_of(archive: zipfile.ZipFile, title: str) -> Markup:
+    """Return the special cells of the sheet with this title, in an Excel or OpenDocument file.
+
+    The result is empty for any other format.
+    """
     try:
         if "xl/workbook.xml" in archive.namelist():
             return _of_excel(archive, title)
@@ -103,7 +113,10 @@ def _of_excel(archive: zipfile.ZipFile, title: str) -> Markup:
 
 
 def _formats(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Return each Excel style's number format, with ' for each label, such as a quoted %."""
+    """Return each Excel style's number format, by the style's index.
+
+    Literal text in a format, such as a quoted %, is replaced by an apostrophe.
+    """
     codes = dict(_BUILT_IN_PERCENT)
     for each in _find_all(archive, "xl/styles.xml", "{*}numFmts/*"):
         codes[each.get("numFmtId", "")] = re.sub(
@@ -114,7 +127,11 @@ def _formats(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _elements(sheet: IO[bytes]) -> Iterator[tuple[str, Address, Element]]:
-    """A sheet's cells, dimension and merged ranges. A row or cell with no `r` follows the last."""
+    """Yield (tag, address, element) for each of a sheet's cells, its dimension and its merged
+    ranges.
+
+    Only a cell has a real address. A row or a cell with no `r` attribute follows the one before.
+    """
     row = -1
     for _, element in ElementTree.iterparse(sheet):
         tag = element.tag.rpartition("}")[2]
@@ -131,6 +148,9 @@ def _elements(sheet: IO[bytes]) -> Iterator[tuple[str, Address, Element]]:
 
 
 def _find_all(archive: zipfile.ZipFile, member: str, path: str) -> list[Element]:
+    """Return the elements at this path in one of the archive's XML files, or none if it lacks that
+    file.
+    """
     if member not in archive.namelist():
         return []
     return ElementTree.fromstring(archive.read(member)).findall(path)
@@ -175,7 +195,9 @@ def _elapsed_styles(root: Element) -> set[str]:
 
 
 def _repeated(elements: list[Element], way: str) -> Iterator[tuple[range, Element]]:
-    """Each with the rows, or columns, that it stands for."""
+    """Yield each OpenDocument row or cell, after the range of rows or columns that
+    it stands for.
+    """
     start = 0
     for element in elements:
         end = start + int(_attribute(element, f"number-{way}-repeated") or 1)
@@ -184,18 +206,19 @@ def _repeated(elements: list[Element], way: str) -> Iterator[tuple[range, Elemen
 
 
 def _attribute(element: Element, name: str) -> str:
-    """In whatever namespace."""
+    """Return the value of an element's attribute in any namespace, or "" if it has none."""
     return next((value for key, value in element.items() if key.endswith("}" + name)), "")
 
 
 def _cell(reference: str) -> Address:
-    """From one like B7."""
+    """Return the row and the column, both from 0, of a reference like B7."""
     letters = reference.rstrip("0123456789")
     return int(reference[len(letters) :] or 1) - 1, _column(letters)
 
 
 @lru_cache
 def _column(letters: str) -> int:
+    """Return the index from 0 of a column with letters like AB."""
     number = 0
     for letter in letters.replace("$", "").upper():
         number = 26 * number + ord(letter) - ord("A") + 1

@@ -21,6 +21,10 @@ UNNAMED = "(column "  # how the key of a column with no name starts
 
 @dataclass(frozen=True)
 class Source:
+    """One opened file, sheet or DataFrame: its columns' names, and a way to read its rows in
+    pieces.
+    """
+
     name: str
     names: tuple[str, ...]
     contents: Callable[[int], Iterator[Piece]]  # in pieces of about so many bytes
@@ -36,17 +40,22 @@ class Source:
 
     @cached_property
     def keys(self) -> list[str]:
-        """What each column is matched by. Those with no name go by their place."""
+        """Return each column's name without case or padding.
+
+        A column with no name gets "(column 3)".
+        """
         return [fold(name) or f"{UNNAMED}{i})" for i, name in enumerate(self.names, start=1)]
 
     @property
     def side_fields(self) -> int:
-        """How many fields, after the named ones, may hold side notes."""
+        """Return how many fields, after the named ones, may hold side notes."""
         return self.layout.side_fields if self.layout else 0
 
     @property
     def encoding_note(self) -> str:
-        """Bytes do not say what they are in, unless that is Unicode."""
+        """Return a sentence that warns that the encoding was guessed, or "" if it was given or is
+        Unicode.
+        """
         if self.reading.encoding or self.encoding.startswith("utf"):
             return ""
         return (
@@ -55,7 +64,7 @@ class Source:
         )
 
     def cite(self, lines: Sequence[int]) -> str:
-        """Such as "line 7", or "rows 7, 9"."""
+        """Return a phrase such as "line 7" for a text file, or "rows 7, 9" for any other source."""
         word = "line" if self.layout and not self.sheet else "row"
         if len(lines) > 1:
             word += "s"
@@ -64,7 +73,9 @@ class Source:
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Whatever a format's library raises about a file becomes one line that names the file."""
+    """Turn any error that a format's library raises in this context into a LinregError naming the
+    file.
+    """
     try:
         yield
     except FileNotFoundError:

@@ -30,7 +30,10 @@ CHECKSUMMED_BYTES = 16_000_000
 def open_sources(
     data: Data, reading: Reading = AS_FOUND, expected: Sequence[str] = ("price",)
 ) -> list[Source]:
-    """`expected` names columns that the header is likely to have."""
+    """Return an opened source for each file that `data` names, or one for a DataFrame.
+
+    `expected` names columns that the header is likely to have.
+    """
     if isinstance(data, pd.DataFrame):
         sources = [from_frame(data)]
     else:
@@ -48,6 +51,7 @@ def open_sources(
 
 
 def _check_columns(source: Source) -> None:
+    """Raise LinregError if a source has too many columns, or two of one name."""
     if len(source.names) > MAX_COLUMNS:
         raise LinregError(f"{source.name} has over {MAX_COLUMNS:,} columns, which is the limit")
     for key, count in Counter(source.keys).items():
@@ -57,7 +61,7 @@ def _check_columns(source: Source) -> None:
 
 
 def header_of(sources: list[Source]) -> dict[str, str]:
-    """Each column's name by its key, as the first file that has it spells it."""
+    """Return a dict from each column's key to its name, as spelt by the first file that has it."""
     names: dict[str, str] = {}
     for source in sources:
         for key, name in zip(source.keys, source.names, strict=True):
@@ -66,7 +70,10 @@ def header_of(sources: list[Source]) -> dict[str, str]:
 
 
 def key_of(sources: list[Source], name: str, everywhere: bool = True) -> str:
-    """The key of a column that every source must have, or else at least one."""
+    """Return a column's key, which is its name without case or padding.
+
+    It raises LinregError if any source lacks the column or, without `everywhere`, if they all do.
+    """
     key = fold(name)
     lacking = [source for source in sources if key not in source.keys]
     if lacking and (everywhere or len(lacking) == len(sources)):
@@ -76,7 +83,7 @@ def key_of(sources: list[Source], name: str, everywhere: bool = True) -> str:
 
 
 def locate(data: Data) -> list[str]:
-    """The paths to read."""
+    """Return the paths that `data` stands for, with any patterns expanded. A DataFrame has none."""
     if isinstance(data, pd.DataFrame):
         return []
     paths = data if isinstance(data, list | tuple) else [data]
@@ -88,7 +95,12 @@ def locate(data: Data) -> list[str]:
 
 
 def _paths_meant_by(name: str) -> list[str]:
-    """A name that is not here may be in ./data, or a pattern: Windows' shells expand none."""
+    """Return the paths that one typed name stands for: itself, its namesake in ./data, or its
+    matches.
+
+    Patterns are expanded here because Windows' shells do not. If nothing matches, the name is
+    returned.
+    """
     if os.path.exists(name):
         return [name]
     in_data = os.path.join("data", name)
@@ -100,7 +112,10 @@ def _paths_meant_by(name: str) -> list[str]:
 
 @contextmanager
 def doubting_encodings(sources: list[Source]) -> Iterator[None]:
-    """Names that were garbled by a wrong guess may be the cause of any error."""
+    """Add a note about a guessed encoding to any LinregError that is raised in this context.
+
+    Column names that a wrong guess garbled may be the cause of any error.
+    """
     try:
         yield
     except LinregError as error:
@@ -112,7 +127,10 @@ def doubting_encodings(sources: list[Source]) -> Iterator[None]:
 
 
 def fingerprint(path: str) -> str:
-    """Changes when the file does. A large file is not worth reading again for it."""
+    """Return a short text that changes when the file or folder does.
+
+    It has the size and a checksum or, for a large file, the size and the time of modification.
+    """
     if os.path.isdir(path):
         of_parts = [fingerprint(part) for part in parts_in(path)]
         return f"crc32 {zlib.crc32(str(of_parts).encode()):08x}"
@@ -124,6 +142,7 @@ def fingerprint(path: str) -> str:
 
 
 def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
+    """Return a source for a path or standard input, whose format is told from its first bytes."""
     is_stdin = name == "-"
     if not is_stdin and os.path.isdir(name):
         return replace(from_folder(name), path=os.path.abspath(name))
@@ -148,6 +167,9 @@ def _from_file(name: str, reading: Reading, expected: set[str]) -> Source:
 
 
 def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str]) -> Source:
+    """Return a source that reads a workbook's sheet as CSV text, and keeps its typed values beside
+    that.
+    """
     with raw() as file:
         sheet = read_sheet(file, name, reading.sheet, reading.decimal or ".")
     as_written = reading._replace(sep=",", encoding="utf_8")
@@ -173,7 +195,10 @@ def _from_workbook(name: str, raw: Opener, reading: Reading, expected: set[str])
 def _from_text(
     name: str, opener: Opener, reading: Reading, expected: set[str], plain_path: str | None = None
 ) -> Source:
-    """`plain_path` is given for a file on disk that is not compressed."""
+    """Return a source for delimited text.
+
+    `plain_path` is given for an uncompressed file on disk.
+    """
     head, encoding, size = read_head(opener, reading.encoding, name)
     layout = find_layout(head, reading, expected, name)
 

@@ -1,4 +1,4 @@
-"""Bytes to UTF-8 text: from a pipe, through a decompressor, out of another encoding."""
+"""Turn a file's bytes into UTF-8 text, through any pipe, decompressor or other encoding."""
 
 import bz2
 import codecs
@@ -51,7 +51,7 @@ class Head(NamedTuple):
 
 
 class _PaddedXz(io.RawIOBase):
-    """The xz format allows zero bytes between streams. lzma.open takes them for the end."""
+    """An xz reader that allows zero bytes between streams, which lzma.open takes for the end."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -79,7 +79,7 @@ class _PaddedXz(io.RawIOBase):
         return len(out)
 
     def _next_stream_start(self) -> bytes:
-        """The first bytes after the padding. Empty at the file's end."""
+        """Return the first bytes after the padding, which are empty at the file's end."""
         data = self.stream.unused_data.lstrip(b"\0")
         while not data:
             more = self.file.read(_XZ_READ_BYTES)
@@ -90,7 +90,9 @@ class _PaddedXz(io.RawIOBase):
 
 
 def decompressed(raw: Opener, name: str) -> Opener:
-    """`raw` itself, unless its first bytes say that it is compressed."""
+    """Return an opener of the file's decompressed bytes, or `raw` itself if it
+    is not compressed.
+    """
     with raw() as file:
         magic = file.read(8)
         members = zip_members(file)
@@ -108,13 +110,16 @@ def decompressed(raw: Opener, name: str) -> Opener:
 
 
 def zip_members(file: BinaryIO) -> list[zipfile.ZipInfo]:
-    """Empty where the file is no zip."""
+    """Return the members of a zip file, or an empty list if the file is not one."""
     file.seek(0)
     return zipfile.ZipFile(file).infolist() if file.read(4) == ZIP_MAGIC else []
 
 
 def read_head(opener: Opener, encoding: str | None, name: str) -> Head:
-    """Refuses what is plainly not a table of text."""
+    """Return the start of a file as text, with its encoding.
+
+    A file that is plainly no table is an error.
+    """
     with opener() as file:
         head = file.read(_HEAD_BYTES)
     for start, kind in _OTHER_FORMATS.items():
@@ -134,7 +139,9 @@ def read_head(opener: Opener, encoding: str | None, name: str) -> Head:
 
 
 def _whole_characters(sample: bytes) -> bytes:
-    """A sample cut inside a character would mislead, so end it on an ASCII byte."""
+    """Return the sample cut to end on an ASCII byte, since half a character would mislead the
+    guess.
+    """
     for end in range(len(sample), 0, -2):  # in twos, for UTF-16
         if sample[end - 1] < 0x80:
             return sample[:end]
@@ -142,6 +149,9 @@ def _whole_characters(sample: bytes) -> bytes:
 
 
 def _guess_encoding(head: bytes) -> str | None:
+    """Return the likeliest of UTF-8, UTF-16 and Windows-1252 for these bytes, or None
+    if none fits.
+    """
     # The library judges prose, and would take a table of odd symbols for Chinese. So offer
     # UTF-16 only where there are zero bytes, accept any amount of mess, and let valid UTF-8 win.
     has_zeros = head[:_ZERO_SEARCH].count(0) > 2
@@ -154,7 +164,9 @@ def _guess_encoding(head: bytes) -> str | None:
 
 
 def utf8_chunks(opener: Opener, encoding: str, skip: int, size: int) -> Iterator[bytes]:
-    """The text as UTF-8, less the first `skip` bytes of that, read `size` bytes at a time."""
+    """Yield the file's text as UTF-8, without its first `skip` bytes, reading `size` bytes at a
+    time.
+    """
     with opener() as file:
         chunks: Iterator[bytes] = iter(partial(file.read, size), b"")
         if encoding != "utf_8":  # bad bytes pass through, to be named with their line
@@ -176,7 +188,7 @@ def _open_member(file: BinaryIO, name: str) -> IO[bytes]:
 
 
 def spooled(name: str) -> Opener:
-    """A pipe can be read once, and some work needs several passes: keep a nameless copy."""
+    """Return an opener of a temporary copy of a pipe, since some work needs several passes."""
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its opener)
 
     def reopen() -> BinaryIO:

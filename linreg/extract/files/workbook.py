@@ -1,4 +1,6 @@
-"""A workbook's sheet as CSV text, a line for each row, so that it is read by the same rules."""
+"""Turn a workbook's sheet into CSV text, so that it is read by the same rules as
+any other table.
+"""
 
 import csv
 import io
@@ -16,7 +18,8 @@ from linreg.extract.files.streams import ZIP_MAGIC, zip_members
 from linreg.extract.table.labels import LABEL
 
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"  # an encrypted .xlsx starts the same way
-_XML = ("xl/workbook.xml", "content.xml")  # their merged cells are quicker found in the markup
+# In these formats, merged cells are found sooner in the XML.
+_XML = ("xl/workbook.xml", "content.xml")
 _DURATION = r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S"
 _TOO_MANY = f"has a sheet of over {MAX_WORKBOOK_CELLS:,} cells, which is the limit: save it as CSV"
 
@@ -28,7 +31,7 @@ class Sheet(NamedTuple):
 
     @property
     def decimals(self) -> list[int]:
-        """The places of the columns that hold true decimals."""
+        """Return the indices of the columns that hold numbers which are not whole."""
         places = []
         for place, values in enumerate(self.columns):
             floats = [value for value in values if type(value) is float]
@@ -45,7 +48,10 @@ def is_workbook(file: BinaryIO) -> bool:
 
 
 def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Sheet:
-    """`wanted` is a sheet's title or number, and `mark` the decimal mark to write."""
+    """Return one sheet of a workbook, both as CSV text and as columns of typed values.
+
+    `wanted` is the sheet's title or number, and `mark` is the decimal mark to write.
+    """
     from linreg.extract.files.sheet_xml import Markup, markup_of
 
     members = zip_members(file)
@@ -80,7 +86,7 @@ def read_sheet(file: BinaryIO, name: str, wanted: str | None, mark: str) -> Shee
 
 
 def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
-    """A merged cell's value counts for each of its rows."""
+    """Copy each merged cell's value, in place, into all the rows that it covers."""
     for (top, column), (bottom, _) in merged:
         if rows and column < len(rows[0]):
             for row in rows[top + 1 : bottom + 1]:
@@ -88,7 +94,10 @@ def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
 
 
 def _mark_percentages(rows: list[list[Any]], cells: set[tuple[int, int]]) -> None:
-    """A cell that lacks the format that most of its column has is on the same scale."""
+    """Turn the numbers in these cells into `Percent`, in place.
+
+    If most of a column's numbers are percentages, the rest are taken to be on the same scale.
+    """
     for column, count in Counter(column for _, column in cells).items():
         values = (row[column] for row in rows if column < len(row))
         number_rows = [i for i, value in enumerate(values) if type(value) in (int, float)]
@@ -100,6 +109,10 @@ def _mark_percentages(rows: list[list[Any]], cells: set[tuple[int, int]]) -> Non
 
 
 def _mark_uncalculated(rows: list[list[Any]], cells: set[tuple[int, int]]) -> None:
+    """Put the marker for an uncalculated formula into these cells, in place.
+
+    Rows of totals get blanks.
+    """
     if not cells:
         return
     width = 1 + max(column for _, column in cells)
@@ -113,7 +126,9 @@ def _mark_uncalculated(rows: list[list[Any]], cells: set[tuple[int, int]]) -> No
 
 
 def _pad(rows: list[list[Any]], digits: dict[tuple[int, int], int]) -> None:
-    """Make each number that is shown with leading zeros, as a postcode is, into that text."""
+    """Replace each number that is shown with leading zeros, as a postcode is, by that text, in
+    place.
+    """
     for (i, column), count in digits.items():
         value: Any = rows[i][column] if i < len(rows) and column < len(rows[i]) else ""
         if type(value) in (int, float) and value % 1 == 0 and 0 <= value < 10 ** (count - 1):
@@ -144,7 +159,9 @@ def _with_durations(values: tuple[Any, ...], is_elapsed: bool) -> tuple[Any, ...
 def _load_sheet(
     file: BinaryIO, name: str, wanted: str | None, with_merged: bool
 ) -> tuple[Any, Any]:
-    """By default, the first visible one with a table; and its merged ranges."""
+    """Return the wanted sheet, or else the first visible one with a table, and
+    its merged ranges.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     from linreg.extract.files.sheet_xml import too_large
@@ -180,6 +197,10 @@ def _load_sheet(
 
 
 def _text(value: Any, mark: str) -> str:
+    """Return a cell's value as one line of text, with this decimal mark.
+
+    A duration is given in hours.
+    """
     if type(value) is str and value.isprintable():
         return value
     if type(value) is float:

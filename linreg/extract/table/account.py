@@ -19,25 +19,31 @@ from linreg.extract.table.labels import Label
 from linreg.extract.table.non_data import EDGE_ROWS, SECOND_TABLE, second_table_in
 from linreg.extract.table.totals import RowAddress, Subtotals, Suspects, judge
 
-LINES_IN_SOURCE = 1 << 40  # a row's position is its source's number times this, plus its line
-LEAST_GROUPED = 1000  # a smaller number has no thousands to mark
-Losses = dict[tuple[int, Cause], Loss]  # by source and cause
+LINES_IN_SOURCE = 1 << 40  # A row's position is its source's number times this, plus its line.
+LEAST_GROUPED = 1000  # A smaller number needs no thousands separator.
+Losses = dict[tuple[int, Cause], Loss]  # keyed by the source's number and the cause
 
 
 class Survey:
-    """What a pass has found of one source."""
+    """What a pass has found out about one source: its cells' tallies, and rows that
+    may be totals.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.plan = Plan(layout=None, columns={}, types=[])  # until a block brings its own
-        self.lines = source.layout.lines_above if source.layout else 0  # so far
+        # Each block replaces this empty plan with its own.
+        self.plan = Plan(layout=None, columns={}, types=[])
+        self.lines = source.layout.lines_above if source.layout else 0  # the lines read so far
         self.suspects = Suspects()
-        self.by_place: dict[int, Tally] = {}
-        self.clean_counts: Any = 0  # as `Columns.tallies` gives them
+        self.by_place: dict[int, Tally] = {}  # each column's tally, by its index in the file
+        self.clean_counts: Any = 0  # the counts of whole and decimal cells that the parser read
         self.last_rows: list[tuple[int, int]] = []  # the line and the kind of each of a few
 
     def add(self, block: Block, plan: Plan) -> None:
-        """Take in the next block. A second table may start where it meets the one before."""
+        """Add the next block's findings.
+
+        Raise an error if a second table starts where the blocks meet.
+        """
         first_rows, last_rows = (
             [(self.lines + line, kind) for line, kind in rows] for rows in block.edges
         )
@@ -54,7 +60,10 @@ class Survey:
         self.lines += int(block.lines[-1]) - 1
 
     def tallies(self, old: dict[str, Tally]) -> dict[str, Tally]:
-        """By key. What this pass did not look at stays as it was known."""
+        """Return each column's tally by its key.
+
+        What this pass did not look at is taken from `old`.
+        """
         found = dict(self.by_place)
         sums = sum(self.suspects.labelled.values(), start=self.suspects.body)
         for place, row in self.plan.numeric.items():
@@ -73,15 +82,18 @@ class Survey:
         return new
 
     def located(self, error: LineError) -> LinregError:
-        """An error in the next block, with its line counted from the top of the file."""
+        """Return the user's error for a fault in the next block, with its line counted from the
+        file's top.
+        """
         line, cause = error.args
         where = self.source.cite([self.lines + line])
         return LinregError(f"{self.source.name}, {where}: {cause}")
 
     def _clean_forms(self, place: int, span: Extent) -> Counter[Form]:
-        """The cells that the parser read were only counted, so their range gives their forms.
+        """Return the counts of each form of cell, for a column that the parser read as numbers.
 
-        One small number makes them all "small". The rules only ask whether any is.
+        Those cells were only counted, so their forms are inferred from their range. One small
+        number makes them all "small", since the rules only ask whether any is.
         """
         size = "small" if span.low < LEAST_GROUPED else "whole"
         whole = Form("number", says=size, plain=True)
@@ -94,20 +106,24 @@ class Survey:
 
 @dataclass(repr=False)
 class Account:
-    """What a pass has found of the whole table."""
+    """What a pass has found in the whole table: how many rows were used, and why
+    others were not.
+    """
 
     sources: list[Source]
     surveys: list[Survey] = field(default_factory=list)
     losses: Losses = field(default_factory=dict)
-    gaps: Losses = field(default_factory=dict)  # faults that cost no row
-    starts: list[int] = field(default_factory=list)  # each block's position
-    used: int = 0  # rows
-    notes: list[str] = field(default_factory=list)  # on close calls in reading numbers
-    rows: pd.DataFrame | None = None  # a short table is kept
-    head: pd.DataFrame | None = None  # and any table's first rows
+    gaps: Losses = field(default_factory=dict)  # faulty cells whose rows were kept
+    # the position from which each block's lines count
+    starts: list[int] = field(default_factory=list)
+    used: int = 0  # how many rows were used
+    # sentences about numbers that could have been read another way
+    notes: list[str] = field(default_factory=list)
+    rows: pd.DataFrame | None = None  # all the usable rows, if the table is short
+    head: pd.DataFrame | None = None  # the first rows of any table
 
     def add(self, source: int, block: Block, plan: Plan) -> int:
-        """Take in the next block, and return the position that its lines count from."""
+        """Add the next block's findings, and return the position that its lines count from."""
         survey = self.surveys[source]
         for cause, loss in block.losses.items():
             _add_loss(self.losses, (source, cause), loss, survey.lines)
@@ -124,7 +140,9 @@ class Account:
         return start
 
     def totals(self) -> dict[int, frozenset[Label | RowAddress]]:
-        """The rows of totals, by source."""
+        """Return the rows that are totals, as a set of labels and addresses for each source that
+        has any.
+        """
         found = {}
         for source, survey in enumerate(self.surveys):
             if not survey.suspects.largest:  # totals were not sought, or there are no numbers
@@ -143,19 +161,23 @@ class Account:
 
     @property
     def dropped(self) -> int:
+        """Return how many rows were left out, not counting repeated headers."""
         return self._rows_lost(but_for=[HEADER])
 
     @property
     def costly_columns(self) -> set[str]:
-        """Those with a fault that has cost some row."""
+        """Return the names of the columns whose faulty cells have caused rows to be left out."""
         return {cause.column for _, cause in self.losses}
 
     def cite(self, source: int, lines: list[int]) -> str:
-        """Like "lines 4, 7", after the file's name if there are several."""
+        """Return a phrase like "lines 4, 7", after the file's name if there are several files."""
         where = self.sources[source].cite(lines)
         return f"{self.sources[source].name} {where}" if len(self.sources) > 1 else where
 
     def cite_positions(self, positions: list[int]) -> str:
+        """Return a phrase like "lines 4, 7" for these rows' positions, naming each file if there
+        are several.
+        """
         by_source: dict[int, list[int]] = {}
         for position in positions:
             source, line = divmod(position, LINES_IN_SOURCE)
@@ -163,7 +185,11 @@ class Account:
         return "; ".join(self.cite(source, lines) for source, lines in by_source.items())
 
     def explained(self, gaps: bool = False, quotes: bool = True) -> list[str]:
-        """Return a line for each cause, the costliest first. With `quotes`, each shows a cell."""
+        """Return a line of text for each reason why rows were left out, the commonest first.
+
+        With `gaps`, the lines are about faulty cells in rows that were kept. With `quotes`, each
+        shows an example cell.
+        """
         losses = self.gaps if gaps else self.losses
         by_cause: dict[Cause, Loss] = {}  # over all the sources, so with positions for lines
         for (source, cause), loss in losses.items():
@@ -172,9 +198,11 @@ class Account:
         return [self._explain(cause, by_cause[cause], quotes) for cause in causes]
 
     def require(self, rows: int, majority: bool = True, remedy: str = "") -> None:
-        """Refuse a table with fewer usable rows than this, or whose `majority` is not usable."""
+        """Raise LinregError if fewer than `rows` rows are usable or, with `majority`, if most are
+        not.
+        """
         files = listing([source.name for source in self.sources], most=3)
-        lost = self._rows_lost(but_for=[HEADER, TOTALS])  # which never were data
+        lost = self._rows_lost(but_for=[HEADER, TOTALS])  # Headers and totals never were data.
         why = "".join(f"\n  {line}" for line in self.explained()[:2])
         if lost > self.used and (majority or not self.used):
             raise LinregError(
@@ -189,6 +217,7 @@ class Account:
         return sum(loss.rows for (_, cause), loss in self.losses.items() if cause not in but_for)
 
     def _explain(self, cause: Cause, loss: Loss, quotes: bool) -> str:
+        """Return a line like "4 rows: price is not a number (lines 13, 98, 152, ...)"."""
         what = " ".join(cause).strip()
         if quotes and loss.example.strip():
             what += f", like {quoted(loss.example)}"
@@ -206,14 +235,19 @@ class TooManyValues(Exception):
 
 
 def _add_loss(losses: dict[Any, Loss], key: object, loss: Loss, start: int) -> None:
-    """Add a later loss, whose lines count from `start`. The first example and lines stay."""
+    """Add a later loss to `losses[key]`, with its lines counted from `start`.
+
+    The first example stays.
+    """
     old = losses.get(key, Loss(0, [], loss.example))
     lines = old.lines + [start + line for line in loss.lines]
     losses[key] = Loss(old.rows + loss.rows, lines[:LINES_KEPT], old.example)
 
 
 def _span(sums: ColumnSums, row: int) -> Extent | None:
-    """Of the column in this row of the sums, or None if it has no numbers."""
+    """Return the range and order of the column at index `row` of the sums, or None if it has no
+    numbers.
+    """
     count = int(sums.count[row]) if sums.rows else 0
     if not count:
         return None

@@ -1,4 +1,4 @@
-"""The work on one piece of a file: parse, decode, and set aside the rows that cannot serve."""
+"""The work on one piece of a file: parse it, decode its cells, and set aside unusable rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -26,10 +26,12 @@ from linreg.extract.table.labels import Label
 from linreg.extract.table.runs import HEAD_ROWS
 from linreg.extract.table.totals import WATCHED_COLUMNS, RowAddress, Suspects
 
-LINES_KEPT = 3  # for each cause, to show in the report
+LINES_KEPT = 3  # The report shows this many line numbers for each cause.
 
 
 class Cause(NamedTuple):
+    """Why a row was left out, in words."""
+
     column: str  # its name, or "" for the whole row
     fault: str
 
@@ -48,24 +50,26 @@ class Loss(NamedTuple):
 
 @dataclass
 class Block:
-    """What was found in a piece. Lines count from its start."""
+    """What was found in one piece of a file. Its lines are counted from the start of the piece."""
 
-    keep: Mask  # the rows that are still in
+    keep: Mask  # which rows are still usable
     lines: range | Ints  # where each row starts, and then one past the end
     losses: dict[Cause, Loss] = field(default_factory=dict)
-    gaps: dict[Cause, Loss] = field(default_factory=dict)  # faults that cost no row
-    tallies: dict[int, Tally] = field(default_factory=dict)  # by place
-    clean_counts: Any = 0  # as `Columns.tallies` gives them
+    gaps: dict[Cause, Loss] = field(default_factory=dict)  # faulty cells whose rows were kept
+    tallies: dict[int, Tally] = field(default_factory=dict)  # by each column's index in the file
+    clean_counts: Any = 0  # the counts of whole and decimal cells that the parser read
     suspects: Suspects = field(default_factory=Suspects)
-    result: Any = None  # of the work
+    result: Any = None  # what the caller's work returned
     # The line and the kind of each of its first few rows, and of its last few.
     edges: Sequence[list[tuple[int, int]]] = ([], [])
     head: pd.DataFrame | None = None  # the table's first rows, if this is its first block
 
     def lose(self, cause: Cause, rows: Mask | None, text: Any = None, costly: bool = True) -> None:
-        """Record a fault in those of the rows that are still in. If `costly`, they are now out.
+        """Record a fault in the flagged `rows` that are still usable.
 
-        `text` gives a row's cell, as an example.
+        If it is `costly`, leave them out.
+
+        `text` is a function that gives a row's cell, for an example.
         """
         if rows is None:
             return
@@ -85,9 +89,10 @@ class Block:
 def read_block(
     piece: Piece, plan: Plan, work: Callable[..., Any] | None, number: int = 0, start: int = 0
 ) -> Block:
-    """Run `work` on the piece's usable rows, as a DataFrame indexed by `start` plus their line.
+    """Return a block with the findings from one piece, and the result of `work` on its usable rows.
 
-    `number` is the block's place in the pass.
+    `work` gets them as a DataFrame indexed by `start` plus their line. `number` is the block's
+    place in the pass.
     """
     parsed = _parse_piece(piece, plan)
     arrays = typed(parsed.columns, plan.types, plan.mark) if plan.kept_places else parsed.columns
@@ -124,7 +129,7 @@ def read_block(
 
 
 def _checked_frame(block: Block, columns: Columns, start: int) -> pd.DataFrame:
-    """The rows that are still in, once those that fail a row check are lost too."""
+    """Return the usable rows as a DataFrame, after leaving out those that fail a row check."""
     frame = columns.frame(block.keep, pd.Index(block.lines[:-1]) + start)
     for check in columns.plan.row_checks:
         fails = check(frame)
@@ -136,7 +141,9 @@ def _checked_frame(block: Block, columns: Columns, start: int) -> pd.DataFrame:
 
 
 def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -> list[Kept]:
-    """The cells of the rows that are shown, in the order of the whole table's columns."""
+    """Return the original cells of the `shown` rows, for writing out, in the whole table's column
+    order.
+    """
     plan = columns.plan
     originals = piece.columns if isinstance(piece, Typed) else ()
     found = []
@@ -158,12 +165,14 @@ def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -
 
 
 def _only(cells: Any, rows: Mask) -> Any:
+    """Return the cells of the flagged rows, from a pyarrow array or a list."""
     if rows.all():
         return cells
     return cells.filter(rows) if isinstance(cells, pa.Array) else list(compress(cells, rows))
 
 
 def _parse_piece(piece: Piece, plan: Plan) -> Parsed:
+    """Return a piece's columns as pyarrow arrays, with each row's line number."""
     content: Any = piece
     if isinstance(piece, ByteRange):
         content = piece.read()
@@ -179,7 +188,10 @@ def _parse_piece(piece: Piece, plan: Plan) -> Parsed:
 def _lose_non_data(
     block: Block, parsed: Parsed, arrays: list[pa.Array], cells: dict[int, Decoded], layout: Layout
 ) -> None:
-    """Blank rows go without a word. Ragged rows and repeated headers are recorded."""
+    """Leave out blank rows silently, and ragged rows and repeated headers with a record of each.
+
+    It raises LineError where a second table starts.
+    """
     named = Parsed(arrays[: len(layout.names)], parsed.lines, parsed.ragged)  # without side notes
     blank = non_data.blank(named.columns, cells)
     block.keep = ~blank
@@ -207,8 +219,9 @@ def _lose_non_data(
 def _lose_totals(
     block: Block, labelled: dict[Label, Ints], totals: frozenset[Label | RowAddress], number: int
 ) -> None:
-    """An earlier pass found the totals, each by its label or by its block and line."""
-    lines = [line for in_block, line in totals if in_block == number]  # which no label matches
+    """Leave out the rows that an earlier pass found to be totals, by label or by block and line."""
+    # A label's first field is text, so it never equals the block's number.
+    lines = [line for in_block, line in totals if in_block == number]
     is_total = np.isin(block.lines[:-1], lines)
     for label, rows in labelled.items():
         if label in totals:
@@ -219,7 +232,10 @@ def _lose_totals(
 def _find_suspects(
     numbers: Floats, block: Block, labelled: dict[Label, Ints], number: int, seeks_totals: bool
 ) -> Suspects:
-    """The sums of the rows, and the rows that could be totals. `numbers` is (columns, rows)."""
+    """Return the block's column sums, together with the rows that could be totals.
+
+    `numbers` has the shape (columns, rows).
+    """
     unlabelled = block.keep.copy()
     for rows in labelled.values():
         unlabelled[rows] = False

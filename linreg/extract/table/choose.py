@@ -35,8 +35,11 @@ class Choice(NamedTuple):
     """Which columns a pass reads, and what each is for."""
 
     used: list[Column]  # the features, then any groups, weights and target
+    # These are skipped but still tallied, in case later rows change that.
     watched: list[Column] = []  # noqa: RUF012  skipped, unless later rows differ
+    # This has the reason for each column that is skipped.
     skipped: dict[str, str] = {}  # noqa: RUF012  each with its reason
+    # Each text column is tallied until it has this many distinct values.
     most_values: dict[str, int] = {}  # noqa: RUF012  for the text columns to tally
     target: str | None = None
     weights: str | None = None
@@ -51,6 +54,9 @@ class Choice(NamedTuple):
 
     @property
     def features(self) -> list[Column]:
+        """Return the used columns, without the target, the weights and a column that only holds
+        groups.
+        """
         others = [self.target, self.weights, None if self.is_group_a_feature else self.groups]
         return [column for column in self.used if column.name not in others]
 
@@ -63,7 +69,7 @@ def for_training(
     idle: Mapping[str, str] = MappingProxyType({}),
     ids: Collection[str] = (),
 ) -> Choice:
-    """Return the columns to train on.
+    """Return the choice of columns to train on, and the reason why each other one is skipped.
 
     `logged` features must be above 0, and `idle` ones were found to add nothing. The `ids` are
     named like ids, but --best is to read them, since they may name series.
@@ -136,7 +142,7 @@ def for_model(
     dates: str | None,
     every_column: bool = False,
 ) -> Choice:
-    """Return the columns that a trained model needs, in the units that it was trained in.
+    """Return the choice of the columns that a trained model needs, in its own units.
 
     With `every_column`, the table's other columns are read too, and no fault in them costs a row.
     """
@@ -169,7 +175,10 @@ def _choose_features(
     target: str,
     ids: Collection[str],
 ) -> Choice:
-    """Judge each candidate by itself. They come as names, by key."""
+    """Return which of the candidate columns become features, and why the others do not.
+
+    `candidates` maps each column's key to its name. Each is judged by itself.
+    """
     exclude = set(map(fold, wishes.exclude))
     categorical = set(map(fold, wishes.categorical))
     asked = categorical.union(map(fold, wishes.features))
@@ -180,7 +189,8 @@ def _choose_features(
     reasons: dict[str, str | None] = {}  # to skip each candidate, or None to use it
     most_values = {}
     is_dated = any(tallies[key].holds_dates(name) for key, name in candidates.items())
-    most_categories = MAX_SERIES if wishes.best and is_dated else MOST_CATEGORIES  # to spell
+    # A text column's spellings are tallied up to this many values.
+    most_categories = MAX_SERIES if wishes.best and is_dated else MOST_CATEGORIES
     for key, name in candidates.items():
         wanted = key in asked
         if key in exclude or name in idle:
@@ -196,7 +206,8 @@ def _choose_features(
             is_text = key in categorical or (wishes.best and tally.notation == "h:mm")
             column = column_for(name, tally, is_text, wishes.reading.dates)
             columns.append(column)
-            first = key == sources[0].keys[0] and target != "y"  # beside y, a first x is meant
+            # Beside a target named y, a first column that counts up is meant as x.
+            first = key == sources[0].keys[0] and target != "y"
             reasons[name] = None if wanted else why_skipped(column, tally, first)
             if name in ids:
                 reasons[name] = "a series' id"
@@ -213,7 +224,10 @@ def _choose_features(
 def _settle_features(
     columns: list[Column], reasons: dict[str, str | None], most_values: dict[str, int], best: bool
 ) -> Choice:
-    """Waive the reasons that do not hold for --best, or that would leave nothing to learn from."""
+    """Return the final choice of features, given each column's reason to be skipped, or None.
+
+    A reason is waived if it does not hold for --best, or if nothing would be left to learn from.
+    """
     names = [column.name for column in columns]
     beyond_plain = [name for name in names if reasons[name] not in (None, ID, ROW_NUMBERS)]
     if best:
@@ -238,6 +252,7 @@ def _settle_features(
 
 
 def _why_no_features(choice: Choice, file: str, target: str) -> str:
+    """Return the error message for a table that has no usable feature."""
     if not choice.skipped:
         return f"{file} has one column, {quoted(target)}: is --sep needed?"
     reasons = [f"{name} ({why})" for name, why in choice.skipped.items()]

@@ -11,7 +11,7 @@ from linreg.cells.column import HIGH_CODES
 
 @dataclass(frozen=True)
 class ColumnSums:
-    """Of some rows. All but `rows` are arrays, with an entry for each numeric column."""
+    """Totals and extremes over some rows. All but `rows` have an entry for each numeric column."""
 
     rows: int
     count: Any  # of the cells that are numbers
@@ -19,11 +19,11 @@ class ColumnSums:
     squares: Any
     low: Any
     high: Any
-    rising: Any
+    rising: Any  # whether each number is greater than the one before
     usual_high: Any = np.nan  # the highest that is no code like 999
 
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
-        """`other` holds the later rows."""
+        """Return the sums over both sets of rows, of which `other` holds the later."""
         falls_between = other.low <= self.high  # not if either is NaN, for want of numbers
         return ColumnSums(
             rows=self.rows + other.rows,
@@ -37,7 +37,10 @@ class ColumnSums:
         )
 
     def __sub__(self, other: "ColumnSums") -> "ColumnSums":
-        """Extremes cannot be taken back out, so they become unknown."""
+        """Return the sums without the `other` rows.
+
+        Extremes cannot be taken back out, so they become NaN.
+        """
         return ColumnSums(
             rows=self.rows - other.rows,
             count=self.count - other.count,
@@ -60,7 +63,10 @@ NO_ROWS = ColumnSums(
 
 @np.errstate(all="ignore")
 def sums_of(numbers: Floats) -> ColumnSums:
-    """`numbers` is (columns, rows), with NaN for what is no number."""
+    """Return each column's count, sums and extremes.
+
+    `numbers` is (columns, rows), with NaN for blanks.
+    """
     columns, rows = numbers.shape
     low = np.fmin.reduce(numbers, axis=1, initial=np.nan)
     high = np.fmax.reduce(numbers, axis=1, initial=np.nan)
@@ -81,5 +87,7 @@ def sums_of(numbers: Floats) -> ColumnSums:
 
 
 def is_high_code(numbers: Floats) -> Mask:
-    """Return which of these numbers are runs of nines, like 999, that may mean missing."""
+    """Return a flag for each number: whether it is a run of nines, like 999, that
+    may mean missing.
+    """
     return np.asarray(np.equal.outer(numbers, HIGH_CODES).any(axis=-1))

@@ -33,7 +33,10 @@ class Fault(NamedTuple):
 
 
 class RowCheck(Protocol):
-    """A fault that is in no one cell."""
+    """A test of whole rows, for a fault that lies in no one cell.
+
+    Calling it flags the rows that fail.
+    """
 
     @property
     def cause(self) -> tuple[str, str]: ...
@@ -43,10 +46,13 @@ class RowCheck(Protocol):
 
 @dataclass(frozen=True)
 class Plan:
-    """How to read one source. Columns go by their place in it."""
+    """How to read one source.
+
+    Each column is identified by its place, which is its index in the source.
+    """
 
     layout: Layout | None
-    columns: dict[int, Column]  # to decode, with the used ones first
+    columns: dict[int, Column]  # the columns to decode, with the used ones first
     types: list[pa.DataType]  # for the parser
     mark: str = "."  # the decimal mark, for the parser
     used: tuple[int, ...] = ()  # the columns that make the DataFrame
@@ -64,7 +70,9 @@ class Plan:
 
     @cached_property
     def numeric(self) -> dict[int, int]:
-        """Each numeric column's row in a block's matrix of numbers."""
+        """Return a dict from each numeric column's place to its row in a block's
+        matrix of numbers.
+        """
         places = (place for place, column in self.columns.items() if column.is_numeric)
         return {place: row for row, place in enumerate(places)}
 
@@ -75,7 +83,7 @@ class Plan:
         return np.array([min(own, default=np.inf) for own in codes], float)
 
     def has_too_many_values(self, tallies: dict[int, Tally]) -> bool:
-        """Whether some text column has outgrown its limit."""
+        """Return whether some text column has more distinct values than its limit."""
         for place, most in (self.most_values or {}).items():
             if place in tallies and len(tallies[place].values) > most:
                 return True
@@ -94,7 +102,8 @@ class Columns:
         self.plan = plan
         self.numbers = np.empty((len(plan.numeric), len(arrays[0])))
         self.cells: dict[int, Decoded] = {}
-        self.coded: dict[int, Floats] = {}  # columns with codes like -999, as they were read
+        # the columns with codes like -999, before those were blanked
+        self.coded: dict[int, Floats] = {}
         for place, column in plan.columns.items():
             if column.is_text or column.is_date or not is_parsed(arrays[place]):
                 self.cells[place] = decode(arrays[place], column)
@@ -102,7 +111,7 @@ class Columns:
             cells = self.cells.get(place)
             self.numbers[row] = cells.numbers if cells else arrays[place].to_numpy(False)
 
-        # The extremes show which columns may hold a code, an infinity or NaN, which fails both.
+        # The extremes show which columns may hold a missing code, an infinity or NaN.
         low = self.numbers.min(axis=1, initial=0)
         high = self.numbers.max(axis=1, initial=0)
         is_ordinary = (low > _NEAREST_LOW_CODE) & (high < plan.ceilings) & ~is_high_code(high)
@@ -111,13 +120,14 @@ class Columns:
             self._blank_missing(place)
 
     def values(self, place: int) -> Floats:
-        """A view of one column's numbers."""
+        """Return a view of one column's numbers, which are NaN where missing or unreadable."""
         return np.asarray(self.numbers[self.plan.numeric[place]])
 
     def tallies(self, rows: Mask, lines: range | Ints) -> tuple[dict[int, Tally], Ints]:
-        """Tallies of the decoded cells, and counts that stand in for those of clean columns.
+        """Return the decoded columns' tallies by place, and counts for the columns that the parser
+        read.
 
-        The counts are (2, numeric columns): of whole numbers, and of decimals.
+        The counts have the shape (2, numeric columns): first whole numbers, then decimals.
         """
         plan = self.plan
         telling = rows
@@ -140,7 +150,10 @@ class Columns:
         return tallies, kinds * np.count_nonzero(telling)
 
     def faults(self) -> Iterator[Fault]:
-        """Of the used columns. Within each, the more exact causes come first."""
+        """Yield each possible fault of the used columns, with the rows that have it.
+
+        Within a column, the more exact causes come first.
+        """
         for place in self.plan.used:
             if place in self.coded:
                 as_read = self.coded[place]
@@ -155,7 +168,9 @@ class Columns:
                 yield Fault(place, "is not above 0", values <= 0, partial(_format_cell, values))
 
     def frame(self, rows: Mask, index: "pd.Index[int]") -> pd.DataFrame:
-        """These rows of the used columns: the text, then the numbers."""
+        """Return a DataFrame of these rows of the used columns: the text first, and then the
+        numbers.
+        """
         plan = self.plan
         indexer = as_indexer(rows)
         names = [plan.columns[place].name for place in plan.used if place in plan.numeric]
@@ -171,7 +186,9 @@ class Columns:
         return pd.concat([pd.DataFrame(categories, frame.index), frame], axis=1)
 
     def _blank_missing(self, place: int) -> None:
-        """Turn a column's infinities and missing codes to NaN, and keep what explains them."""
+        """Set a column's infinities and missing codes to NaN, and keep what is needed to report
+        them.
+        """
         column = self.plan.columns[place]
         values = self.values(place)
         values[np.isinf(values)] = np.nan
@@ -187,6 +204,7 @@ class Columns:
 
 
 def as_indexer(rows: Mask) -> Mask | slice:
+    """Return the mask, or a whole slice if it is all True, since a slice copies nothing."""
     return slice(None) if rows.all() else rows  # a slice copies nothing
 
 

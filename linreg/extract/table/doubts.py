@@ -1,4 +1,6 @@
-"""Columns that could be read two ways: refuse them, or say which way was taken."""
+"""Find columns that could be read in two ways, and either refuse them or say which
+way was taken.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,14 +14,16 @@ from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
 from linreg.extract.files.source import Source
 from linreg.extract.table.passes import Table
 
-MOSTLY = 0.95  # of a column's numbers: where more could be thousands, the report says so
+MOSTLY = 0.95  # The report warns if over this share of a column's decimals could be thousands.
 LABELS_NOTED = 2  # so that the report stays short
 _NOTED_KINDS = ("total", "mean", "sd", "other")  # Max, N and Total Energies are common as data
 _TEMPERATURE = r"\btemp(erature)?\b|kelvin|^t( k)?$"
 
 
 def check_cells(table: Table) -> None:
-    """Refuse a table whose cells could be misread."""
+    """Raise LinregError if a column's units, formulas, decimal mark or order of dates are
+    ambiguous.
+    """
     pooled = table.pooled
     for column in table.choice.used + table.choice.watched:
         whole = pooled[fold(column.name)]
@@ -44,9 +48,11 @@ def check_cells(table: Table) -> None:
 
 
 def close_calls(table: Table, quotes: bool = True) -> list[str]:
-    """Return notes on suffixes that were multiplied out, and on decimals that could be thousands.
+    """Return sentences for the report on each reading that could have gone another way.
 
-    Without `quotes`, the digits of the cells that they show are replaced by #.
+    They cover a guessed encoding, suffixes that were multiplied out, decimals that could be
+    thousands, and kept rows that are labelled like totals. Without `quotes`, the digits of any cell
+    that they show are replaced by #.
     """
 
     def shown(text: str) -> str:
@@ -76,7 +82,7 @@ def close_calls(table: Table, quotes: bool = True) -> list[str]:
 
 
 def _kept_labels(table: Table) -> Iterator[str]:
-    """Rows that are few, and labelled like a statistic which the others did not bear out."""
+    """Yield a sentence for each rare label like "Total" whose rows were kept as data."""
     for survey in table.account.surveys:
         suspects = survey.suspects
         for label, sums in suspects.labelled.items():
@@ -86,7 +92,10 @@ def _kept_labels(table: Table) -> Iterator[str]:
 
 
 def _check_units(table: Table, column: Column, whole: Tally) -> None:
-    """Nothing is converted, so each file must be in the column's unit."""
+    """Raise LinregError unless a column has one unit in every file and the model.
+
+    Nothing is converted.
+    """
     model_unit = column.unit if table.choice.for_model else ""
     first_seen_in = {model_unit: "the model"} if model_unit else {}
     model_has_percents = model_unit == "%" and column.high > 1
@@ -111,7 +120,7 @@ def _check_units(table: Table, column: Column, whole: Tally) -> None:
 
 
 def _mostly_fractions(tally: Tally) -> bool:
-    """Whether most of the numbers that have no unit are like 0.07."""
+    """Return whether most of the numbers that have no unit are like 0.07."""
     lead = 0
     for form, count in tally.number_forms().items():
         if not form.unit:
@@ -120,6 +129,7 @@ def _mostly_fractions(tally: Tally) -> bool:
 
 
 def _check_multipliers(column: Column, tally: Tally, where: str) -> None:
+    """Raise LinregError if a suffix could be either a unit or a multiplier, as in 1.2m or 300K."""
     if tally.mixes_scales:
         raise LinregError(
             f"{where} has numbers ending in {quoted(tally.unit)} beside far larger ones. "
@@ -131,7 +141,7 @@ def _check_multipliers(column: Column, tally: Tally, where: str) -> None:
 
 
 def _check_order(column: Column, whole: Tally, where: str) -> None:
-    """A column whose order was never settled is read as ymd, which loses dates that need one."""
+    """Raise LinregError if a column's dates need an order of day and month that no cell settles."""
     need_an_order = whole.says(EITHER, "dmy", "mdy")
     if column.dates == "ymd" and need_an_order > whole.says("ymd") / 2:
         raise LinregError(
@@ -140,7 +150,10 @@ def _check_order(column: Column, whole: Tally, where: str) -> None:
 
 
 def _numeric_columns(table: Table) -> Iterator[tuple[Source, Column, Tally, str | None]]:
-    """Those in use, in each source, with their tally and their decimal mark there."""
+    """Yield (source, column, tally, decimal mark) for each used numeric column in each source.
+
+    The mark is None if the cells leave it ambiguous.
+    """
     for i, source in enumerate(table.sources):
         for column in table.choice.used:
             if column.is_numeric:

@@ -15,10 +15,12 @@ from linreg.arrays import Mask
 def draw_sample(
     blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
 ) -> pd.DataFrame:
-    """A reservoir sample, from blocks that each come with the position that its lines count from.
+    """Return a uniform random sample of at most `rows` rows from all the blocks, in their own
+    order.
 
-    The nth row gets the nth random key, and the smallest keys win. So one seed draws the same
-    rows, however the table is cut into files and blocks.
+    Each block comes with the position that its lines count from. This is reservoir sampling: the
+    nth row gets the nth random key, and the smallest keys win. So one seed draws the same rows,
+    however the table is cut into files and blocks.
     """
     random = np.random.default_rng(seed)
     frames: list[pd.DataFrame] = []
@@ -52,7 +54,10 @@ def draw_sample(
 
 
 def thinned(frame: pd.DataFrame, stride: int) -> pd.DataFrame:
-    """Return one row, at random, of each `stride` rows. Fixed steps could follow a cycle."""
+    """Return one row, at random, from each run of `stride` rows.
+
+    Fixed steps could follow a cycle.
+    """
     if stride == 1:
         return frame
     starts = np.arange(0, len(frame), stride)
@@ -61,7 +66,9 @@ def thinned(frame: pd.DataFrame, stride: int) -> pd.DataFrame:
 
 
 def join_frames(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = ()) -> pd.DataFrame:
-    """Blocks as one, with each one's start added to its index."""
+    """Return the blocks concatenated into one DataFrame, with each one's start added
+    to its index.
+    """
     parts = [frame for frame in frames if frame is not None]
     starts = list(starts) or [0] * len(parts)
     index = np.concatenate(
@@ -84,7 +91,7 @@ def join_frames(frames: Iterable[pd.DataFrame | None], starts: Iterable[int] = (
 
 
 def _join_categories(parts: list[Any]) -> Any:
-    """Categoricals as one, though each has categories of its own."""
+    """Return several Categoricals concatenated into one, although their categories differ."""
     # Lay their categories end to end, point the codes into that, and then merge the repeats.
     categories = np.concatenate([part.categories.to_numpy(object) for part in parts])
     sizes = [len(part.categories) for part in parts]
@@ -95,7 +102,9 @@ def _join_categories(parts: list[Any]) -> Any:
 
 
 def take_rows(frame: pd.DataFrame, rows: Mask) -> pd.DataFrame:
-    """These rows, with only their own categories."""
+    """Return a copy of the flagged rows, in which text columns keep only the categories still in
+    use.
+    """
     part = frame[rows].copy()
     for name in _text_columns(frame):
         column: Any = part[name].array

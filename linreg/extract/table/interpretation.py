@@ -35,6 +35,8 @@ class Rule(NamedTuple):
 
 
 class Interpretation(NamedTuple):
+    """The rules by which one pass reads the table. Two equal ones give the same values."""
+
     rules: list[Rule]
     target: str | None
     survey_only: bool  # no column is used yet, so the pass does no work
@@ -42,7 +44,9 @@ class Interpretation(NamedTuple):
     row_checks: Sequence[RowCheck]
 
     def limited_to(self, seen: dict[str, Tally]) -> "Interpretation":
-        """Without the missing codes that no cell holds: they are no reason to read again."""
+        """Return a copy without the missing codes that no cell holds, which are no reason to read
+        again.
+        """
         rules = []
         for rule in self.rules:
             codes = rule.missing_codes.intersection(seen[rule.key].codes)

@@ -27,6 +27,7 @@ class Label(NamedTuple):
 
 
 def label_of(text: str) -> Label:
+    """Return the label that a cell's text stands for, with its kind, such as "total" or "mean"."""
     text = tidy(text).strip("*:. ")
     kinds = (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.IGNORECASE))
     kind = next(kinds, "other")

@@ -15,14 +15,15 @@ from linreg.extract.files.parse import Parsed
 from linreg.extract.files.records import LineError
 from linreg.extract.table.labels import LABEL, Label, label_of
 
-LABEL_COLUMNS = 3  # labels stand on the left
-SCREENED_COLUMNS = 3  # enough to rule out nearly every row as a header
-EDGE_ROWS = 3  # at each end of a block, which are all of a second table's start that it can hold
+LABEL_COLUMNS = 3  # Labels are sought only in this many columns on the left.
+SCREENED_COLUMNS = 3  # This many columns are enough to rule out nearly every row as a header.
+# This many rows at each end of a block are kept, to find a second table that starts between blocks.
+EDGE_ROWS = 3
 SECOND_TABLE = "a second table starts here: save it on its own"
 
 
 def blank(arrays: list[pa.Array], cells: dict[int, Decoded]) -> Mask:
-    """Rows with nothing in any column. One full column, as in most tables, settles it."""
+    """Return a flag for each row: whether all its cells are empty."""
     none = np.zeros(len(arrays[0]), bool)
     if any(is_parsed(array) and not array.null_count for array in arrays):
         return none
@@ -45,7 +46,10 @@ def _empty_rows(array: pa.Array) -> Mask:
 
 
 def headers(parsed: Parsed, cells: dict[int, Decoded], layout: Layout) -> Mask | None:
-    """Rows that repeat the header, as where files were joined end to end."""
+    """Return a flag for each row that repeats the header, or None if no row can.
+
+    That happens where files were joined end to end. A header in another order raises LineError.
+    """
     named = [column for i, column in cells.items() if layout.names[i]]
     # A column that was parsed as numbers can have no name among its cells.
     if not layout.header_line or not named or any(map(is_parsed, parsed.columns)):
@@ -74,13 +78,16 @@ def headers(parsed: Parsed, cells: dict[int, Decoded], layout: Layout) -> Mask |
 
 
 def _may_be_names(column: Decoded, names: list[str]) -> Mask | None:
-    """Among numbers, the examples are only shapes, so any text may stand for a name."""
+    """Return a flag for each row whose cell could be a column's name, or None if none could.
+
+    A numeric column keeps only the shapes of its cells, so there any text could be.
+    """
     is_numeric = column.numbers is not None
     return column.where(lambda cell: fold(cell) in names or (is_numeric and _is_text(cell)))
 
 
 def kinds_of_rows(cells: dict[int, Decoded], blank: Mask, rows: Mask) -> bytes:
-    """Return a letter for each row: b if it is blank, h like a header, n all numbers, and else x.
+    """Return a byte for each row: b if it is blank, h if like a header, n if all numbers, else x.
 
     `rows` are those that are still in. A row is like a header if every numeric column has text.
     """
@@ -102,13 +109,20 @@ def kinds_of_rows(cells: dict[int, Decoded], blank: Mask, rows: Mask) -> bytes:
 
 
 def second_table_in(kinds: bytes) -> int | None:
-    """Return the place of a header that has a gap above it, perhaps a title, and numbers below."""
+    """Return the index of the row at which a second table starts, or None if none does.
+
+    That is a header with numbers below it, and a blank row above it or above its title. `kinds` has
+    a letter for each row, from `kinds_of_rows`.
+    """
     found = b"h" in kinds and re.search(rb"b.?(h)n", kinds)
     return found.start(1) if found else None
 
 
 def labelled(arrays: list[pa.Array], cells: dict[int, Decoded], rows: Mask) -> dict[Label, Ints]:
-    """Of these rows, the ones under each label like "Total". The leftmost label counts."""
+    """Return, for each label like "Total", the indices of the flagged `rows` that have it.
+
+    A row's leftmost label counts.
+    """
     found: dict[Label, list[Ints]] = {}
     unclaimed = rows.copy()
     for i, array in enumerate(arrays[:LABEL_COLUMNS]):
@@ -133,7 +147,7 @@ def labelled(arrays: list[pa.Array], cells: dict[int, Decoded], rows: Mask) -> d
 
 
 def _match_labels(array: pa.Array) -> Mask | None:
-    """The rows that hold a label, or None if none does. Of categories, each is searched once."""
+    """Return a flag for each cell that is a label like "Total", or None if no cell is."""
     is_encoded = pa.types.is_dictionary(array.type) and not array.null_count
     texts = as_text(array.dictionary if is_encoded else array)
     matches = pc.match_substring_regex(texts, LABEL)

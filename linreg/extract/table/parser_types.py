@@ -1,4 +1,6 @@
-"""Which columns the parser may read as numbers itself, which is far quicker than the grammar."""
+"""Decide which columns pyarrow may parse as numbers itself, which is far quicker
+than our grammar.
+"""
 
 import pyarrow as pa
 
@@ -10,7 +12,7 @@ from linreg.extract.files.source import Source
 def parser_types(
     source: Source, columns: dict[int, Column], tallies: dict[str, Tally]
 ) -> tuple[list[pa.DataType], str]:
-    """A type for each of the source's columns, and the one decimal mark that the parser takes."""
+    """Return a pyarrow type for each of the source's columns, and the parser's one decimal mark."""
     types = [pa.string()] * len(source.keys)
     for place, column in columns.items():
         if column.is_text:
@@ -30,7 +32,11 @@ def parser_types(
 
 
 def _parser_type(tally: Tally, mark: str, given_mark: str | None) -> pa.DataType:
-    """Let the parser read numbers itself only where the grammar would learn nothing more."""
+    """Return int64 or float64 if a column's cells so far are plain numbers, and otherwise string.
+
+    It is also string while the decimal mark is not settled, since the parser would hide the
+    evidence.
+    """
     forms = [form for form in tally.forms if form.kind != "empty"]
     if not all(form.plain for form in forms):
         return pa.string()

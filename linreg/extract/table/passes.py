@@ -38,8 +38,9 @@ BLOCK_BYTES = 2 << 20
 # Each column of a block has a fixed cost, so a wide table gets larger blocks.
 COLUMNS_PER_BLOCK_SIZE = 40
 MOST_BLOCK_SIZES = 4
-MOST_COLUMNS_IN_RUNS = 100  # with more, the search is slow and its finds are chance
-LONG_CELL = 12  # bytes. Few tables have more in an average cell.
+# With more columns, the search for runs is slow, and what it finds is chance.
+MOST_COLUMNS_IN_RUNS = 100
+LONG_CELL = 12  # Few tables have more bytes than this in an average cell.
 PLOTTED_ROWS = 2000
 SHORT_BLOCKS = 8  # a table of up to this many times BLOCK_BYTES is kept in memory
 SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one thread on it all
@@ -47,12 +48,15 @@ SHORT_ROWS = 200_000  # past this, threads on its blocks are quicker than one th
 
 @dataclass(frozen=True)
 class Table:
+    """Some sources with a choice of their columns, over whose blocks any work can be run."""
+
     sources: list[Source]
     choice: Choice
     tallies: list[dict[str, Tally]]  # for each source, by column key
     workers: Workers
     totals: dict[int, frozenset[Label | RowAddress]] = field(default_factory=dict)  # by source
-    account: Account = field(default_factory=lambda: Account([]))  # of the pass that settled it
+    # the account of the pass that settled the choice
+    account: Account = field(default_factory=lambda: Account([]))
 
     @property
     def reading(self) -> Reading:
@@ -60,13 +64,16 @@ class Table:
 
     @property
     def rows(self) -> pd.DataFrame | None:
-        """Every usable row, if the table is short."""
+        """Return every usable row if the table is short enough to keep in memory, and otherwise
+        None.
+        """
         return self.account.rows
 
     def stride(self, rows: int) -> int:
-        """Return by how much blocks may be thinned, so that about so many rows or more are left.
+        """Return n such that keeping one row in every n leaves about `rows` rows or more.
 
-        A table that may be kept in memory is not thinned, so its sample is the same in any format.
+        It is 1 for a table that may be kept in memory, so that its sample is the same in any
+        format.
         """
         if sum(source.size or 0 for source in self.sources) <= SHORT_BLOCKS * BLOCK_BYTES:
             return 1
@@ -76,10 +83,11 @@ class Table:
     def scan(
         self, work: Work | None, combine: Callable[[Iterable[Any]], T], with_cells: bool = False
     ) -> tuple[T, Account]:
-        """One pass that also surveys the table.
+        """Return `combine`'s result for one pass over the table, and that pass's account of the
+        cells.
 
-        `combine` gets each block's `work(frame)`, and the position that its lines count from.
-        A short table is joined and kept, so `work` gets it as one block.
+        `combine` gets an iterable of pairs: each block's `work(frame)`, and the position that its
+        lines count from. A short table is joined and kept, so `work` gets it as one block.
         """
         account = Account(self.sources, [Survey(source) for source in self.sources])
 
@@ -97,23 +105,32 @@ class Table:
         return combine([(work(account.rows), 0)]), account
 
     def map(self, work: Callable[..., T], with_cells: bool = False) -> Iterator[T]:
-        """The result of `work(frame)` for each block, in order. Rows are indexed by position."""
+        """Return an iterator of `work(frame)` for each block, in order.
+
+        Rows are indexed by position.
+        """
         if self.rows is not None and not with_cells:
             return iter([work(self.rows)])
         blocks = self._blocks(work, self.account, with_cells, surveying=False)
         return (block.result for _, block, _ in blocks)
 
     def every_row(self) -> tuple[pd.DataFrame, Account]:
-        """A scan that gathers the usable rows."""
+        """Return all the usable rows as one DataFrame, and the account of the pass
+        that read them.
+        """
         blocks, account = self.scan(_same, list)
         return _join_blocks(blocks), account
 
     def first_block(self) -> pd.DataFrame:
-        blocks = replace(self, workers=IN_TURN).map(_same)  # which reads least ahead
+        """Return the usable rows of the first block that has any."""
+        blocks = replace(self, workers=IN_TURN).map(_same)  # A single worker reads least far ahead.
         return next(frame for frame in blocks if len(frame))
 
     def runs(self) -> list[str]:
-        """The features that repeat together in runs of rows, if no groups were named."""
+        """Return the names of features that repeat together in runs of rows, as if in groups.
+
+        The list is empty if there are none, or if a column of groups was named.
+        """
         names = [column.name for column in self.choice.features]
         rows = self.account.head if self.rows is None else self.rows
         if rows is None or self.choice.groups or not 2 <= len(names) <= MOST_COLUMNS_IN_RUNS:
@@ -121,19 +138,24 @@ class Table:
         return repeating_together(rows[names])
 
     def sample(self, rows: int = PLOTTED_ROWS, seed: int = 0) -> pd.DataFrame:
-        """At most so many rows, from all over the table."""
+        """Return a random sample of at most so many rows, from all over the table."""
         return draw_sample(((frame, 0) for frame in self.map(_same)), rows, seed)
 
     def scan_for_sample(self, rows: int, seed: int) -> tuple[pd.DataFrame, Account]:
+        """Return a random sample of at most so many rows, and the account of the pass
+        that drew it.
+        """
         return self.scan(_same, partial(draw_sample, rows=rows, seed=seed))
 
     @cached_property
     def pooled(self) -> dict[str, Tally]:
-        """Each column's tally, over all the files."""
+        """Return each column's tally over all the files, by its key."""
         return pooled(self.tallies)
 
     def mark(self, source: int, key: str) -> str | None:
-        """A column's decimal mark in one source, or None where its cells leave that in doubt."""
+        """Return a column's decimal mark in one source, or None if its cells
+        leave that ambiguous.
+        """
         if self.reading.decimal:
             return self.reading.decimal
         own = self.sources[source]
@@ -143,7 +165,9 @@ class Table:
         return self.tallies[source][key].mark(sep)
 
     def ranged(self, column: Column, low: float, high: float) -> Column:
-        """A numeric column as a model keeps it: with its range, and the first file's mark."""
+        """Return a numeric column as a model keeps it: with this range, and the first file's
+        decimal mark.
+        """
         if column.is_date:
             column = column._replace(century=century_around(low, high))
         mark = self.mark(0, fold(column.name)) or "."
@@ -152,12 +176,15 @@ class Table:
         return column._replace(fractions=is_bare and column.size <= 1)
 
     def require_variation(self, target: Column) -> None:
+        """Raise LinregError if the target has the same value in every row."""
         if target.low == target.high:
             self.account.require(rows=2)  # too few rows would be the better explanation
             raise LinregError(f"{target.name} is {target.low:g} in every row: nothing to learn")
 
     def interpretation(self, seen: dict[str, Tally]) -> Interpretation:
-        """How a pass reads the columns that count, as far as it matters for the cells `seen`."""
+        """Return the rules by which a pass reads the chosen columns, as far as they affect the
+        cells `seen`.
+        """
         columns = self.choice.watched if self.choice.refusal else self.choice.used
         return self._interpret(columns).limited_to(seen)
 
@@ -171,6 +198,7 @@ class Table:
         )
 
     def _rule(self, column: Column) -> Rule:
+        """Return how one column is read in every source."""
         key = fold(column.name)
         marks = []
         codes = []
@@ -178,7 +206,7 @@ class Table:
             marks = [self.mark(source, key) or "." for source in range(len(self.sources))]
             codes = column.missing_codes
         return Rule(
-            column._replace(low=0.0),  # which counts only through the missing codes
+            column._replace(low=0.0),  # The lowest value matters only through the missing codes.
             decimal_marks=marks,
             missing_codes=frozenset(codes),
             positive=column.name in self.choice.positive,
@@ -188,7 +216,9 @@ class Table:
     def _blocks(
         self, work: Work | None, account: Account, with_cells: bool, surveying: bool
     ) -> Iterator[tuple[int, Block, Plan]]:
-        """Each block in order, with its source's number and the plan that it was read by."""
+        """Yield (the source's number, the block, the plan that it was read by) for each block in
+        order.
+        """
         under_way: deque[tuple[int, Plan]] = deque()  # of the tasks whose blocks are yet to come
 
         def tasks() -> Iterator[Callable[[], Block]]:
@@ -213,7 +243,7 @@ class Table:
             raise account.surveys[failed].located(error) from None
 
     def _plans(self, with_cells: bool, surveying: bool) -> Iterator[Plan]:
-        """One for each source."""
+        """Yield the plan for reading each source, in order."""
         watched = self.choice.watched if surveying else []
         interpretation = self._interpret(self.choice.used + watched)
         header = header_of(self.sources) if with_cells else {}
@@ -225,7 +255,9 @@ class Table:
             yield plan
 
     def _plan(self, i: int, interpretation: Interpretation, surveying: bool) -> Plan:
-        """The interpretation, by the places of one source's columns."""
+        """Return the plan for reading source `i`, which is the interpretation in terms of its own
+        columns.
+        """
         source = self.sources[i]
         by_key = _places(source)
         rules = {by_key[rule.key]: rule for rule in interpretation.rules if rule.key in by_key}
@@ -259,7 +291,7 @@ class Table:
 
 
 def _same(frame: pd.DataFrame) -> pd.DataFrame:
-    """The work that only hands the rows back."""
+    """Return the frame unchanged. Unlike a lambda, this can be sent to a cluster."""
     return frame
 
 
@@ -270,12 +302,13 @@ def _join_blocks(blocks: list[tuple[pd.DataFrame, int]]) -> pd.DataFrame:
 
 
 def _block_bytes(source: Source) -> int:
+    """Return the size of this source's pieces in bytes, which is larger for a wide table."""
     sizes = 1 + len(source.names) // COLUMNS_PER_BLOCK_SIZE
     return BLOCK_BYTES * min(sizes, MOST_BLOCK_SIZES)
 
 
 def _expected_blocks(sources: list[Source]) -> int | None:
-    """For the progress bar. None if some source's size is not known."""
+    """Return about how many blocks the sources have, or None if some source's size is not known."""
     total = 0
     for source in sources:
         if not source.size:
@@ -289,7 +322,10 @@ def _places(source: Source) -> dict[str, int]:
 
 
 def _kept_places(source: Source, header: dict[str, str], side: int) -> tuple[int | None, ...]:
-    """Where the source has each of the table's columns, then each of `side` notes; or None."""
+    """Return the source's index of each of the whole table's columns, and then of `side` notes.
+
+    An entry is None where this source lacks that column.
+    """
     by_key = _places(source)
     places = [by_key.get(key) for key in header]
     for note in range(side):

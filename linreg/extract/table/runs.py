@@ -3,14 +3,18 @@
 import numpy as np
 import pandas as pd
 
-HEAD_ROWS = 2000  # that are looked at
+HEAD_ROWS = 2000  # Only this many of the first rows are looked at.
 FEWEST_RUNS = 10
-FEWEST_VALUES = 10  # in the column that marks the runs: with fewer, the table is only sorted
-CLEAR = 0.3  # by how much a column's share of repeats must pass what chance would give
+# The column that marks the runs needs this many values, or the table is only sorted.
+FEWEST_VALUES = 10
+CLEAR = 0.3  # A column's share of repeats must pass what chance would give by this much (tuned).
 
 
 def repeating_together(frame: pd.DataFrame) -> list[str]:
-    """Two or more columns that change only where the first of them does. Or none."""
+    """Return the names of two or more columns that change only where the first of them does.
+
+    The list is empty if there are no such columns.
+    """
     changes = {}
     marking = []
     for name, column in frame[:HEAD_ROWS].items():

@@ -23,7 +23,10 @@ def find_target(
     asked: str | None,
     taken: list[str | None],
 ) -> str:
-    """The key of the column asked for; else of the price; else of the last that is not `taken`."""
+    """Return the target's key: the column `asked` for, else the price, else the last not `taken`.
+
+    It raises Undecided if that column does not hold numbers in the rows seen so far.
+    """
     file = sources[0].name
     if not any(tally.forms for tally in tallies.values()):
         raise Undecided(f"{file} has no rows of data that match its header")
@@ -62,7 +65,7 @@ def find_target(
 
 
 def _refuse_log(target: str, names: dict[str, str]) -> None:
-    """`-t log(price)` looks like what -x takes, so say how it is done."""
+    """Raise LinregError for a target like `log(price)`, saying how to ask for a log."""
     log = re.fullmatch(LOG_OF_A_NAME, target)
     if log and target not in names and log["name"] in names:
         column = names[log["name"]]

@@ -1,7 +1,8 @@
 """Tell rows of totals from rows of data, even where a brand is called Total or a pupil Max.
 
-A pass gathers the suspects: rows with a telling label, and the largest rows. They are judged
-once, against the sums of the whole file, so neither their place nor the block size matters.
+A pass gathers the suspects, which are the rows with a label like "Total" and the largest rows. A
+suspect is left out only if the other rows confirm it, by adding up or averaging to it. Suspects are
+judged once, against the sums of the whole file, so neither their place nor the block size matters.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from linreg.arrays import Floats
 from linreg.extract.table.column_sums import NO_ROWS, ColumnSums, sums_of
 from linreg.extract.table.labels import Label
 
-# How far a total may fall from its sum, as a share of that.
+# These say how far a total may be from the true sum, as a share of that sum.
 EXACT = 1e-9
 ROUNDED = 1e-3
 STALE = 0.15
@@ -26,11 +27,12 @@ STALE = 0.15
 UNLIKELY_SUM = 50  # from this size, a match counts where there is other evidence
 TELLING_SUM = 1000  # from this size, a match in one column is enough
 
-WATCHED_COLUMNS = 20  # in which the largest row is a suspect. A total shows in nearly any
-MOST_LABELS = 14  # that are judged, since their combinations are tried
-MOST_GROUP_MEANS = 49  # more rows than this under "Mean" are data, which also average to the mean
-SUSPECT_SHARE = 0.4  # of a column's sum. A total is half of it, or less if a mean is there too
-TWIN_SQUARES = 0.95  # a little under 1, to allow for rounding
+# The largest row of this many columns is a suspect. A total shows in nearly any.
+WATCHED_COLUMNS = 20
+MOST_LABELS = 14  # At most this many labels are judged, since their combinations are tried.
+MOST_GROUP_MEANS = 49  # More rows than this under "Mean" are data, which also average to the mean.
+SUSPECT_SHARE = 0.4  # A total is half of its column's sum, or a little less if a mean is there too.
+TWIN_SQUARES = 0.95  # This is a little under 1, to allow for rounding.
 
 RowAddress = tuple[int, int]  # the number of a block, and a line in it
 
@@ -41,12 +43,15 @@ class Subtotals(Exception):
 
 @dataclass
 class Suspects:
-    body: ColumnSums = NO_ROWS  # of the rows with no label
+    """A file's column sums, and the rows that may be totals or other statistics."""
+
+    body: ColumnSums = NO_ROWS  # the sums of the rows with no label
     labelled: dict[Label, ColumnSums] = field(default_factory=dict)
     largest: dict[int, tuple[RowAddress, Floats]] = field(default_factory=dict)  # by column
     last: list[tuple[RowAddress, Floats]] = field(default_factory=list)  # a mean may follow a sum
 
     def add(self, other: "Suspects") -> None:
+        """Add the sums and suspects of a later block to these."""
         self.body += other.body
         for label, sums in other.labelled.items():
             self.labelled[label] = self.labelled.get(label, NO_ROWS) + sums
@@ -61,9 +66,9 @@ class Suspects:
 
 @np.errstate(all="ignore")
 def judge(found: Suspects) -> set[Label | RowAddress]:
-    """The suspects that the other rows bear out.
+    """Return the labels and addresses of the suspects that really summarise the other rows.
 
-    It tries each guess at which suspects are data, until those rows bear out all the others.
+    It tries each guess at which suspects are data, until those data confirm all the other suspects.
     """
     rarest_first = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
     labelled = {label: found.labelled[label] for label in rarest_first[:MOST_LABELS]}
@@ -84,36 +89,46 @@ def judge(found: Suspects) -> set[Label | RowAddress]:
 def _guess_holds(
     data: ColumnSums, accused: dict[Label, ColumnSums], unlabelled: list[ColumnSums]
 ) -> bool:
-    """Whether the rest bear out some suspect, and belie none.
+    """Return whether the data confirm at least one suspect, and contradict none.
 
     The `data` still includes the `unlabelled` suspects: a total, and perhaps then a mean.
     """
     rest = reduce(sub, unlabelled, data)
-    verdicts = [_bears_out(label, sums, rest) for label, sums in accused.items()]
+    verdicts = [_is_confirmed(label, sums, rest) for label, sums in accused.items()]
     for test, sums in zip((_is_total, _is_mean), unlabelled, strict=False):
         verdicts.append(test(sums, rest))
     return True in verdicts and False not in verdicts
 
 
 def _totals_judged_alone(body: ColumnSums, labelled: dict[Label, ColumnSums]) -> Iterator[Label]:
-    """For when no guess explains every suspect."""
+    """Yield each "Total" label that the unlabelled rows confirm, for when no guess explains every
+    suspect.
+
+    It raises Subtotals if those rows add up to a multiple of a total.
+    """
     for label, sums in labelled.items():
         if "total" in label.kind and _hides_subtotals(body, sums):
             raise Subtotals
         is_grand = "grand" in label.text.lower()
-        if label.kind == "total" and (is_grand or _bears_out(label, sums, body)):
+        if label.kind == "total" and (is_grand or _is_confirmed(label, sums, body)):
             yield label
 
 
 def _guesses_at_data(labels: list[Label]) -> Iterator[tuple[Label, ...]]:
-    """Which labels might be on real rows: none, one, two, all but one, or all, in that order."""
+    """Yield subsets of the labels that might be on real rows: none, one, two, all but one, then
+    all.
+    """
     for size in range(len(labels) + 1):
         if size <= 2 or size >= len(labels) - 1:
             yield from combinations(labels, size)
 
 
 def _guesses_at_totals(found: Suspects) -> Iterator[dict[RowAddress, ColumnSums]]:
-    """What the rows with no label might hold: no total, a total, or a total and then a mean."""
+    """Yield guesses at which unlabelled rows are summaries: none, a total, or a total and then a
+    mean.
+
+    Each guess maps a row's address to its numbers.
+    """
     yield {}
     largest = dict(found.largest.values())  # a row may be the largest in several columns
     for address, row in largest.items():
@@ -128,17 +143,18 @@ def _guesses_at_totals(found: Suspects) -> Iterator[dict[RowAddress, ColumnSums]
 
 
 def _hides_subtotals(body: ColumnSums, total: ColumnSums) -> bool:
-    """Whether the rows add up to two or three times a single row's total."""
+    """Return whether the rows add up to two or three times a single row's total."""
     if total.rows != 1 or body.rows <= 3:
         return False
     multiples = (_near(times * total.total, body.total, ROUNDED) for times in (2, 3))
     return any(_in_most(agrees, total) for agrees in multiples)
 
 
-def _bears_out(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
-    """Whether the rows with these `sums` are to the `rest` what their label says.
+def _is_confirmed(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
+    """Return whether the rows with these `sums` are the statistic of the `rest` that their label
+    names.
 
-    None where it cannot be checked, and so goes by the company that it keeps.
+    It is None if that cannot be checked. Such a row is left out only if another summary row is.
     """
     kind = label.kind
     if rest.rows < max(2, 1.5 * sums.rows):  # a summary stands for more rows than it takes
@@ -168,6 +184,9 @@ def _bears_out(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
 
 
 def _is_labelled_total(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool | None:
+    """Return whether rows labelled as totals are the sum of the `rest`, or None if
+    that is unclear.
+    """
     alone = sums.rows == 1
     levels = (1,) if alone else (1, 2, 3)  # each level of subtotals counts the rows once more
     adds = np.any([_adds_up(sums, rest, ROUNDED, times) for times in levels], axis=0)
@@ -177,17 +196,20 @@ def _is_labelled_total(label: Label, sums: ColumnSums, rest: ColumnSums) -> bool
         return True
 
     # A total may be stale, or count rows that were filtered out; a group may lack its subtotal.
-    towers = _in_most(abs(sums.total) > (1 - STALE) * abs(rest.total), sums)
+    is_about_the_sum = _in_most(abs(sums.total) > (1 - STALE) * abs(rest.total), sums)
     above_average = _in_most(abs(sums.mean) > 2 * abs(rest.mean), sums)
     like_subtotals = above_average and "sub" in label.text.lower()
     are_few = rest.rows > 4 * sums.rows
-    if label.kind == "total" and are_few and (towers or like_subtotals):
+    if label.kind == "total" and are_few and (is_about_the_sum or like_subtotals):
         return True
-    return None if alone and towers else False
+    return None if alone and is_about_the_sum else False
 
 
 def _is_total(sums: ColumnSums, rest: ColumnSums) -> bool:
-    """Of a row with no label. That needs more proof, as a few small numbers add up by chance."""
+    """Return whether a row with no label is the sum of the `rest`.
+
+    That needs more proof than a labelled row does, as a few small numbers add up by chance.
+    """
     adds = _adds_up(sums, rest, ROUNDED)
     if adds.sum() <= 1:
         adds = _adds_up(sums, rest, EXACT)
@@ -198,17 +220,22 @@ def _is_total(sums: ColumnSums, rest: ColumnSums) -> bool:
 
 
 def _is_mean(sums: ColumnSums, rest: ColumnSums) -> bool:
+    """Return whether a row is the rounded mean of the `rest` in every column that it fills."""
     return _in_all(_rounds_to(rest.mean, sums.total), sums)
 
 
 def _adds_up(sums: ColumnSums, rest: ColumnSums, tolerance: float, times: int = 1) -> Any:
-    """A sum of rows of one sign has a greater square than theirs together; a mere twin has not."""
+    """Return a flag for each column: whether these `sums` are `times` the total of the `rest`.
+
+    Their squares must also exceed the rest's, as a real sum's do, so that a mere copy does not
+    count.
+    """
     is_no_twin = rest.squares < TWIN_SQUARES * sums.squares
     return _near(sums.total, times * rest.total, tolerance) & is_no_twin
 
 
 def _share(agrees: Any, sums: ColumnSums) -> float:
-    """The share that agree, of the columns in which the rows have a number."""
+    """Return the share of columns that agree, among those in which these rows have a number."""
     filled = sums.count > 0
     return float((agrees & filled).sum() / filled.sum())
 
@@ -222,11 +249,17 @@ def _in_all(agrees: Any, sums: ColumnSums) -> bool:
 
 
 def _near(value: Any, wanted: Any, tolerance: float) -> Any:
-    """Never of zero, which proves nothing."""
+    """Return whether each value is within a relative tolerance of the one wanted.
+
+    Zero never counts.
+    """
     return (abs(value - wanted) <= tolerance * abs(wanted)) & (wanted != 0)
 
 
 def _rounds_to(exact: Floats, shown: Floats) -> Any:
-    """To five decimals or fewer, or else to within a millionth."""
+    """Return whether each `exact` value rounds to the one `shown`, at five decimals or fewer.
+
+    A relative difference under a millionth also counts.
+    """
     rounded = [exact.round(decimals) == shown for decimals in range(6)]
     return _near(exact, shown, 1e-6) | np.any(rounded, axis=0)

@@ -15,7 +15,10 @@ Pair = tuple[Any, Any]
 
 
 class Rows:
-    """One row (`row.Row`), or a block of them (`design.FrameRows`)."""
+    """The cells that terms read: one row (`row.Row`), or a block of rows (`design.FrameRows`).
+
+    Each method returns a plain value for one row, and an array for a block.
+    """
 
     math: Any  # numpy, or the same few functions for single numbers
 
@@ -23,20 +26,27 @@ class Rows:
         self._memory: dict[str, list[tuple[object, Any]]] = {}
 
     def number(self, column: str) -> Any:
+        """Return a numeric column's values, which are NaN where blank.
+
+        Dates are in days since 1970.
+        """
         raise NotImplementedError
 
     def has(self, column: str) -> bool:
-        """Whether that column of numbers was given."""
+        """Return whether the rows have a numeric column of this name."""
         raise NotImplementedError
 
     def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
-        """The function of each cell, worked out once for each distinct one.
+        """Return the function's result for each cell of a column, calling it once for each distinct
+        cell.
 
-        Text is folded. If `whole`, numbers are rounded down, as times are to their day.
+        Text is passed in its folded form, which ignores case and padding. If `whole`, numbers are
+        rounded down, as times are to their day.
         """
         raise NotImplementedError
 
     def is_blank(self, column: str) -> Any:
+        """Return whether each row's cell in this column is missing."""
         raise NotImplementedError
 
     def by_group(
@@ -50,7 +60,7 @@ class Rows:
         raise NotImplementedError
 
     def pairs(self, term: "Term") -> list[Pair]:
-        """The term's pairs, worked out once however many products it is in."""
+        """Return the term's (code, value) pairs, worked out once however many products it is in."""
         pairs: list[Pair] = self.remembered(term, term.label, lambda: term.pairs(self))
         return pairs
 
@@ -65,19 +75,28 @@ class Rows:
 
 
 class Term(Protocol):
+    """A group of the design matrix's columns, each of which has a theta."""
+
     @property
     def label(self) -> str:
-        """The whole term's name: `km^2`, `fuel`, `fuel*km`."""
+        """Return the whole term's name: `km^2`, `fuel`, `fuel*km`."""
 
-    def columns(self) -> list[str]: ...
+    def columns(self) -> list[str]:
+        """Return the names of the table's columns that
+        the term reads.
+        """
 
     def names(self) -> list[str]:
-        """One for each theta: `km^2`, `fuel=Petrol`."""
+        """Return a name for each of the term's thetas, such as `km^2` or `fuel=Petrol`."""
 
-    def pairs(self, rows: Rows) -> list[Pair]: ...
+    def pairs(self, rows: Rows) -> list[Pair]:
+        """Return (code, value) pairs, each of which says
+        that theta number `code` multiplies `value`.
+        """
 
 
 def names_of(terms: Iterable[Term]) -> list[str]:
+    """Return the names of all these terms' thetas, in order. Too many, or a clash, is an error."""
     names: list[str] = []
     for term in terms:
         names += term.names()
@@ -89,14 +108,20 @@ def names_of(terms: Iterable[Term]) -> list[str]:
 
 
 def owners_of(terms: Iterable[Term]) -> Iterator[Sequence[str]]:
-    """For each theta, the columns that it depends on."""
+    """Yield, for each theta of these terms in order, the names of the columns that
+    it depends on.
+    """
     for term in terms:
-        own = getattr(term, "owners", None)  # where a term's thetas differ in that
+        # A term has this method if its thetas depend on different columns.
+        own = getattr(term, "owners", None)
         yield from own() if own else [term.columns()] * len(term.names())
 
 
 def placed(terms: Iterable[Term], names: Sequence[str]) -> Iterator[tuple[Term, list[int]]]:
-    """Each term, and where each of its codes is among `names`: past the end if it has no theta."""
+    """Yield each term, with a list that gives the index in `names` of each of its codes.
+
+    A theta that is not in `names`, and the final code that means none, get `len(names)`.
+    """
     place = {name: i for i, name in enumerate(names)}
     for term in terms:
         yield term, [*(place.pop(name, len(names)) for name in term.names()), len(names)]
@@ -105,6 +130,7 @@ def placed(terms: Iterable[Term], names: Sequence[str]) -> Iterator[tuple[Term, 
 
 
 def check_count(thetas: int) -> None:
+    """Raise LinregError if a model with so many thetas would be over the limit."""
     if thetas > MAX_TERMS:
         raise LinregError(
             f"the model would have over {MAX_TERMS:,} terms, which is the limit: "

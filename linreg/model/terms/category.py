@@ -29,6 +29,6 @@ class Category(NamedTuple):
         return [(rows.mapped(self.column, lambda text: codes.get(text, none)), 1.0)]
 
     def is_new(self, rows: Rows) -> Any:
-        """Whether the cell has no theta."""
+        """Return, for each row, whether its cell is none of the levels that have a theta."""
         [(codes, _)] = rows.pairs(self)
         return codes == len(self.levels)

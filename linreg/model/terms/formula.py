@@ -20,17 +20,23 @@ MOST_LISTED = 30  # columns, in a message
 
 
 class Factor(NamedTuple):
+    """A column, a power of it, or its log."""
+
     column: str
     power: int = 1
     log: bool = False
 
 
-Formula = tuple[Factor, ...]  # their product
+Formula = tuple[Factor, ...]  # A formula is the product of its factors.
 Finder = Callable[[str], str | None]  # gives the column that a typed name stands for
 
 
 def parse_formulas(texts: Iterable[str], header: Mapping[str, str]) -> list[Formula]:
-    """Each product after its factors, and nothing twice. `header` has the names by folded name."""
+    """Return the formulas that these texts ask for, without repeats.
+
+    A product brings every subset of its factors, and they come before it. `header` maps each
+    column's folded name to its name.
+    """
     formulas: dict[frozenset[Factor], Formula] = {}
     for text in texts:
         factors = _factors(text, lambda name: header.get(fold(name)))  # Full names win.
@@ -51,7 +57,7 @@ def parse_formulas(texts: Iterable[str], header: Mapping[str, str]) -> list[Form
 
 
 def terms_of(formulas: Iterable[Formula], columns: Iterable[Column]) -> list[Term]:
-    """The terms, from what has been learnt of the columns."""
+    """Return a term for each formula, using the categories and scales in `columns`."""
     named = {column.name: column for column in columns}
     terms = []
     for formula in formulas:
@@ -62,6 +68,10 @@ def terms_of(formulas: Iterable[Formula], columns: Iterable[Column]) -> list[Ter
 
 
 def _term(factor: Factor, column: Column, alone: bool) -> Term:
+    """Return the term for one factor.
+
+    A power is centred only if it stands `alone`, outside a product.
+    """
     if not column.is_numeric:
         if factor != Factor(column.name):
             raise LinregError(f"{column.name} holds categories, which have no power or log")
@@ -75,7 +85,10 @@ def _term(factor: Factor, column: Column, alone: bool) -> Term:
 
 
 def _factors(text: str, find: Finder, most: int = MOST_FACTORS) -> list[Factor]:
-    """Empty if it is no term. A name may hold a * of its own, so each one is tried as the cut."""
+    """Return the factors of a product like `a*b`, or an empty list if the text is not a term.
+
+    A column's name may hold a * of its own, so each * is tried as the place to cut.
+    """
     whole = _factor(text, find)
     if whole:
         return [whole]

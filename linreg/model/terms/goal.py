@@ -11,7 +11,9 @@ class Goal(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Columns' names lose their padding, so none starts with a space."""
+        """Return a name that starts with a space, which no column's name can, since those are
+        stripped.
+        """
         return " the log of the target" if self.logged else " the target"
 
     def columns(self) -> list[str]:

@@ -8,7 +8,7 @@ from linreg.model.terms import Pair, Rows, Term
 
 
 class Power(NamedTuple):
-    """((x - centre) / scale)^power. Thetas are reported for the raw powers of x."""
+    """The term ((x - centre) / scale)^power. Thetas are reported for the raw powers of x."""
 
     column: str
     power: int = 1
@@ -40,13 +40,15 @@ class Power(NamedTuple):
 
 
 def centred_powers(terms: Iterable[Term]) -> list[Power]:
+    """Return those of the terms that are centred or scaled powers, by column and rising power."""
     return sorted(term for term in terms if isinstance(term, Power) and term.is_centred)
 
 
 def raw_powers(beta: Any, terms: Iterable[Term], names: Sequence[str]) -> Any:
-    """Multiply centred powers out, by the binomial theorem. `beta` has the intercept first.
+    """Return the thetas for raw powers of x, given `beta`, the thetas for centred powers.
 
-    With no such powers, the result is `beta` itself, and no copy.
+    Both have the intercept first. The powers are multiplied out by the binomial theorem. With no
+    centred powers, the result is `beta` itself, and not a copy.
     """
     number = type(beta.flat[0])  # a float, or an exact fraction
     place = {name: i for i, name in enumerate(names, start=1)}

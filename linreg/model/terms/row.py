@@ -1,4 +1,4 @@
-"""One row, for terms. It stands in for numpy, so that the prompt starts at once."""
+"""One row of cells in plain Python, so that a single estimate does not have to import numpy."""
 
 import math
 from bisect import bisect
@@ -11,7 +11,9 @@ from linreg.model.terms import Rows, Term
 
 
 def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
-    """As numpy's: straight between the points, and flat beyond them."""
+    """Return y at x, interpolated linearly between the points and flat beyond them,
+    as numpy does.
+    """
     i = bisect(xs, x)
     if not 0 < i < len(xs):
         return ys[min(i, len(xs) - 1)]
@@ -66,7 +68,10 @@ class Row(Rows):
 
 
 def terms_in(row: Row, terms: Iterable[Term], thetas: Iterable[str]) -> list[float]:
-    """The row of X, with a number for each of these thetas, as far as the terms fill it."""
+    """Return one row of the design matrix, as a value for each of the named `thetas`.
+
+    The value is 0 for a theta that none of the terms gives.
+    """
     x = dict.fromkeys(thetas, 0.0)
     for term in terms:
         names = term.names()
