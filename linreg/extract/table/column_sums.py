@@ -8,6 +8,8 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.cells.column import HIGH_CODES
 
+FIRST_ROWS = 32  # Nearly every column falls within so many rows, and need not be searched further.
+
 
 @dataclass(frozen=True)
 class ColumnSums:
@@ -78,12 +80,18 @@ def sums_of(numbers: Floats) -> ColumnSums:
         count[i] = len(filled)
         total[i] = filled.sum()
         squares[i] = filled @ filled
-    falls = numbers[:, 1:] <= numbers[:, :-1]  # a step to or from NaN does not count
-    rising = ~falls.any(axis=1)
+    rising = _rises(numbers[:, :FIRST_ROWS])
+    rising[rising] = _rises(numbers[rising])
     usual_high = high.copy()
     for i in np.flatnonzero(is_high_code(high)):
         usual_high[i] = np.fmax.reduce(numbers[i][~is_high_code(numbers[i])], initial=0)
     return ColumnSums(rows, count, total, squares, low, high, rising, usual_high)
+
+
+def _rises(numbers: Floats) -> Mask:
+    """Return whether each column's numbers rise. A step to or from NaN does not count."""
+    falls = numbers[:, 1:] <= numbers[:, :-1]
+    return np.asarray(~falls.any(axis=1))
 
 
 def is_high_code(numbers: Floats) -> Mask:
