@@ -20,8 +20,10 @@ from odf import number, opendocument, style, table, text
 
 import linreg
 from linreg import LinregError
+from linreg.cells.column import Column
 from linreg.cells.zones import zoned_text
 from linreg.extract import extract
+from linreg.extract.columns.decode import decode
 
 
 def csv(**columns):
@@ -289,3 +291,10 @@ def test_zoned_times_are_written_as_pyarrow_writes_them(zone, unit):
     seconds = pa.array([0, None, 1_720_000_000, 1_705_000_000], pa.timestamp("s", zone))
     times = seconds.cast(pa.timestamp(unit, zone))
     assert zoned_text(times) == times.cast(pa.string())
+
+
+def test_a_column_of_endless_values_is_tallied_from_a_sample_that_keeps_its_proportions():
+    cells = [f"note {i}" for i in range(8000)] + [str(i) for i in range(24_000)]
+    tally = decode(pa.array(cells), Column("x", "text")).tally(slice(None), range(len(cells)))
+    assert tally.forms.total() == len(cells) and 5000 < len(tally.values) < 6000
+    assert tally.count("number") == pytest.approx(24_000, rel=0.01)

@@ -19,6 +19,7 @@ from linreg.cells.dates import END_DAY, FIRST_DAY, month_word, order_of, read_da
 from linreg.cells.names import fold, level_key
 from linreg.cells.notations import WHOLE_CELLS, without_mark
 from linreg.cells.zones import has_zone, zoned_text
+from linreg.errors import MAX_SERIES
 from linreg.extract.columns import shapes
 from linreg.extract.columns.forms import Form, form
 from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
@@ -26,6 +27,8 @@ from linreg.extract.columns.tally import AMBIGUOUS, MULTIPLIED, Example, Tally
 UNSEEN = "was not seen in training"
 IS_EMPTY = "is empty"
 MICROSECONDS_A_DAY = 864e8
+# Once a column has more values than any use of it allows, only one in this many is looked at.
+FREE_TEXT_STRIDE = 64
 
 
 @dataclass(frozen=True)
@@ -103,9 +106,13 @@ class Decoded:
         """
         tally = Tally()
         counts = np.bincount(self.codes[rows], minlength=len(self.examples)).tolist()
+        its = Form("text")
         for code, example in enumerate(self.examples):
             count = counts[code]
             if not count:
+                continue
+            if len(tally.values) > MAX_SERIES and code % FREE_TEXT_STRIDE:
+                tally.forms[its] += count  # It counts as the last one that was looked at.
                 continue
             its = _form_in(self.column, example)
             tally.forms[its] += count
