@@ -119,6 +119,8 @@ def is_serial(text: str) -> bool:
 
 def month_word(text: str) -> str:
     """Return the folded word that stands where a date's month would, or "" if there is none."""
+    if text.isalnum() and text[0].isalpha():  # A code like "a12" is spared the slow patterns.
+        return ""
     return _parts(text).get("word", "")
 
 

@@ -98,9 +98,7 @@ def answer(model: Model, values: Mapping[str, Any], level: float) -> tuple[Model
 
     known = [column for column in model.features if column.name not in unknown]
     if unusable:
-        from linreg.model.unknown import without  # which needs numpy
-
-        model = without(model, unusable)
+        model = _without(model, unusable)
     _check_estimable(model, row)
     try:
         result = _estimate_row(model, cells | given, known, level)
@@ -127,6 +125,17 @@ def read_values(model: Model, values: Mapping[str, Any]) -> Values:
     if not float(weight) > 0:
         raise LinregError(f"{model.spec.weights} is a weight, so it must be above 0")
     return given
+
+
+def _without(model: Model, unknown: list[str]) -> Model:
+    """Return the model solved without these features. Only this needs numpy, so it is imported."""
+    if model.best:
+        from linreg.best.model.unknown import without_features
+
+        return without_features(model, unknown)
+    from linreg.model.unknown import without
+
+    return without(model, unknown)
 
 
 def _check_estimable(model: Model, row: Row) -> None:

@@ -1,4 +1,4 @@
-"""The model that answers when some features are not known, solved from the thetas file alone."""
+"""The plain model that answers when some features are unknown, solved from its thetas file."""
 
 from collections.abc import Collection
 
@@ -11,14 +11,8 @@ from linreg.model.trained import Draft, Model, Noise, Spread
 
 
 def without(whole: Model, unknown: Collection[str]) -> Model:
-    """Return a model that answers without the `unknown` features.
-
-    For a plain model, it is least squares on the remaining terms, over the same training rows.
-    """
-    if not isinstance(whole, PlainModel):
-        from linreg.best.model.unknown import without_features
-
-        return without_features(whole, unknown)
+    """Return least squares on the terms that need no `unknown` feature, over the same rows."""
+    assert isinstance(whole, PlainModel)
     features = [column for column in whole.features if column.name not in unknown]
     terms = [term for term in whole.terms if set(unknown).isdisjoint(term.columns())]
     draft = Draft(whole.spec, whole.schema._replace(features=features, terms=terms))

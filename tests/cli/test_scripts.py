@@ -68,6 +68,12 @@ def test_one_estimate_imports_neither_numpy_nor_pandas(line):
     assert not re.search("numpy|pandas|pyarrow", imports)
 
 
+def test_an_estimate_of_best_with_unknown_features_imports_no_pandas():
+    run("train", "-f", ROOT / "data" / "cars.csv", "--best")
+    imports = run("estimate", "km=15000", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "linreg.best.model.unknown" in imports and "pandas" not in imports
+
+
 def test_a_plain_models_plot_does_not_wait_for_scipy():
     listings().to_csv("t.csv", index=False)
     done = run("train", "-f", "t.csv", "-p", "t.png", env={"PYTHONPROFILEIMPORTTIME": "1"})
