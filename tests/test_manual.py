@@ -77,3 +77,13 @@ def test_the_five_modules_alone_give_the_thetas_of_train(capsys):
     printed = numbers_in(capsys.readouterr().out)
     training = linreg.train("data.csv", learning_rate=0.1, epochs=1000)
     assert printed == pytest.approx([*betas(training.model), training.r2], rel=1e-12)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]

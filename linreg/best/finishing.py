@@ -13,11 +13,11 @@ from linreg.arrays import Floats
 from linreg.best.calibrating import Calibration, calibrate
 from linreg.best.candidates import COMMON_SHARE
 from linreg.best.choosing import Chosen
+from linreg.best.imputation import imputation_sums
 from linreg.best.model.records import Best
 from linreg.best.model.trained import BestModel
 from linreg.best.shrinkage import places_of
 from linreg.best.solving import NormalSums, Solved, solve_on_every_row
-from linreg.best.stand_ins import imputation_sums
 from linreg.best.terms.curve import Curve
 from linreg.cells.column import Column
 from linreg.model.blocks import Blocks
