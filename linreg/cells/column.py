@@ -123,6 +123,8 @@ class Column(NamedTuple):
             return number
         if may_be_blank and (number is not None or is_missing(text)):
             return math.nan
+        if number is not None:
+            raise LinregError(f"{quoted(text)} in {self.name} is a code for missing")
         wanted = "a date like 2024-01-31" if self.is_date else "a number"
         raise LinregError(f"{self.name} must be {wanted}, not {quoted(text)}")
 

@@ -7,7 +7,14 @@ import pytest
 from helpers import line_of, listings, numbers_in, write
 
 import linreg
+from linreg.best.choosing import Chosen
+from linreg.best.groups import _stiffest
 from linreg.best.outlook import History, outlook
+from linreg.best.scales import TargetScale
+from linreg.best.shrinkage import design_of, shrunk
+from linreg.best.solving import solve_on_every_row
+from linreg.model.blocks import one_block
+from linreg.model.terms.category import Category
 
 
 def test_one_wild_month_hardly_moves_the_slope():
@@ -38,12 +45,13 @@ def test_ranges_are_widened_to_match_the_trial(monkeypatch):
 
 def test_an_unknown_feature_that_only_sets_the_noise_gives_the_mixtures_range():
     random = np.random.default_rng(0)
-    kind = random.choice(["calm", "wild"], 8000, p=[0.8, 0.2])
+    kind = random.choice(["calm", "wild"], 8000)
     x = random.uniform(0, 100, 8000)
     y = x - 50 + (kind == "wild") + random.normal(0, np.where(kind == "wild", 5, 1))
     model = linreg.train(pd.DataFrame({"kind": kind, "x": x, "y": y}), best=True).model
-    found = linreg.estimate(model, {"x": 50})
-    assert found.upper - found.lower == pytest.approx(2 * 1.96 * (0.8 + 0.2 * 25) ** 0.5, rel=0.2)
+    calm, unknown = (linreg.estimate(model, {"x": 50, "kind": kind}) for kind in ("calm", None))
+    growth = (unknown.upper - unknown.lower) / (calm.upper - calm.lower)
+    assert growth == pytest.approx((0.5 + 0.5 * 25) ** 0.5, rel=0.1)
 
 
 def test_the_report_has_the_highest_category_first_and_the_lowest_last(shell):
@@ -70,3 +78,30 @@ def test_a_row_with_no_estimate_is_empty_in_a_workbook(shell):
     shell("estimate -f new.csv -o out.xlsx")
     first, second = list(openpyxl.load_workbook("out.xlsx").active.values)[1:3]
     assert min(first[-3:]) > 0 and second[-3:] == (None, None, None)
+
+
+def test_the_stiffest_penalty_that_is_as_good_as_the_best_is_taken():
+    best = np.array([5.0, 7, 6, 8])
+    by_chance_worse = best + np.array([1, -1, 1, -0.9])
+    assert _stiffest(np.array([best + 3, best, by_chance_worse, best + 2])) == 2
+
+
+def test_more_rows_of_the_same_groups_do_not_loosen_the_penalties():
+    """Ten copies of every row must leave ridge's theta, n·mean / (n + λ), where it was."""
+    rows = pd.DataFrame({"kind": pd.Categorical(["a", "b"] * 4), "y": [1.0, -1.0] * 4})
+    part = shrunk(Category("kind", ["a", "b"]), guess=4)
+    gram = design_of(rows, [part.term]).gram()
+    chosen = Chosen([part], TargetScale(), np.zeros(3), 1.0, rows.index, gram, [], {})
+    long = one_block(pd.concat([rows] * 10, ignore_index=True))
+    solved = solve_on_every_row("y", chosen, long, has_groups=True)
+    assert solved.theta == pytest.approx([0, 0.5, -0.5], abs=1e-9)
+
+
+def test_a_code_or_a_text_that_only_one_row_has_gets_no_theta():
+    random = np.random.default_rng(0)
+    shop = np.append(random.integers(1, 40, 598), [77, 88])
+    phone = [f"x{i}y" if i < 60 else "" for i in range(600)]
+    y = random.normal(0, 5, 100)[shop] + random.normal(size=600)
+    model = linreg.train(pd.DataFrame({"shop": shop, "phone": phone, "y": y}), best=True).model
+    assert "code(shop)=7" in model.thetas
+    assert not [name for name in model.thetas if name.endswith(("=77", "=88", "y"))]

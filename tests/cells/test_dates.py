@@ -9,6 +9,7 @@ from helpers import fit, write
 import linreg
 from linreg import LinregError
 from linreg.cells.dates import read_date
+from linreg.cells.months import month_number
 
 DAYS = [date(2023, 11, 2) + timedelta(3 * i) for i in range(40)]
 
@@ -126,3 +127,7 @@ def test_the_given_order_is_obeyed_and_not_asked_for_where_it_cannot_matter():
     text = "d,y\n01/02/2024,2\n01/03/2024,3\n01/05/2024,5\n13/01/2024,9\n"
     assert fit(text, dates="mdy").model.thetas == {"d": pytest.approx(1)}
     assert fit("d,y\n01/01/21,0\n02/02/21,32\n03/03/21,61\n").model.thetas["d"] == pytest.approx(1)
+
+
+def test_a_short_name_that_fits_two_months_is_no_month():
+    assert [month_number(word, "fr") for word in ("juin", "juil", "jui")] == [6, 7, None]

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linreg import LinregError
+from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.cells.numbers import CURRENCY_WORDS, find_number, read_number
 from linreg.extract.columns.forms import form
@@ -87,3 +89,8 @@ def test_a_column_reads_as_its_cells_do_one_by_one(cells, mark):
         fits = form(cell).kind == "number" and mark in find_number(cell).marks
         want = read_number(cell, mark) if fits else None
         assert got == want[0] if want else not math.isfinite(got)
+
+
+def test_a_typed_code_for_missing_is_called_that():
+    with pytest.raises(LinregError, match="'-99' in age is a code for missing"):
+        Column("age", low=18, high=80).read("-99")

@@ -11,6 +11,7 @@ from helpers import flat, line_of, listings, numbers_in, run, write
 
 import linreg
 from linreg import LinregError
+from linreg.evaluating.paired import Difference
 
 
 def saved(table, name="data.csv"):
@@ -201,3 +202,23 @@ def test_bad_input(arguments, words):
 def test_an_empty_list_is_refused():
     with pytest.raises(LinregError, match="1 to 8 models"):
         linreg.evaluate([])
+
+
+def test_a_sure_difference_under_one_percent_is_not_clear():
+    assert not Difference(size=9, standard_error=0.1, share=0.009).is_clear
+    assert Difference(size=11, standard_error=0.1, share=0.011).is_clear
+    assert not Difference(size=11, standard_error=6, share=0.011).is_clear
+
+
+@pytest.mark.parametrize("options", ["--no-intercept", "-l 0.1 -e 3", "--no-intercept -l 0.1 -e 3"])
+def test_the_table_of_thetas_ends_with_the_r2_that_training_printed(options, shell):
+    saved(listings())
+    printed = numbers_in(line_of(shell(f"train -x km age {options}"), "R^2 is"))[0]
+    shell("evaluate --thetas out.csv")
+    assert pd.read_csv("out.csv", index_col=0).iloc[-2, 0] == pytest.approx(printed, abs=1e-4)
+
+
+def test_only_categories_that_every_model_knows_are_scored():
+    table = listings()
+    whole, part = (linreg.train(rows).model for rows in (table, table[table.make != "Corvo"]))
+    assert linreg.evaluate([whole, part], table).rows == (table.make != "Corvo").sum()

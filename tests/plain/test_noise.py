@@ -9,10 +9,13 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from helpers import flat, numbers_in, write
+from scipy import stats
 
 import linreg
 from linreg import LinregError
 from linreg.evaluating.coverage import Hits, hits_of
+from linreg.model.trained import Noise, Spread
+from linreg.model.unknown import _noise_without
 from linreg.plain.noise import FALSE_ALARMS, p_value
 
 
@@ -184,3 +187,42 @@ def test_a_column_can_be_named_by_some_of_its_words(shell):
         linreg.train(table, exclude=["someone"])
     with pytest.raises(LinregError, match="no column 'yea'"):
         linreg.train(table, features=["yea"])
+
+
+def test_high_leverage_is_not_taken_for_quiet_rows():
+    """A fit passes close to a rare category's rows, so their raw residuals are too small."""
+    random = np.random.default_rng(0)
+    kind = np.append(np.repeat(np.arange(1, 121), 2), np.zeros(240, int))
+    y = np.where(kind, 50 + kind, 0) + random.normal(size=480)
+    y += np.where(kind > 60, random.normal(0, 3, 480), 0)
+    model = linreg.train(pd.DataFrame({"kind": kind, "y": y}), categorical="kind").model
+    sd = model.spread.residual_sd * np.interp([0, 140], *model.spread.noise)
+    assert sd == pytest.approx([1, 10**0.5], rel=0.2)
+
+
+def test_noise_that_grows_goes_on_growing_to_the_dearest_row():
+    random = np.random.default_rng(0)
+    x = random.uniform(1, 100, 300)
+    table = pd.DataFrame({"x": x, "y": 10 * x + random.normal(0, x)})
+    estimates, factors = linreg.train(table).model.spread.noise
+    assert estimates[-1] == pytest.approx(10 * x.max(), rel=0.05) and factors[-1] > factors[-2]
+
+
+def test_a_noisy_rows_range_follows_the_formula_in_the_manual():
+    random = np.random.default_rng(0)
+    x = random.uniform(1, 100, 300)
+    model = linreg.train(pd.DataFrame({"x": x, "y": 10 * x + random.normal(0, x)})).model
+    for asked in (-400, 500):
+        found = linreg.estimate(model, {"x": asked})
+        f = np.interp(found.estimate, *model.spread.noise)
+        leverage = 1 / 300 + (asked - x.mean()) ** 2 / np.sum((x - x.mean()) ** 2)
+        half = stats.t.ppf(0.975, 298) * model.spread.residual_sd
+        half *= np.sqrt(f**2 + max(f**2, 1) * leverage)
+        assert found.upper - found.estimate == pytest.approx(half)
+
+
+def test_an_unknown_feature_blurs_the_noise_over_where_the_estimate_may_have_been():
+    spread = Spread(100, 3.0, None, [], [], noise=Noise([-100, 0, 100], [11.0, 1.0, 11.0]))
+    # The lost features have a standard deviation of 4, so the three points are 4√3 apart.
+    blurred = 2 / 3 + (1 + 0.4 * 3**0.5) ** 2 / 3
+    assert _noise_without(spread, 5.0).factors[1] == pytest.approx((9 * blurred + 16) ** 0.5 / 5)
