@@ -52,9 +52,11 @@ def first_forecast(model: Model) -> Forecast:
 
 
 def days_after(forecast: Forecast, steps: Ints) -> Floats:
-    """Return the dates that are so many steps after the last one, or before it if negative.
+    """Return the dates, in days since 1970, that are so many `steps` after the forecast's last
+    date.
 
-    Months go by the calendar. If the last date ends its month, they all do.
+    A step is the usual gap between its dates, and a negative count goes back. Steps of whole months
+    go by the calendar: if the last date ends its month, they all do.
     """
     months = round(forecast.step / MONTH)
     if not months or abs(forecast.step / MONTH - months) > MONTH_SLACK:
@@ -72,8 +74,10 @@ def days_after(forecast: Forecast, steps: Ints) -> Floats:
 
 
 def _next_days(forecast: Forecast, count: int) -> Floats:
-    """Return the next `count` dates in days, skipping weekdays and hours that the history never
-    had.
+    """Return the next `count` dates after the forecast's last, in days since 1970.
+
+    Where the forecast records the hours of the week that its history had, dates at other hours are
+    skipped, unless too few dates can be found that way.
     """
     if forecast.last + forecast.step * count >= END_DAY:
         raise LinregError("--ahead would pass the year 2998, which is the last that can be read")
@@ -92,7 +96,10 @@ def _next_days(forecast: Forecast, count: int) -> Floats:
 
 
 def _selected(forecast: Forecast, given: Values) -> list[Series]:
-    """Return the running series that have the given labels."""
+    """Return the series that have the `given` labels and had rows near the table's last date.
+
+    It raises LinregError if there are none.
+    """
     series = forecast.series
     for place, name in enumerate(forecast.labels):
         if name not in given:

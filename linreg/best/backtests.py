@@ -81,11 +81,13 @@ def origins(history: History, cells: int = CELLS_FOR_ORIGINS) -> list[int]:
 def error_variances(
     history: History, tests: list[Backtest], residuals: Floats | None, noise: Floats
 ) -> Variances:
-    """Return each series' error variance by distance, which never falls as the distance grows.
+    """Return some distances ahead, in days, and the variance of each series' forecast error at
+    each.
 
-    `residuals` are the (T, S) errors within the history, if the range allows for those already,
-    and their squares are then taken off. `noise` has each series' variance around its own moving
-    average.
+    The variances are a (distances, series) array, which starts at 0 and never falls as the distance
+    grows. `residuals` are the (dates, series) errors within the history, if the range allows for
+    those already, and their squares are then taken off. `noise` has each series' variance around
+    its own moving average.
     """
     series = history.values.shape[1]
     if not tests:
@@ -128,8 +130,9 @@ def error_variances(
 
 
 def _pooled(variances: Floats, counts: Floats, tried: Floats, noise: Floats) -> Floats:
-    """Return the (distances, S) variances, shrunk towards a scale for each series
-    times one shape.
+    """Return the (distances, series) variances of forecast errors, shrunk towards a shared pattern.
+
+    In that pattern all the series have the same growth with distance, and each has its own scale.
     """
     is_measured = counts > 0
     bands = is_measured.sum(axis=0).clip(min=1)

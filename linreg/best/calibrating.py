@@ -143,5 +143,9 @@ def _widening(y: Floats, own: Floats, tried: Floats) -> float:
 
 
 def _for_few_groups(count: int) -> float:
-    """Return Student's 95% quantile over the normal one, for a spread measured on so few groups."""
+    """Return the factor that widens a range whose spread was measured on only `count` groups.
+
+    It is the two-sided 95% critical value of Student's t, with `count` - 1 degrees of freedom, over
+    that of the normal distribution.
+    """
     return student.quantile(0.95, count - 1) / student.quantile(0.95, NORMAL)

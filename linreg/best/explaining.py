@@ -179,10 +179,11 @@ def _shares(model: BestModel, term: Term) -> Floats:
 
 
 def _changes(model: BestModel, term: Term) -> Floats:
-    """Return a term's thetas as changes in the estimate.
+    """Return a term's thetas as changes in the estimate: in logs for a plain log, and otherwise in
+    the target's units.
 
-    They are converted to the target's units if a shifted log was fitted, and are otherwise
-    unchanged.
+    If the log of the target plus a shift was fitted, each is the change that the theta would make
+    to an estimate at the target's mean.
     """
     thetas = _thetas(model, term)
     shift = model.best.shift

@@ -65,8 +65,11 @@ class Quantities(NamedTuple):
         return quantities
 
     def others(self, frame: pd.DataFrame, kept: Floats) -> Floats:
-        """Return what the terms with `kept` multipliers add to each row, clipped as
-        an estimate is.
+        """Return each row's linear predictor with the coefficients `kept`, clipped as an estimate
+        is.
+
+        `kept` has the intercept first, and covers the terms that a forecast does not replace. The
+        result is on the scale that was fitted.
         """
         return _total(self.model, frame, kept).clip(self.model.best.low, self.model.best.high)
 
@@ -126,7 +129,10 @@ def with_forecast(
 
 
 def _total(model: BestModel, frame: pd.DataFrame, multipliers: Floats) -> Floats:
-    """Return, for each row, the first multiplier plus each of the others times its term."""
+    """Return each row's linear predictor, with `multipliers` in place of the model's coefficients.
+
+    The first multiplier is the intercept, and the others follow the order of the model's thetas.
+    """
     thetas = multipliers[1:]
     names = list(compress(model.thetas, thetas))
     if not names:
@@ -239,8 +245,11 @@ def _standard_deviations(history: History) -> Floats:
 
 
 def _histories(panel: Panel) -> list[list[list[float]]]:
-    """Return two lists for each series, for plots: the mean date and the mean target of each
-    stretch.
+    """Return a pair of lists for each series, [dates, targets], that summarise its history for
+    plots.
+
+    Each entry is a mean over a stretch of consecutive dates. The dates are in days since 1970, and
+    the targets in their own units. A stretch with very few rows is left out.
     """
     dates, series = panel.counts.shape
     points = np.clip(POINTS_IN_A_FILE // series, FEWEST_POINTS, MOST_POINTS)

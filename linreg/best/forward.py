@@ -55,10 +55,12 @@ class Rescaled(NamedTuple):
 
 
 def rescaled(panel: Panel, values: Floats, scale: TargetScale, lift: float | None) -> Rescaled:
-    """Return the series that have these (T, S) values, divided by their sizes and fitted.
+    """Return a record of the series divided by their sizes, with their fitted levels, slopes and
+    seasons.
 
-    `lift` is added to their levels. If it is None, each series on a log gets its own, by Duan's
-    smearing.
+    `values` has the shape (dates, series). A series' size is about its mean absolute target, or 1
+    on a log or where there is only one series. `lift` is added to the levels, to turn a log's
+    median into its mean. If it is None, each series on a log gets its own, by Duan's smearing.
     """
     series = len(panel.labels)
     sizes = _sizes(panel) if series > 1 and not scale.is_log else np.ones(series)

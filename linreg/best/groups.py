@@ -109,7 +109,12 @@ def _stiffest(errors: Floats) -> int:
 
 
 def _flattened(part: Shrunk, times: float) -> Shrunk:
-    """Return the part with those λs multiplied by `times` that could let it memorise a group."""
+    """Return a copy of a penalised term, stiffened so that it is less able to memorise a group.
+
+    Its λs are multiplied by `times`, within limits. A curve is stiffened only against bending, and
+    its λ on slopes is lowered to the starting value if it was higher. Seasons and categories with
+    few values keep their λs.
+    """
     term = part.term
     lambdas = part.lambdas.copy()
     stiffer = np.maximum(times * part.lambdas, (times - 1) * LEAST_START * part.guess)

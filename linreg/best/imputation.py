@@ -22,10 +22,14 @@ RIDGE = 0.5  # This is added to the diagonal. It is far more than the rounding c
 
 
 def imputation_sums(model: BestModel, parts: list[Shrunk], gram: Floats) -> Sums:
-    """Return the packed cross-products that let the model answer when features are unknown.
+    """Return a record of the cross-products XᵀX from which unknown features' effects are imputed.
 
-    Each term's starting penalty is added to them, and not its learnt one. A column that the others
-    made redundant has been shrunk to nothing, yet it may be the best substitute for them.
+    The columns of this X are ones, the total effect of each feature or pair of features, and some
+    single terms that serve as predictors. The matrix is packed as text.
+
+    A multiple of each such term's starting penalty is added, and not its learnt one. A column that
+    the others made redundant has been shrunk to nothing, yet it may be the best substitute for
+    them.
     """
     rows = min(round(gram[0, 0]), MOST_ROWS)
     basis = _basis(parts, gram.diagonal())

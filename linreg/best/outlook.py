@@ -56,7 +56,12 @@ class History(NamedTuple):
         )
 
     def ages(self, unit: float) -> Ints:
-        """Return how many whole units of so many days each date is before the last."""
+        """Return how many whole periods of `unit` days each date lies before the history's last
+        date.
+
+        Half the usual gap between dates is added before rounding down, since months differ in
+        length.
+        """
         days_back = self.days[-1] - self.days + self.step / 2  # months differ in length
         return np.asarray(days_back / unit, np.intp)
 
@@ -304,9 +309,12 @@ def _losses(means: Means) -> Floats:
 
 
 def _evidence(losses: Floats, ages: Ints | int) -> Floats:
-    """Return the log of each half-life's weight, which is 0 for the one with the least loss.
+    """Return the log weight of each half-life of exponential smoothing, for each column of
+    `losses`.
 
-    The more `ages` were forecast, the further the others fall behind.
+    Both `losses` and the result have the shape (half-lives, columns). The half-life with the least
+    loss gets 0, and the others less. `ages` is how many periods of history there are: the more, the
+    further the others fall behind.
     """
     return np.asarray(2 * np.sqrt(ages) * (np.log(losses.min(axis=0)) - np.log(losses)))
 

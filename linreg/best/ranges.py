@@ -88,7 +88,11 @@ def variance_multipliers(parts: list[Shrunk], counts: Floats) -> Floats:
 
 
 def learn_noise(rows: LeftOut, parts: list[Shrunk]) -> Noise:
-    """Return the expected absolute residual, as a function of the estimate and the narrow terms.
+    """Return a fitted model of a row's expected absolute residual, with its held-out value for each
+    row.
+
+    The log of that size is a curve of the row's estimate, plus effects of those single-column terms
+    in `parts` that have few thetas.
 
     With --groups, the rows of a group have correlated residuals, so terms would only memorise which
     groups were badly estimated. The size then depends on the estimate alone, under a fixed penalty
@@ -180,7 +184,10 @@ def _narrow(parts: list[Shrunk]) -> dict[int, Shrunk]:
 
 
 def _flat(estimate: float) -> Curve:
-    """Return a curve of two knots, for use where every row has the same `estimate`."""
+    """Return a piecewise-linear term of the estimate, with a knot at `estimate` and one above it.
+
+    It stands in where every row has the same estimate, so that no knots can be had from quantiles.
+    """
     return Curve(ESTIMATE, [estimate, estimate + max(1.0, abs(estimate))], usual=estimate)
 
 

@@ -60,8 +60,9 @@ class Candidate(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """Return the gain over the square root of the number of thetas, by which candidates are
-        ranked.
+        """Return the gain in log-likelihood over the square root of the term's number of thetas.
+
+        Candidates are ranked by it.
         """
         return self.gain / math.sqrt(len(self.term.names()))
 
@@ -175,16 +176,20 @@ def _that_fit(candidates: list[Candidate], parts: list[Shrunk]) -> list[Shrunk]:
 
 
 def _worthwhile(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Return the candidates whose gain is over LEAST_GAIN, the best first."""
+    """Return the candidates that raise the log-likelihood by more than LEAST_GAIN, the best first.
+
+    The best has the most gain for the square root of its number of thetas.
+    """
     kept = [candidate for candidate in candidates if candidate.gain > LEAST_GAIN]
     return sorted(kept, key=lambda candidate: -candidate.merit)
 
 
 def _measured(term: Term, cells: Ints, z_residuals: Floats, x: Floats | None = None) -> Candidate:
-    """Return the term as a candidate, with its greatest gain and the λ that gives it.
+    """Return the term as a candidate, with its greatest gain in log marginal likelihood and the
+    ridge λ that gives it.
 
-    `z_residuals` are the standardised residuals. Each of the `cells` has one theta, which
-    multiplies x if that is given.
+    `z_residuals` are the standardised residuals that it would explain. `cells` says which of its
+    thetas each row takes, and that theta multiplies x if x is given.
     """
     sizes = np.bincount(cells, None if x is None else x * x)
     sums = np.bincount(cells, z_residuals if x is None else x * z_residuals)
@@ -264,8 +269,10 @@ def _coarse(rows: FrameRows, term: Term, size: int) -> Term | None:
 
 
 def _axis(rows: FrameRows, term: Term) -> Axis:
-    """Return the term with each row's cell, which is its category, its nearest knot,
-    or its blank.
+    """Return a pair of the term and an array that numbers the cell of it in which each row falls.
+
+    A row's cell is its category or, for a curve, its nearest knot. If the curve has a theta for
+    blanks, they get the number after the last knot's.
     """
     pairs = rows.pairs(term)
     cells, share = pairs[0]

@@ -148,7 +148,10 @@ class Solver:
 
     @cached_property
     def root(self) -> Floats:
-        """Return the inverse of the Cholesky factor, for which rootᵀroot is A⁻¹."""
+        """Return L⁻¹, where L is the lower Cholesky factor of A, which is XᵀX plus the penalties.
+
+        Thus rootᵀroot is A⁻¹.
+        """
         with all_cores(len(self.cholesky)):
             return np.asarray(lapack.dtrtri(self.cholesky, lower=True)[0])
 

@@ -44,7 +44,10 @@ class Watched(NamedTuple):
 
 
 def lone_rows(watched: Watched, counts: Floats, rows: int, is_log: bool, least: float) -> Ints:
-    """Return the places, among the `watched` rows, of those that are slips.
+    """Return the positions, among the `watched` rows, of those whose targets look mistyped.
+
+    Their leave-one-out residuals lie far beyond all the others. The `watched` rows are those with
+    the table's largest residuals.
 
     `counts` is the diagonal of the whole table's XᵀX, and `rows` is that table's length. A residual
     under `least` is only rounding.

@@ -160,13 +160,23 @@ def _slips(target: str, chosen: Chosen, solved: Solved) -> list[int]:
 
 
 def _sum_block(frame: pd.DataFrame, job: Job) -> NormalSums:
-    """Return the sums of a block, which is worked through in slices to save memory."""
+    """Return a block's sums for the normal equation, with its ranges and its worst-fitted rows.
+
+    The sums are XᵀX, Xᵀe and eᵀe, where e is the residuals from `job.theta`. They leave out the
+    outliers in `job.slips`, and XᵀX also leaves out the rows in `job.summed`. The block is worked
+    through in slices to save memory.
+    """
     starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
     return reduce(add, (_sum_rows(frame.iloc[i : i + ROWS_AT_ONCE], job) for i in starts))
 
 
 def _sum_rows(frame: pd.DataFrame, job: Job) -> NormalSums:
-    """Return the sums of these rows. Outliers are left out, but stay among the furthest rows."""
+    """Return these rows' sums for the normal equation, with their ranges and the worst-fitted rows.
+
+    The sums are XᵀX, Xᵀe and eᵀe, where e is the residuals from `job.theta`. XᵀX leaves out the
+    rows in `job.summed`. The outliers in `job.slips` are left out of every sum and range, but may
+    be among the worst-fitted rows.
+    """
     rows = FrameRows(frame)
     X = design_of(rows, job.terms)
     actual = frame[job.target].to_numpy()

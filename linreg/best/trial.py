@@ -59,7 +59,12 @@ class Trial:
 
     @property
     def has_plenty(self) -> bool:
-        """Return whether the table is so long that the first fold's choice can be kept."""
+        """Return whether the terms chosen without the held-out rows can serve for the final model
+        too.
+
+        They can if the table has at least PLENTY rows, only one fold is held out, and the target
+        varies in the other rows.
+        """
         is_long = len(self.frame) >= PLENTY and len(self.held_out) == 1
         return is_long and self.frame[self.draft.target][~self.held_out[0]].nunique() > 1
 
@@ -107,7 +112,9 @@ class Trial:
         return both.sub(self.frame.loc[both.index, self.draft.target], axis=0).abs()
 
     def _choice(self, is_held: Mask) -> Chosen:
-        """Return the choice that is made on the rows which are not held out."""
+        """Return the target's scale, the terms and the penalties, chosen on the rows that are not
+        held out.
+        """
         return choose_for(self.draft, self.frame[~is_held], self.candidates, self.scales)
 
 
@@ -120,7 +127,11 @@ def choose_for(
 
 
 def _plain_estimates(plain: Draft | None, rows: pd.DataFrame, held: pd.DataFrame) -> Floats:
-    """Return the estimates of the `held` rows by a plain model of `rows`, or NaN for none."""
+    """Return the estimates of the `held` rows by the `plain` least-squares model, fitted to `rows`.
+
+    A row that lacks a cell which the model needs gets NaN. All do if `plain` is None or cannot be
+    fitted.
+    """
     none = np.full(len(held), np.nan)
     if not plain:
         return none

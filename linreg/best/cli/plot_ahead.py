@@ -53,7 +53,7 @@ def draw(figure: Figure, model: Model, rows: pd.DataFrame, level: float) -> None
 
 
 def _estimates(model: Model, rows: pd.DataFrame, level: float) -> np.ndarray:
-    """Return the rows' estimates, and the lower and upper ends of their ranges."""
+    """Return a (3, rows) array of the estimates, and the lower and upper ends of their ranges."""
     if rows.empty:
         return np.zeros((3, 0))
     return estimate_table(model, rows, level).iloc[:, -3:].to_numpy().T

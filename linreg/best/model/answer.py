@@ -53,12 +53,22 @@ class Answer:
 
     @cached_property
     def estimate(self) -> Any:
-        """Return the estimate of the target's mean."""
+        """Return each row's estimate on the scale that was fitted, as a number for one row or an
+        array.
+
+        On a log it includes any smearing correction, so that it transforms back to the target's
+        mean.
+        """
         estimate = self._centre(self.smearing) + sum(self.drifts.values())
         return self._stopped(estimate) if self.best.drift_stops else estimate
 
     def range(self, level: float) -> tuple[Any, Any]:
-        """Return the lower and the upper end of the range that holds with this probability."""
+        """Return the lower and upper ends of each row's prediction interval, on the scale that was
+        fitted.
+
+        `level` is the probability that it holds the target. It is widened if need be to hold the
+        estimate.
+        """
         math = self.math
         misses = self.best.misses
         score = student.quantile(level, NORMAL)
@@ -96,7 +106,13 @@ class Answer:
 
     @cached_property
     def smearing(self) -> Any:
-        """Return what turns a log's median into its mean, which is half of the row's variance."""
+        """Return what is added to each row's estimated log so that it transforms back to a mean,
+        not a median.
+
+        It is half the row's error variance, capped, plus half the variance from unknown features. A
+        forecast for one of many series gets only the second part. It is 0 if the model makes no
+        such correction, as when no log was fitted.
+        """
         most = self.best.most_smearing
         if not most:
             return 0.0
@@ -128,15 +144,23 @@ class Answer:
 
     @cached_property
     def replaced(self) -> list[Any]:
-        """Return the total of the terms that each forecast replaces, or 0 within the history."""
+        """Return a list that has, for each forecast, what the terms that it replaces add to each
+        row.
+
+        The amounts are on the scale that was fitted, and are 0 in rows that are not past the last
+        date.
+        """
         return [
             self._total_ahead(multipliers, carried)
             for multipliers, carried in zip(self.multipliers.replaced, self.carried, strict=True)
         ]
 
     def _total_ahead(self, multipliers: Any, carried: Carried) -> Any:
-        """Return the multipliers' total in rows that are past the last date, and 0
-        in the others.
+        """Return each row's linear predictor with the coefficients `multipliers`, or 0 if it is not
+        forecast.
+
+        A row is forecast if `carried` says that it is past the last date. If none is, a single 0 is
+        returned.
         """
         is_ahead = carried.ahead > 0
         if not self.math.any(is_ahead):
@@ -144,8 +168,11 @@ class Answer:
         return self.math.where(is_ahead, self.question.total(multipliers), 0.0)
 
     def _centre(self, smearing: Any = 0.0) -> Any:
-        """Return the sum of the terms clipped to its bounds, plus any forecasts, which are not
-        clipped.
+        """Return each row's estimate on the scale that was fitted, without trends past the training
+        range.
+
+        It is the linear predictor plus `smearing`, less the terms that forecasts replace, clipped
+        to the model's bounds. The forecasts are then added, and are not clipped.
         """
         total = self.total + smearing - sum(self.replaced)
         total = self.math.minimum(self.math.maximum(total, self.best.low), self.best.high)

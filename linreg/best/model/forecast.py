@@ -59,7 +59,10 @@ class Forecast(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """Return the columns by which a series can be picked out, the naming columns first."""
+        """Return the names of the columns by which a series can be picked out.
+
+        Those that identify a series come first, and then those that only describe it.
+        """
         return self.names + self.attributes
 
     @property
@@ -72,13 +75,20 @@ class Forecast(NamedTuple):
         return self.last - series.last <= max((RUNNING_STEPS + 0.5) * self.step, RUNNING_DAYS)
 
     def is_known(self, column: str, rows: Rows) -> Any:
-        """Return, for each row, whether some series has its cell in one of the `labels`."""
+        """Return, for each row, whether its cell in `column` matches that of at least one series.
+
+        The column must be one of those by which a series can be picked out.
+        """
         place = self.labels.index(column)
         keys = {label_key(series.labels[place]) for series in self.series}
         return rows.mapped(column, lambda cell: label_key(cell) in keys)
 
     def dates_in(self, rows: Rows) -> Any:
-        """Return each row's date. Where it is blank, a column that repeats it may supply it."""
+        """Return each row's date, in days since 1970.
+
+        A blank date is worked out from another column that moves in step with the date, where one
+        can supply it, and is otherwise NaN.
+        """
         math = rows.math
         days = rows.number(self.column)
         for name, line in self.clocks.items():
@@ -92,7 +102,12 @@ class Forecast(NamedTuple):
         return days
 
     def carried(self, rows: Rows, on_a_log: bool) -> Carried:
-        """Return the forecast of each row's series, or the mean of the series that match it."""
+        """Return a record of each row's days ahead, forecast, middle of range and error variance.
+
+        The forecast is that of the row's series, or the mean of the series that match it, on the
+        scale that was fitted. The days count from the last date of those series, and all four are 0
+        for a row that is not past it.
+        """
 
         def work() -> Carried:
             matcher = Matcher(self)
@@ -104,10 +119,12 @@ class Forecast(NamedTuple):
     def _carry(
         self, matcher: "Matcher", on_a_log: bool, cells: Sequence[Any], rows: Rows
     ) -> Carried:
-        """Return the forecast for rows that all have these `cells` in the columns that pick out a
-        series.
+        """Return a record of the days ahead, forecast, middle of range and error variance of some
+        rows.
 
-        If several series match, it is their mean, and their spread is added to its variance.
+        The rows all have these `cells` in the columns that pick out a series. If several series
+        match, the forecast is their mean, and their spread is added to its variance. The days count
+        from the last date of the matching series, and all four are 0 for a row that is not past it.
         """
         math = rows.math
         members, is_new = matcher.matching(cells)

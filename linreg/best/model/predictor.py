@@ -24,7 +24,12 @@ class PatternQuestion(BlockQuestion):
     """A `Question` about rows that lack different features, so have different multipliers."""
 
     def __init__(self, rows: Rows, X: Design, patterns: Ints) -> None:
-        """`patterns` says which row of a matrix of multipliers each row takes."""
+        """Build a question about a block of `rows`, with design matrix X, whose coefficients vary
+        by row.
+
+        `patterns` numbers each row's pattern of unknown features, which is the row that it takes
+        from a matrix of coefficients.
+        """
         super().__init__(rows, X)
         self.patterns = patterns
 
@@ -103,7 +108,11 @@ class BestPredictor(Predictor):
 
 
 def _batches(is_bare: Mask, thetas: int) -> Iterator[tuple[Ints, bool]]:
-    """Yield batches of pattern numbers, each with whether the bare forecast answers that batch."""
+    """Yield pairs of an array of positions in `is_bare` and the flag that all those positions have.
+
+    Each position stands for a pattern of unknown features, and its flag says whether only the date
+    and series are known. The more `thetas` the model has, the smaller the batches are.
+    """
     size = MULTIPLIERS_AT_ONCE // thetas
     for bare in (False, True):
         numbers = np.flatnonzero(is_bare == bare)

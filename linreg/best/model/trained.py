@@ -57,7 +57,11 @@ class BestModel(Model):
         return column.name not in self.best.drifts and not is_carried
 
     def range_of(self, column: Column) -> Column:
-        """Return the column or, for text with a curve, the number in it, with its range."""
+        """Return a column whose `low` and `high` are the range that this feature was trained on.
+
+        For text whose number has a clear effect, like the 2 in "2 BHK", it is a new column that
+        describes that number. Any other column is returned unchanged.
+        """
         curve = self._curve_of_text(column.name)
         if curve:
             return Column(f"the number in {column.name}", low=curve.knots[0], high=curve.knots[-1])
@@ -127,7 +131,10 @@ class BestModel(Model):
         }
 
     def answer(self, question: Question, multipliers: Multipliers | None = None) -> Answer:
-        """Return the answer to a question, by its own multipliers unless others are given."""
+        """Return an object that works out the estimates and ranges of the question's rows.
+
+        It uses the model's own coefficients, unless others are given as `multipliers`.
+        """
         misses = self.best.misses
         replaced = [forecast.replaced for forecast in self.best.forecasts]
         own = self.conditioned or Multipliers(
@@ -151,10 +158,12 @@ class BestModel(Model):
         return super().start(question) + float(self.answer(question).smearing)
 
     def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
-        """Return what each feature adds to the average row's estimate, for one row.
+        """Return, by feature, how far it moves one row's estimate from that of an average row.
 
-        The terms' `effects` are adjusted for drifts and forecasts, and then scaled so that they add
-        up to the whole difference, which bounds and a shifted log would otherwise prevent.
+        The amounts are in logs if the target's plain log was fitted, and otherwise in its units.
+        The terms' `effects` are adjusted for trends past the training range and for forecasts. They
+        are then scaled so that they add up to the whole difference, which bounds and a shifted log
+        would otherwise prevent.
         """
         rows = question.rows
         answer = self.answer(question)

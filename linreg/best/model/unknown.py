@@ -41,7 +41,12 @@ class Conditioner:
     """
 
     def __init__(self, model: BestModel, unknown: Collection[str]) -> None:
-        """`unknown` names the features for the error that a file with no sums gets."""
+        """Build a solver that adapts the model to unknown features, by inverting its stored
+        cross-products.
+
+        It raises LinregError if they are missing or singular. `unknown` serves only to name the
+        features in the message when they are missing.
+        """
         if not model.sums:
             raise train_again(unknown)
         self.model = model
@@ -94,17 +99,25 @@ class Conditioner:
         return np.asarray(unknown[:, is_other].all(axis=1))
 
     def model_for(self, is_bare: bool) -> BestModel:
-        """Return the whole model, with the bare forecast in the first one's place if so asked."""
+        """Return the model itself or, if `is_bare`, a copy for rows in which only the date and
+        series are known.
+
+        The copy's first forecast is replaced by the one that was fitted without the other columns.
+        """
         best = self.model.best
         if is_bare:
             return self.model.with_best(forecasts=[best.bare_forecast, *best.forecasts[1:]])
         return self.model
 
     def multipliers(self, unknown: Mask, is_bare: bool) -> Multipliers:
-        """Return the model's multipliers for each pattern of unknown features, with the added
-        variances.
+        """Return a record of the coefficients to use for each pattern of unknown features, and the
+        variance added.
 
-        Each list of multipliers is a (patterns, thetas) matrix.
+        `unknown` is a (patterns, features) matrix of flags. Each set of coefficients is a
+        (patterns, thetas) matrix, with the intercept first. There are sets for the estimate, for
+        the size of its error, and for the terms that each forecast replaces. The added variances,
+        within the history and past it, have one value for each pattern. `is_bare` says that only
+        the date and series are known.
         """
         model = self.model_for(is_bare)
         groups = self.groups
@@ -127,11 +140,13 @@ class Conditioner:
         return Multipliers(terms, noise, doubts, replaced, variances[0], variances[-1])
 
     def _imputed(self, is_lost: Mask, wanted: Mask) -> tuple[Floats, Floats]:
-        """Return the regression of the unknown groups' total on the known columns.
+        """Return two arrays from regressing the unknown features' total effect on the known
+        columns.
 
-        The first array is what it adds to the thetas, as (wanted, patterns, thetas). The second is
-        its residual variance, as (wanted, patterns). Each row of `wanted` flags the groups that
-        count in the total.
+        The first is what the regression adds to the thetas, as (wanted, patterns, thetas). The
+        second is its residual variance, as (wanted, patterns). Thetas are grouped by the features
+        that they need: `is_lost` flags each pattern's unknown groups, and each row of `wanted`
+        flags the groups that count in the total.
         """
         groups = self.groups
         size = len(self.inverse)

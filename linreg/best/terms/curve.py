@@ -38,7 +38,11 @@ class Curve(NamedTuple):
         return [f"{self.label}@{place}" for place in places]
 
     def number(self, rows: Rows) -> Any:
-        """Return each row's number, or NaN where it has none."""
+        """Return each row's number in the curve's column, or NaN where it has none.
+
+        For text it is the first number in the cell, without its minus sign unless the curve is
+        `signed`.
+        """
         if not self.of_text:
             return rows.number(self.column)
         x = rows.remembered(self.column, "numbers", lambda: rows.mapped(self.column, first_number))

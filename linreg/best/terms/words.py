@@ -39,10 +39,13 @@ class Words(NamedTuple):
         return self._read(rows)[_MOSTLY_NEW] == 1
 
     def _read(self, rows: Rows) -> Any:
-        """Return two flags for each row's text, followed by the codes of `most` of its words.
+        """Return a sequence of two flags and then `most` word codes, each with a value for every
+        row.
 
-        The flags say whether its first word is unseen, and whether most words are. They share one
-        list with the codes so that each text is searched only once.
+        The first flag says that the text's first word has no theta, alone or joined to the second.
+        The other says that most of its words have none. A code is the position in `words` of a word
+        that the text has, and spare places hold len(words). The flags share one list with the codes
+        so that each text is searched only once.
         """
         codes = {word: code for code, word in enumerate(self.words)}
         padding = [len(self.words)] * self.most
