@@ -21,7 +21,10 @@ def one_block(rows: pd.DataFrame) -> Blocks:
 
 
 def some_rows(blocks: Blocks, is_kept: Callable[[pd.DataFrame], Mask]) -> Blocks:
-    """Return a table like `blocks`, whose work sees only the rows that `is_kept` flags."""
+    """Return a function that runs some work on each block's kept rows, and yields the results.
+
+    The blocks are those of `blocks`, and the kept rows are those that `is_kept` flags.
+    """
     return lambda work: blocks(partial(_on_kept_rows, work=work, is_kept=is_kept))
 
 

@@ -82,9 +82,10 @@ class SomeRows(BlockRows):
         return codes[self.members], cells
 
     def pairs(self, term: Term) -> list[Pair]:
-        """Return a term's (code, value) pairs for these rows.
+        """Return a term's (codes, value) pairs for these rows, cut from those of the whole block.
 
-        Its values must all be 1, as a season's are.
+        In row i, the term's theta number codes[i] multiplies `value`. The term must have one value
+        for all the rows, as a season has 1.
         """
         return [(codes[self.members], one) for codes, one in self.whole.pairs(term)]
 
@@ -312,8 +313,9 @@ class Design:
 
 @np.errstate(all="ignore")  # what overflows is refused later, by name
 def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequence[str]) -> Design:
-    """Return the design matrix of these rows, with a column for each theta in `names`,
-    and no ones.
+    """Return the design matrix of these rows, with a column for each theta in `names`.
+
+    It has no column of ones for the intercept.
     """
     rows = rows if isinstance(rows, FrameRows) else FrameRows(rows)
     dense = []
@@ -334,10 +336,11 @@ def design(rows: pd.DataFrame | FrameRows, terms: Sequence[Term], names: Sequenc
 def entries_of(
     rows: Rows, terms: Sequence[Term], names: Sequence[str]
 ) -> Iterator[tuple[Any, ...]]:
-    """Yield the entries that the terms put into each row of the design matrix.
+    """Yield the design matrix's entries as tuples, each of which gives one entry in every row.
 
-    A sparse entry is (places, codes, values), as in a `Slot`. A dense one, whose column is the same
-    in every row, is (place, None, values).
+    A sparse one is (places, codes, values): row i has values[i] in the column places[codes[i]], and
+    the column `len(names)` means no entry. A dense one is (place, None, values), and is in the
+    column `place` in every row. `values` may be one number for all the rows.
     """
     for term, places in placed(terms, names):
         if min(places) == len(names):

@@ -88,10 +88,10 @@ def hashes(frame: pd.DataFrame, seed: int, by_cells: bool) -> Hashes:
 
 
 def copies_of(frame: pd.DataFrame) -> Ints:
-    """Return a count for each row: the size of its set of identical rows if it is the first, else
-    0.
+    """Return, for each row, how many rows it stands for once duplicates are merged.
 
-    Where rows are alike only because their values are few, every row gets 1.
+    The first of a set of identical rows gets the set's size, and the others get 0. If the sets
+    average over MOST_COPIES rows, they are taken to be alike by chance, and every row gets 1.
     """
     keys = hashes(frame, seed=0, by_cells=True)
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
@@ -177,7 +177,10 @@ def groups_in(frame: pd.DataFrame, column: str) -> tuple[Ints, list[Any]]:
 
 
 def _cell_bits(frame: pd.DataFrame) -> Iterator[Hashes]:
-    """Yield 64 bits for each row from each column in turn, in the order of the columns' names."""
+    """Yield an array for each column, in order of name, with a 64-bit integer for each row.
+
+    The integer is a number's own bits, or the CRC-32 of a text.
+    """
     rows = FrameRows(frame)
     for name in sorted(frame.columns):
         if rows.has(name):

@@ -129,8 +129,10 @@ def _factor_rows(problem: Problem, places: Ints, count: int) -> list[Sequence[fl
 
 
 def factor_of(spread: Spread) -> Floats:
-    """Return the triangular factor as a full matrix, with the zeros that its stored
-    rows leave off.
+    """Return the matrix F for which FᵀF inverts the terms' centred cross-products.
+
+    It has a column for each theta but the intercept. The stored rows stop at the diagonal, and are
+    padded here with zeros.
     """
     factor = np.zeros((len(spread.factor), len(spread.means)))
     for padded, row in zip(factor, spread.factor, strict=True):
@@ -172,8 +174,10 @@ def with_relations(
 
 
 def summary_of(model: PlainModel) -> Summary | None:
-    """Return the summary of the model's training rows, or None if an old thetas file does not hold
-    it.
+    """Return the means and centred cross-products of the training rows' terms and target.
+
+    The summary's lows and highs are only bounds on the true ones, and its weights are scaled to a
+    mean of 1. The result is None if the model's thetas file is too old to hold these sums.
     """
     if model.sums:
         names = model.sums.names

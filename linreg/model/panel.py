@@ -47,14 +47,17 @@ class Panel:
         return Panel(self.timeline, self.labels[some], self.days, counts, self.means[:, :, some])
 
     def series_of(self, frame: pd.DataFrame) -> Ints:
-        """Return each row's column in the panel, or -1 for a series that is not in it."""
+        """Return the index of each row's series among the panel's, or -1 if it is not there."""
         names = self.timeline.names
         column_of = {labels[: len(names)]: i for i, labels in enumerate(self.labels)}
         codes, labels = _labelled(frame, self.timeline)
         return np.array([column_of.get(own[: len(names)], -1) for own in labels], np.intp)[codes]
 
     def dates_of(self, frame: pd.DataFrame) -> Ints:
-        """Return each row's place among the panel's dates, or -1 if it is before them all."""
+        """Return, for each row, the index of the panel's last date that is not after the row's.
+
+        It is -1 for a row that is before them all.
+        """
         return self.days.searchsorted(frame[self.timeline.date].to_numpy() + 1e-7, "right") - 1
 
 
@@ -62,7 +65,11 @@ class Repeating:
     """The seasonal naive forecast: each series' own value on the same date of its last season."""
 
     def __init__(self, panel: Panel, actual: Floats) -> None:
-        """`actual` has the target's mean in each of the panel's cells."""
+        """Build a forecaster that repeats each series' value from the same date of its last season.
+
+        `actual` is a (dates, series) array of the target's means. A date on which a series has no
+        rows takes that series' previous value.
+        """
         self.panel = panel
         observed = pd.DataFrame(np.where(panel.counts > 0, actual, np.nan))
         self.values = observed.ffill().to_numpy()  # a gap repeats the date before it
@@ -72,10 +79,11 @@ class Repeating:
         return self(frame[self.panel.timeline.date].to_numpy(), self.panel.series_of(frame))
 
     def __call__(self, asked: Floats, series: Ints, known: int | None = None) -> Floats:
-        """Return a (1, rows) array of forecasts for these days and series, from the first `known`
-        dates.
+        """Return a (1, rows) array of forecasts, each its series' value whole seasons earlier.
 
-        A series with no last season repeats its last value, and a new series gets the others' mean.
+        `asked` has each row's date in days since 1970, and `series` has its series' index. Only the
+        history's first `known` dates are used, or all if that is None. A series with no last season
+        repeats its last value, and a new series gets the mean of the others' last values.
         """
         days = self.panel.days[:known]
         values = self.values[:known]
@@ -166,7 +174,11 @@ def check_series(count: int, timeline: Timeline) -> None:
 
 
 def _rows(frame: pd.DataFrame, timeline: Timeline, measure: Measure, by_hour: bool) -> _Rows:
-    """Return the series, date and quantities of each of a block's rows that has them all."""
+    """Return the series, date and measured quantities of each of a block's rows that has them all.
+
+    Dates are in days since 1970, rounded down to the hour if `by_hour`. The values are a (1 + k,
+    rows) array: ones, for counting, and then the k quantities that `measure` gives.
+    """
     values = np.array([np.ones(len(frame)), *measure(frame)])
     is_placed = frame[[timeline.date, *timeline.names]].notna().all(axis=1).to_numpy()
     is_placed = is_placed & np.isfinite(values).all(axis=0)

@@ -30,9 +30,11 @@ class PlainPredictor(Predictor):
 
 
 def predictor(model: Model, level: float | None = None, absent: Collection[str] = ()) -> Predictor:
-    """Return the function that answers blocks of rows, from a table that lacks `absent` features.
+    """Return a function from a frame of rows to an array of estimates, in the target's units.
 
-    It gives ranges that hold with the probability `level`, or none if that is None.
+    The array is (3, rows): the estimates, and the lower and upper ends of ranges that hold with the
+    probability `level`. If `level` is None it is (1, rows), with only the estimates. `absent` names
+    the features that the frames lack.
     """
     if model.best:
         from linreg.best.model.predictor import BestPredictor

@@ -77,15 +77,23 @@ class Predictor:
         return self.estimate(self.rows_of(frame))
 
     def rows_of(self, frame: pd.DataFrame) -> FrameRows:
-        """Return the frame's rows in the form that the terms read."""
+        """Return the frame wrapped as `FrameRows`, through which terms read its cells."""
         return FrameRows(frame)
 
     def estimate(self, rows: FrameRows) -> Floats:
-        """Return what calling the predictor returns, for rows that `rows_of` has prepared."""
+        """Return a (3, rows) array of estimates, lower ends and upper ends, in the target's units.
+
+        The ends are NaN if the model has no range. If the predictor has no `level`, it is (1, rows)
+        estimates. The `rows` must come from `rows_of`.
+        """
         raise NotImplementedError
 
     def _in_units(self, fitted: list[Any], rows: Rows) -> Floats:
-        """Return the estimates and any ends of their ranges as one array, in the target's units."""
+        """Return a (3, rows) array of estimates, lower ends and upper ends, in the target's units.
+
+        `fitted` lists them on the scale that was fitted, and ends that it lacks are NaN. If the
+        predictor has no `level`, the result is (1, rows) estimates.
+        """
         found = np.full((3 if self.level else 1, len(fitted[0])), np.nan)
         for i, values in enumerate(fitted):
             found[i] = self.model.in_target_units(values, rows)

@@ -76,7 +76,10 @@ EMPTY = Summary((), 0, 0.0, np.zeros(0), np.zeros((0, 0)), np.zeros(0), np.zeros
 
 @np.errstate(all="ignore")  # `check_sizes` refuses what overflows
 def summarise(X: Design, weights: Floats | None = None) -> Summary:
-    """Return the summary of a design matrix's columns, weighted if `weights` are given."""
+    """Return the means, centred cross-products and extremes of a design matrix's columns.
+
+    The means and cross-products use any `weights`. With no rows or no weight, the summary is empty.
+    """
     weight = X.rows if weights is None else float(weights.sum())
     if not weight:
         return EMPTY

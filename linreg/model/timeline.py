@@ -40,7 +40,9 @@ class Timeline(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """Return the columns by which a series can be picked out."""
+        """Return the names of the columns that identify a series, and then of those fixed within
+        one.
+        """
         return [*self.names, *self.attributes]
 
     @property
@@ -50,9 +52,11 @@ class Timeline(NamedTuple):
 
 
 def timelines(features: list[Column], sample: pd.DataFrame, table_rows: int) -> list[Timeline]:
-    """Return the one timeline of a table of series, or else a timeline for each separate date.
+    """Return a `Timeline` for each date column, naming the columns that place a row in time.
 
-    `sample` is a random sample, or all, of a table that has `table_rows` rows.
+    A date that never varies, or only repeats an earlier one, gets none. If a date and some other
+    columns, such as a shop, split the table into several time series, the list has only that date's
+    timeline. `sample` is a random sample, or all, of a table that has `table_rows` rows.
     """
     found: list[Timeline] = []
     for column in features:
@@ -68,9 +72,11 @@ def timelines(features: list[Column], sample: pd.DataFrame, table_rows: int) -> 
 
 
 def _timeline(date: str, features: list[Column], rows: pd.DataFrame, thinning: float) -> Timeline:
-    """Return the timeline of one date column.
+    """Return a record of the columns that, with this date, place a row in time and in a series.
 
-    Each of these `rows` stands for `thinning` of the table's.
+    It lists those that only repeat the date, those that name a series, and those that are constant
+    within one. It also says whether the date and the series identify a row. Each of these `rows`
+    stands for `thinning` of the table's.
     """
     rows = rows.sort_values(date, kind="stable")
     others = [column for column in features if column.name != date]

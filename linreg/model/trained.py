@@ -105,7 +105,11 @@ class Question(Protocol):
     def rows(self) -> Rows: ...
 
     def total(self, multipliers: Sequence[float]) -> Any:
-        """Return, for each row, the first multiplier plus each of the others times its term."""
+        """Return each row's linear predictor, with `multipliers` as the intercept and then the
+        slopes.
+
+        It is a number for one row, and an array for a block of rows.
+        """
 
     def leverage(self) -> Any:
         """Return each row's leverage (x - means)ᵀ(XᵀX)⁻¹(x - means), without
@@ -170,7 +174,11 @@ class Relation(NamedTuple):
     total: float
 
     def is_broken(self, total: Any) -> Any:
-        """Return whether each new row's `total` differs from the one that all training rows had."""
+        """Return whether each new row breaks a linear relation that all the training rows obeyed.
+
+        `total` is each row's weighted sum of the relation's terms. The row breaks the relation if
+        that is more than 0.0001 from the sum that the training rows had.
+        """
         return abs(total - self.total) > 1e-4  # the multipliers are near 1
 
 
@@ -318,9 +326,10 @@ class Model(Draft):
 
     @property
     def multipliers(self) -> list[float]:
-        """Return the intercept, and then each term's theta.
+        """Return the coefficients that give an estimate: the intercept, and then each term's theta.
 
-        With centred powers, they are for those.
+        If the model centres its powers, they multiply the centred powers, and so differ from the
+        thetas that are reported.
         """
         return self.equation.centred or [self.equation.theta0, *self.thetas.values()]
 
@@ -364,7 +373,11 @@ class Model(Draft):
         return self.equation.logged
 
     def range_of(self, column: Column) -> Column:
-        """Return the column whose range `is_outside` compares this feature with."""
+        """Return a column whose `low` and `high` are the ends of this feature's training range.
+
+        It is `column` itself, unless a --best model fits a curve to a number within the column's
+        text. Then it describes that number.
+        """
         return column
 
     def is_outside(self, column: Column, rows: Rows) -> Any:
@@ -381,7 +394,11 @@ class Model(Draft):
         return False
 
     def horizon(self, name: str) -> float | None:
-        """Return the last day for which a date's forecast errors were measured, if it has any."""
+        """Return the date, in days since 1970, up to which a forecast's errors are known.
+
+        It is the history's last date plus the longest lead at which errors were measured. It is
+        None if the date column `name` has no forecast, as is always so in a plain model.
+        """
         return None
 
     def implied_in(self, rows: Rows) -> dict[str, Any]:
@@ -392,16 +409,19 @@ class Model(Draft):
         return {}
 
     def unknown_in(self, rows: Rows) -> dict[str, Any]:
-        """Return, by feature name, whether each row's cell counts as unknown.
+        """Return, by feature name, whether each row's cell is one that the model has no meaning
+        for.
 
-        A plain model gives an empty dict.
+        That is a blank or an unseen text, in a column where training learnt no effect for such
+        cells. A plain model gives an empty dict.
         """
         return {}
 
     def unfamiliar_in(self, rows: Rows) -> dict[str, Any]:
-        """Return, by feature name, whether each row's text is mostly unseen.
+        """Return, by feature name, whether each row's text is unseen or has mostly unseen words.
 
-        A plain model gives an empty dict.
+        Unseen means not learnt in training, and a blank gives False. A plain model gives an empty
+        dict.
         """
         return {}
 
@@ -410,8 +430,11 @@ class Model(Draft):
         return question.total(self.multipliers)
 
     def range(self, question: Question, level: float) -> tuple[Any, Any] | None:
-        """Return the lower and upper ends of each row's range, on the scale that was fitted, or
-        None.
+        """Return (lower, upper) for each row's prediction interval, or None if the model gives
+        none.
+
+        The interval holds with the probability `level`. It is on the scale that was fitted, which
+        is the log's if the target was logged.
         """
         raise NotImplementedError
 
@@ -427,8 +450,10 @@ class Model(Draft):
         return intercept + sum(map(mul, thetas, self.term_means or ()), 0.0)
 
     def contributions(self, effects: dict[str, float], question: Question) -> dict[str, float]:
-        """Return what each feature adds to an average row's estimate, given the `effects` of its
-        terms.
+        """Return, by feature name, what each feature adds to an average row's estimate.
+
+        `effects` has what each feature's terms add, on the scale that was fitted. A plain model
+        returns it unchanged.
         """
         return effects
 

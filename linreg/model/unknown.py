@@ -11,7 +11,10 @@ from linreg.model.trained import Draft, Model, Noise, Spread
 
 
 def without(whole: Model, unknown: Collection[str]) -> Model:
-    """Return least squares on the terms that need no `unknown` feature, over the same rows."""
+    """Return the model refitted without the terms that need an `unknown` feature.
+
+    It is solved from the saved sums of the same training rows, with the same ridge penalty.
+    """
     assert isinstance(whole, PlainModel)
     features = [column for column in whole.features if column.name not in unknown]
     terms = [term for term in whole.terms if set(unknown).isdisjoint(term.columns())]
@@ -32,12 +35,14 @@ def without(whole: Model, unknown: Collection[str]) -> Model:
 
 
 def _noise_without(spread: Spread, larger_sd: float) -> Noise | None:
-    """Return the noise's factors for a model that lacks some features, or None if the noise is
-    equal.
+    """Return how the noise varies with the estimate, for a model that lacks some features.
 
-    That model has a `larger_sd` of residuals. What the lost features would have added is taken as
-    normal, with one variance in every row. That variance is added to the whole model's noise,
-    averaged over where its estimate may have been.
+    The result lists some estimates and, at each, the noise's standard deviation divided by
+    `larger_sd`, which is that of this model's residuals. It is None if `larger_sd` is 0, or if the
+    whole model's noise, in `spread`, is of one size.
+
+    What the lost features would have added is taken as normal, with one variance in every row. That
+    variance is added to the whole model's noise, averaged over where its estimate may have been.
     """
     if not spread.noise or not larger_sd:
         return None

@@ -94,7 +94,10 @@ def curvature_of(problem: Problem) -> Curvature:
 
 
 def budget(cells: int, patient: bool) -> int:
-    """Return how many steps a run may take, if each multiplies so many cells."""
+    """Return the most steps that descent may take, if each step multiplies `cells` matrix entries.
+
+    A `patient` run is allowed far more work.
+    """
     if patient:
         return min(PATIENT_STEPS, FEWEST_PATIENT_STEPS + PATIENT_CELLS // cells)
     return min(QUICK_STEPS, QUICK_CELLS // cells)

@@ -81,8 +81,12 @@ def _shares_below(values: Floats) -> Floats:
 
 
 def _by_band(estimates: Floats, squares: Floats, freedom: int) -> Noise | None:
-    """Return the noise's relative standard deviation at some estimates, or None if all are in one
-    band.
+    """Return a rising list of estimates, paired with the noise's relative size at each.
+
+    The rows are banded by their `estimates`, and `squares` are their scaled squared residuals. Each
+    band gives its mean estimate and the root of its mean square, widened if its rows are few. One
+    more point may carry the trend on to the furthest row. The result is None if there are not two
+    or more bands with distinct means.
     """
     rows = len(estimates)
     count = int(np.clip(rows // ROWS_IN_A_BAND, 3, MOST_BANDS))

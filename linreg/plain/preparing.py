@@ -192,8 +192,11 @@ def prepare(table: Table, first: FirstPass, request: Request) -> Study | Request
 def _in_the_way(
     idle: dict[str, str], account: Account, has_terms: bool, request: Request
 ) -> dict[str, str]:
-    """Return those useless columns, with their reasons, that are worth reading the table again
-    without.
+    """Return the entries of `idle` for the columns that are worth reading the table again without.
+
+    `idle` maps the name of each column that adds nothing to the reason. If the model `has_terms`,
+    the result has those that caused rows to be left out. Otherwise it has them all, or none if
+    formulas were asked for.
     """
     if has_terms:  # their blank cells have cost rows for nothing
         return {name: why for name, why in idle.items() if name in account.costly_columns}
@@ -202,8 +205,11 @@ def _in_the_way(
 
 
 def first_pass(table: Table) -> tuple[FirstPass, Account]:
-    """Return the whole table's summary, outlying rows and random sample, and the account of that
-    pass.
+    """Return what one pass over the table finds, and a record of the rows that it used and left
+    out.
+
+    The findings are the columns' means, cross-products and extremes, the rows that lie furthest
+    out, and a random sample of rows.
     """
     choice = table.choice
     target = choice.used[-1].name
@@ -242,9 +248,9 @@ def _summarise_columns(
 
 
 def _combine_blocks(blocks: Iterable[tuple[FirstPass, int]], rows: int) -> FirstPass:
-    """Return the whole table's findings, with a sample of so many rows.
+    """Return the blocks' merged summary, their most outlying rows, and a random sample of `rows`.
 
-    Each block comes with the position that its lines count from.
+    Each block comes with the position in the table that its rows' index labels count from.
     """
     total = EMPTY
     furthest: list[FarRow] = []

@@ -93,10 +93,11 @@ def jacobian(problem: Problem, draft: Draft, of: Floats | None = None) -> Floats
 
 
 def share_off(error: Floats, beta: Floats, sensitivity: Floats, zero: float = NEGLIGIBLE) -> float:
-    """Return the largest relative error among the reported thetas `beta`.
+    """Return the largest ratio of a theta's absolute `error` to its absolute value in `beta`.
 
-    A theta under `zero` of its natural size is measured against the size at which it would
-    begin to matter, so that a true zero can converge.
+    A theta's natural size is the sum of the absolute values in its row of `sensitivity`, the
+    Jacobian from the z-scored thetas. A theta under `zero` times that size is measured against
+    NEGLIGIBLE times the size instead, so that a true zero can converge.
     """
     natural = abs(sensitivity).sum(axis=1)
     size = np.where(abs(beta) < zero * natural, NEGLIGIBLE * natural, abs(beta))

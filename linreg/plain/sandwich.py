@@ -40,8 +40,10 @@ class Scoring(NamedTuple):
 
 
 def meat_of(model: PlainModel, problem: Problem, blocks: Blocks) -> Meat | None:
-    """Return the sandwich's meat for clustered or robust errors, or None if ordinary ones are
-    wanted.
+    """Return the middle matrix of the sandwich covariance, or None if ordinary errors are wanted.
+
+    The matrix is (p + 1, p + 1), on z-scores, and divided by the number of rows. For clustered
+    errors it comes with the number of groups.
     """
     scoring = Scoring(model, problem.scale)
     if model.spec.groups:
@@ -95,8 +97,10 @@ def _clustered_meat(scoring: Scoring, column: str, rows: int, blocks: Blocks) ->
 
 
 def _group_scores(frame: pd.DataFrame, scoring: Scoring, column: str) -> tuple[list[Any], Floats]:
-    """Return the groups in a block, and a (groups, p + 1) array with the sum of
-    each one's scores.
+    """Return the groups in a block, and a (groups, p + 1) array of each one's summed scores.
+
+    A row's score is its weight times its residual times its terms, on z-scores, with the
+    intercept's entry first.
     """
     X, residuals = scoring.weighted_residuals(frame)
     codes, groups = groups_in(frame, column)

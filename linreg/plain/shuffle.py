@@ -103,8 +103,10 @@ class Deck:
                     yield self._deal(pile[order[start : start + rows_in_chunk]])
 
     def _piles(self, size: int, random: np.random.Generator) -> Iterator[Floats]:
-        """Yield one epoch's packed rows in piles that fit in memory, each drawn from all over the
-        file.
+        """Yield one epoch's rows, still packed as in the file, in (rows, width) arrays that fit in
+        memory.
+
+        Each array is made of runs of consecutive rows, drawn at random from all over the file.
         """
         rows_in_run = size * max(1, RUN_CELLS // (size * self.width))
         run_bytes = CELL_BYTES * self.width * rows_in_run
@@ -209,7 +211,7 @@ def descend_by_rows(
 def _is_settled(
     problem: Problem, draft: Draft, sensitivity: Floats, curvature: Curvature, theta: Floats
 ) -> bool:
-    """Return whether every theta is surely within CLOSE_ENOUGH of its optimum.
+    """Return whether every reported theta surely has a relative error under CLOSE_ENOUGH.
 
     The optimum is no further off than the gradient's length over the least curvature.
     """

@@ -33,10 +33,11 @@ Cell = frozenset[tuple[str, int]]  # some columns, each with the code of a level
 def thinly_supported(
     model: Model, two_valued: list[str], units: int, blocks: Blocks
 ) -> tuple[bool, set[str]]:
-    """Return whether the intercept rests on too few rows, and the set of other thetas' names that
-    do.
+    """Return whether the intercept rests on too few rows, and the names of other thetas that do.
 
-    With --groups, groups are counted in place of rows. `units` is the total count of either.
+    Too few means too few for a robust standard error, in some combination of categories that the
+    theta compares. With --groups, groups are counted in place of rows. `units` is the total count
+    of either.
     """
     factors = {c.name: c for c in model.features if c.is_text or c.name in two_valued}
     thin = _thin_cells(model, factors, units, blocks)
@@ -66,7 +67,11 @@ def thinly_supported(
 
 
 def _thin_cells(model: Model, factors: dict[str, Column], units: int, blocks: Blocks) -> set[Cell]:
-    """Return the combinations of levels that have some rows, or groups, but too few."""
+    """Return the combinations of levels that have some rows, or groups, but under ENOUGH.
+
+    Each is a frozenset of (column name, level's code), for the `factors` that one term crosses. One
+    that has over half of all the `units`, which are the rows or groups, is never included.
+    """
     crossings = set()  # of factors, as the terms have them
     for term in model.terms:
         crossed = factors.keys() & term.columns()
@@ -87,7 +92,12 @@ def _thin_cells(model: Model, factors: dict[str, Column], units: int, blocks: Bl
 
 
 def _levels_of(term: Term) -> Iterator[dict[str, int]]:
-    """Yield, for each of a term's thetas, a dict with the code of each column's level."""
+    """Yield, for each of a term's thetas in order, a dict from each column's name to a code.
+
+    For a categorical column the code is the index of the theta's level, counting from 0 among the
+    levels that have a theta. A numeric column has no levels and always gets 0, so a numeric term
+    yields {column: 0}.
+    """
     if isinstance(term, Product):
         for left, right in product(_levels_of(term.left), _levels_of(term.right)):
             yield left | right
@@ -102,8 +112,10 @@ def _members(
     crossings: set[tuple[str, ...]],
     groups: str | None,
 ) -> dict[Cell, set[Any]]:
-    """Return, for each combination of levels in a block, up to ENOUGH of its rows' or groups'
-    names.
+    """Return a dict from each combination of levels in a block to up to ENOUGH of its members.
+
+    A key is a frozenset of (column name, level's code), for the columns of one of the `crossings`.
+    The members are the rows' index labels or, if `groups` names a column, the groups.
     """
     rows = FrameRows(frame)
     levels = {name: _codes(rows, column) for name, column in factors.items()}
@@ -128,7 +140,10 @@ def _members(
 
 
 def _codes(rows: FrameRows, column: Column) -> Any:
-    """Return each row's level as a code that counts as the thetas do, with -1 for the baseline."""
+    """Return each row's level as its index among the column's other levels, or -1 for the baseline.
+
+    A numeric column gives -1 for its lowest value, and 0 for any higher one.
+    """
     if column.is_numeric:
         return np.where(rows.number(column.name) > column.low, 0, BASELINE)
     baseline, *others = column.categories

@@ -60,7 +60,11 @@ class Rows:
         raise NotImplementedError
 
     def pairs(self, term: "Term") -> list[Pair]:
-        """Return the term's (code, value) pairs, worked out once however many products it is in."""
+        """Return (code, value) pairs, each saying that the term's theta number `code` multiplies
+        `value`.
+
+        They are worked out only once, however many products the term is in.
+        """
         pairs: list[Pair] = self.remembered(term, term.label, lambda: term.pairs(self))
         return pairs
 
@@ -90,8 +94,11 @@ class Term(Protocol):
         """Return a name for each of the term's thetas, such as `km^2` or `fuel=Petrol`."""
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        """Return (code, value) pairs, each of which says
-        that theta number `code` multiplies `value`.
+        """Return (code, value) pairs, each saying that this term's theta `code` multiplies `value`.
+
+        Codes count from 0 in the order of `names`, and the code one past the last means no theta.
+        For a block of rows, the code and the value may each be an array with an entry for every
+        row.
         """
 
 
@@ -118,9 +125,10 @@ def owners_of(terms: Iterable[Term]) -> Iterator[Sequence[str]]:
 
 
 def placed(terms: Iterable[Term], names: Sequence[str]) -> Iterator[tuple[Term, list[int]]]:
-    """Yield each term, with a list that gives the index in `names` of each of its codes.
+    """Yield (term, places) for each term, where places[i] is the index in `names` of its theta i.
 
-    A theta that is not in `names`, and the final code that means none, get `len(names)`.
+    A theta that is not in `names` gets `len(names)`. So does one extra, last place, which is for
+    rows in which none of the term's thetas applies.
     """
     place = {name: i for i, name in enumerate(names)}
     for term in terms:
