@@ -29,8 +29,9 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Return a public name, importing it on first use so that one estimate never
-    waits for numpy.
+    """Return the package's public function or class of this name, or raise AttributeError.
+
+    It is imported on first use, so that one estimate never waits for numpy.
     """
     if name not in _HOMES:
         raise AttributeError(f"linreg has no attribute {name}")

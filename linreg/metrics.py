@@ -23,7 +23,10 @@ class Residuals:
     variation: float = 0.0  # Σ(actual - mean)²
 
     def __add__(self, other: "Residuals") -> "Residuals":
-        """The sums over both sets of rows. Their variations merge by Chan's formula."""
+        """Return the residual sums over both sets of rows together.
+
+        The actual values' means, and their sums of squares about them, merge by Chan's formula.
+        """
         rows = self.rows + other.rows
         share = other.rows / (rows or 1)
         shift = other.mean - self.mean
@@ -62,7 +65,11 @@ class Scores:
 
 @np.errstate(all="ignore")
 def residuals_of(actual: np.ndarray, estimated: np.ndarray | float) -> Residuals:
-    """Return the sums over these rows from which all the scores are worked out."""
+    """Return a `Residuals` record of sums over these rows, where e is actual less estimated.
+
+    It has the count of rows, Σe, Σ|e|, Σe², Σ|e/actual| and Σ|actual|, with the actual values' mean
+    and their sum of squares about it.
+    """
     if not len(actual):
         return Residuals()
     errors = actual - estimated
@@ -91,7 +98,10 @@ def r_squared(squared_misses: float, variation: float) -> float:
 
 
 def adjusted_r_squared(r2: float, rows: int, terms: float, intercept: bool = True) -> float:
-    """Return R² less what so many terms would explain by chance, or NaN if no rows are spare."""
+    """Return adjusted R², or NaN if there are no residual degrees of freedom.
+
+    `terms` does not count the intercept.
+    """
     spare_rows = rows - terms - intercept
     if spare_rows <= 0:
         return math.nan

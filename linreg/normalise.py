@@ -22,7 +22,7 @@ def scale_of(table: np.ndarray) -> Scale:
 
 
 def normalise(table: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
-    """Return X and y as z-scores.
+    """Return the design matrix X and the target y, which is the table's last column, as z-scores.
 
     X leads with a column of ones for θ₀, or zeros with no intercept.
     """

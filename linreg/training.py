@@ -137,8 +137,11 @@ def train(
 
 
 def five_steps(sources: list[Source], request: Request, pool: Workers) -> PlainTraining:
-    """Return a trained plain model with its findings, by the five steps of
-    the textbook's method.
+    """Return a `PlainTraining`, which holds a linear model fitted without --best, and its
+    diagnostics.
+
+    The five steps are to extract the rows, normalise them, descend, denormalise the thetas and
+    score the fit. The normal equation may take the place of descent.
     """
     # 1. Extract the rows, and sum them up.
     table, sums = extract(sources, request.choose, first_pass, pool)
@@ -202,7 +205,11 @@ def save(model: Model, path: Path = "thetas.json") -> None:
 
 
 def _with_full_names(options: Options, header: list[str]) -> Options:
-    """Return the options with each column that was named by some of its words named in full."""
+    """Return the options with shortened column names replaced by their full names in `header`.
+
+    A shortened name is some of the full name's words. This covers the target, weights, groups, and
+    the excluded and categorical columns. A name that matches none is kept.
+    """
 
     def in_full(typed: Any) -> Any:
         return typed and (full_name(typed, header) or typed)

@@ -10,7 +10,12 @@ from linreg.model.trained import Model
 
 
 def rows_ahead(model: Model, count: int, values: Mapping[str, Any]) -> pd.DataFrame:
-    """Return a row for each of the next `count` dates of each series that `values` select."""
+    """Return a DataFrame of features for the `count` dates that follow the training data, per
+    series.
+
+    It has no estimates yet. `values` select time series by their labels, and any other value is put
+    in every row. LinregError is raised unless the model is a --best one that forecasts a date.
+    """
     if not any(column.is_date for column in model.features):
         raise LinregError("--ahead needs a model that has a date among its features")
     if not (model.best and model.best.forecasts):

@@ -195,7 +195,10 @@ def _estimate_row(model: Model, cells: Values, known: list[Column], level: float
 
 
 def is_unmeasured(model: Model, column: Column, rows: Rows) -> Any:
-    """Return, for each row, whether its date is further ahead than any backtest reached."""
+    """Return, for each row, whether its date is further ahead than any backtest reached.
+
+    It is a single False if the model makes no forecast along this column.
+    """
     horizon = model.horizon(column.name)
     return False if horizon is None else rows.number(column.name) > horizon
 

@@ -125,10 +125,13 @@ def estimate_table(
 def write_estimates(
     model: Model, data: Data, out: BinaryIO, as_json: bool = False, **keywords: Any
 ) -> Estimated:
-    """Write every row with its estimate to `out`, and return what the report needs.
+    """Write every row with its estimate to `out`, and return an `Estimated` record of the run.
 
-    The format follows the path in the keyword `output`. With `as_json`, only the estimates are
-    written, as the items of a JSON list.
+    The record has the missing features, the unused columns, and counts of the rows that were left
+    out or need a warning. It does not hold the estimates.
+
+    The format follows the path in the keyword `output`. With `as_json`, only the estimates and the
+    ends of their ranges are written, as the items of a JSON list.
     """
     kind = "json" if as_json else "text"
     return estimate_rows(model, data, partial(write, out), kind, **keywords)
@@ -137,7 +140,10 @@ def write_estimates(
 def estimate_rows(
     model: Model, data: Data, sink: Callable[..., None], format: str, **keywords: Any
 ) -> Estimated:
-    """Estimate every row, pass the results to `sink`, and return what the report needs.
+    """Estimate every row, pass the results to `sink`, and return an `Estimated` record of the run.
+
+    The record has the missing features, the unused columns, and counts of the rows that were left
+    out or need a warning. It does not hold the estimates.
 
     `sink` gets the columns' names, the rendered blocks and their style. It is called again from the
     start if the table has to be read again.
@@ -253,8 +259,11 @@ def columns_out(sources: list[Source], added: Sequence[str]) -> list[str]:
 
 
 def style_of(table: Table, model: Model, path: str | None, format: str = "text") -> Style:
-    """Return the style for writing to `path`, with the first input file's separator and decimal
-    mark.
+    """Return the `Style` for writing to `path`: its format, separator, decimal mark and decimals.
+
+    The format is the one that the path's ending asks for, or else `format`. The separator and the
+    decimal mark follow the first input file, except that a .tsv path gets tabs, and a separator
+    other than a tab, semicolon or bar becomes a comma.
     """
     first = table.sources[0]
     used = {fold(column.name): column for column in table.choice.used}
@@ -290,8 +299,13 @@ def _decimals(model: Model) -> int | None:
 
 
 def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> Any:
-    """Return a block's rows ready to write, with the `found` numbers in the `used` rows and NaN
-    elsewhere.
+    """Return a block's own `cells` and then the `found` columns, encoded for `write`.
+
+    The style's format decides the form: bytes of CSV lines for text, a list of columns for xlsx or
+    Parquet, bytes of JSON objects with only the new columns for json, or else a pyarrow record
+    batch.
+
+    `found` has the shape (new columns, used rows). Rows that are not `used` get empty cells there.
     """
     numbers = found
     if not used.all():
@@ -303,8 +317,11 @@ def render_rows(found: Floats, cells: list[Kept], used: Mask, style: Style) -> A
 def _estimate_block(
     frame: pd.DataFrame, cells: list[Kept], used: Mask, predictor: Predictor, style: Style
 ) -> tuple[Any, Counter[Remark]]:
-    """Return one block ready to write with its estimates, and counts of the rows that need each
-    remark.
+    """Return a block of rows with estimates and ranges added, and a count of rows for each warning.
+
+    The block is encoded for `write` in the style's format, such as bytes of CSV lines. The warnings
+    are of a negative estimate, unfamiliar text, a value outside the training range, and a date
+    further ahead than any backtest reached.
     """
     model = predictor.model
     rows = predictor.rows_of(frame)

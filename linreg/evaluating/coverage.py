@@ -37,8 +37,12 @@ class Hits:
         return Hits(rows[::2], 2 * stride) if len(rows) > MOST_ROWS else Hits(rows, stride)
 
     def short_fifth(self) -> Fifth | None:
-        """Return the fifth of the rows in which the range held least often, or None if it held
-        often enough.
+        """Return the fifth of the rows, ranked by estimate, whose prediction intervals held least
+        often.
+
+        The result has that fifth's lowest and highest estimates, and its coverage as a share. It is
+        None if there are under five rows, or unless that coverage is both under `SHORT` and more
+        than `CLEARLY` binomial standard errors under the nominal `LEVEL`.
         """
         if len(self.rows) < 5:
             return None
@@ -52,7 +56,11 @@ class Hits:
 
 
 def hits_of(estimates: Floats, is_inside: Mask, has_range: Mask) -> Hits:
-    """Return an evenly spaced sample of one block's estimates, each with whether its range held."""
+    """Return a `Hits` sample of evenly spaced rows, as pairs of an estimate and a 1 or 0.
+
+    The 1 means that the actual value was inside its prediction interval. Rows with no interval are
+    left out.
+    """
     stride = 1 << (len(estimates) // MOST_ROWS).bit_length()
     rows = np.column_stack([estimates[::stride], is_inside[::stride]])
     return Hits(rows[has_range[::stride]], stride)

@@ -56,9 +56,11 @@ def sums_folds_together(model: Model, count: int) -> bool:
 
 
 def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> HeldOut | None:
-    """Return an estimator that answers each row from a fit without its fold.
+    """Return a function that estimates each row from a least-squares fit without that row's fold.
 
-    It is None if leaving out some fold leaves too few rows.
+    Given a DataFrame, it returns a (3, rows) array of estimates and the lower and upper ends of
+    their prediction intervals. None is returned instead if leaving out some fold leaves too few
+    rows.
     """
     size = len(names_of(model.terms))
     check_size(count, size)
@@ -86,7 +88,10 @@ def _plain_held_out(table: Material, model: Model, split: Split, count: int) -> 
 
 
 def _training_sets(table: Material, model: Model, split: Split, count: int) -> Iterator[Summary]:
-    """Return an iterator that gives, for each fold, the summary of the rows outside it."""
+    """Return an iterator that gives, for each fold, a `Summary` of the rows outside it.
+
+    A summary has the count of rows, and their columns' means, centred cross-products and extremes.
+    """
     if table.summaries:
         return training_sets([table.summaries.get(fold, EMPTY) for fold in range(count)])
     if count > 1 and sums_folds_together(model, count):

@@ -224,7 +224,11 @@ class Evaluator:
         return wanted
 
     def _first_pass(self, wanted: Choice, views: list[View]) -> ScoringPass:
-        """Return the pass that scores the models, and gathers what their folds will need."""
+        """Return a callable that reads a table once to score the models. It is not run here.
+
+        If cross-validation is wanted, it also gathers a sample of rows and, where it can, each
+        fold's sufficient statistics.
+        """
         names = {fold(column.name): column.name for column in wanted.used}
         named = (fold(model.spec.groups or "") for model in self.models)
         groups = next((names[key] for key in named if key in names), None)
@@ -280,9 +284,11 @@ class Evaluator:
     def _fits(
         self, table: Table, first_pass: ScoringPass, first: Findings, results: list[Evaluation]
     ) -> dict[int, Estimator]:
-        """Return each model's cross-validated estimator, keyed by the model's index.
+        """Return, by each model's index, a function that estimates rows from fits without their
+        folds.
 
-        A model that cannot have one is left out, and the reason is written into its result.
+        A model that cannot be cross-validated is left out, and the reason is written into its
+        result.
         """
         split = None
         if table.account.used <= self.most_rows:

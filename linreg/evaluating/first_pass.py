@@ -58,7 +58,10 @@ class ScoringPass:
         return table.scan(partial(self._score_block, stride=stride), self._combine)
 
     def _score_block(self, frame: pd.DataFrame, stride: int) -> Findings:
-        """Return the models' errors on one block, its folds' summaries, and one row in every
+        """Return the `Findings` for one block of rows.
+
+        For each model they have its errors, the errors of always guessing its training mean, and
+        any sufficient statistics by fold. If a sample is wanted, they also have one row from every
         `stride`.
         """
         actual = frame[self.target].to_numpy()
@@ -75,8 +78,10 @@ class ScoringPass:
         return Findings(scored, guesses, summaries, sample)
 
     def _combine(self, blocks: Iterable[tuple[Findings, int]]) -> Findings:
-        """Return the findings for the whole table, from each block's findings and starting
-        position.
+        """Return the whole table's `Findings`: the blocks' errors and statistics by fold, added up.
+
+        Any sample is drawn from the blocks' samples. Each block comes with its starting position,
+        by which its worst rows get their file and line.
         """
         total: Contest | None = None
         guesses = [Residuals() for _ in self.entrants]

@@ -50,8 +50,11 @@ class Material(NamedTuple):
 def material_of(
     table: Table, view: View, sample: pd.DataFrame, summaries: dict[int, Summary]
 ) -> Material:
-    """Return the table's blocks, rows and sample, converted to the columns of the model with this
-    view.
+    """Return the data on which one model is refitted, with `view` converting it to that model's
+    columns.
+
+    It holds a way to run work on each block of rows, the count of rows, all the rows if the table
+    is short, the sample, and the folds' `summaries` unchanged.
     """
     rows = None if table.rows is None else view(table.rows)
     return Material(view.of(table.map), table.account.used, rows, view(sample), summaries)

@@ -46,10 +46,11 @@ def date_of(models: list[Model], columns: list[Column]) -> Column | None:
 def scores(
     table: Table, entrants: list[Entrant], sample: pd.DataFrame, read_whole: ReadWhole
 ) -> Latest | None:
-    """Return the models' errors on the latest fifth of the rows, and those of repeating the last
-    season.
+    """Return the models' errors on the latest fifth of the rows, when refitted on the other rows.
 
-    It is None if no model has a date, or there are too few earlier rows.
+    The result has the indices of the models that could be refitted, their errors, and the errors of
+    a seasonal naive forecast, which repeats each series' last season. It is None if no model has a
+    date, no row is earlier than that fifth, or no model could be refitted.
     """
     models = [entrant.model for entrant in entrants]
     date = date_of(models, table.choice.used)
@@ -90,8 +91,10 @@ def scores(
 
 
 def _timeline(table: Table, sample: pd.DataFrame, date: Column) -> Timeline:
-    """Return the table's timeline along this date, which says what columns, if any, name its
-    series.
+    """Return a `Timeline`, which names the columns that place each row in time and in a series.
+
+    They are this date, any columns that only repeat it, and any that tell one time series from
+    another, such as a shop's name.
     """
     roles = (table.choice.target, table.choice.weights)
     others = [each for each in table.choice.used if not each.is_date and each.name not in roles]

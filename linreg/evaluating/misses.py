@@ -36,8 +36,11 @@ def _with_misses(
     target: str,
     style: Style,
 ) -> Any:
-    """Return one block ready to write, with its estimates, ranges, misses and percentage misses
-    added.
+    """Return a block of rows with five columns added, encoded for `write` in the style's format.
+
+    They are the estimate, the lower and upper ends of its prediction interval, the miss (actual
+    less estimate), and the miss as a percentage of the estimate's absolute value. They are empty in
+    rows that are not `used`.
     """
     estimate, lower, upper = estimator(frame)
     miss = frame[target].to_numpy() - estimate

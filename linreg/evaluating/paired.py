@@ -71,7 +71,12 @@ class Paired:
 
 @np.errstate(all="ignore")
 def paired(frame: pd.DataFrame, errors: Floats, cluster: str | None) -> Paired:
-    """Return one block's sums for paired comparisons, from its (models, rows) absolute errors."""
+    """Return the sums over a block of rows from which differences in MAE get their standard errors.
+
+    `errors` has the absolute errors, with the shape (models, rows). Each row gives a vector of a 1
+    and then each model's error. The result holds those vectors' matrix of cross-products or, if
+    `cluster` names a column, their sums in buckets that are hashed from its values.
+    """
     vectors = np.vstack([np.ones(len(frame)), errors])
     if not cluster:
         return Paired(vectors @ vectors.T, is_clustered=False)

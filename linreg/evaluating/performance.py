@@ -32,8 +32,11 @@ class Miss(NamedTuple):
         return abs(self.actual - self.estimate)
 
     def shifted(self, start: int) -> "Miss":
-        """Return a copy whose line, which counted from a block's `start`, counts from the top of
-        its file.
+        """Return a copy of this row's record, with the position `start` added to its file index and
+        line.
+
+        A position is a file's index times `LINES_IN_SOURCE`, plus a line. Adding a block's position
+        turns a line within that block into a line within its file.
         """
         source, line = divmod(start + self.line, LINES_IN_SOURCE)
         return self._replace(source=self.source + source, line=line)
@@ -61,7 +64,11 @@ class Performance:
 
     @property
     def coverage(self) -> float | None:
-        """Return the share of rows that fell inside their range, or None if no row had a range."""
+        """Return the share, from 0 to 1, of prediction intervals that held their row's actual
+        value.
+
+        It is None if no row had an interval.
+        """
         return self.inside / self.ranged if self.ranged else None
 
     def shifted(self, start: int) -> "Performance":

@@ -26,7 +26,12 @@ class View(NamedTuple):
     numbers: list[Column]  # that were read as text, though this model takes them as numbers
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows with this model's names and numbers. Text still comes first."""
+        """Return the DataFrame as one model reads it, with its spellings of the columns' names
+        added.
+
+        Text columns that the model takes as numbers are converted, and columns of floats stay after
+        the others.
+        """
         if not (self.names or self.numbers):
             return frame
         own = frame.assign(**{new: frame[old] for old, new in self.names.items()})
@@ -43,8 +48,10 @@ class View(NamedTuple):
         return partial(_viewed, view=self, work=work)
 
     def of(self, blocks: Blocks) -> Blocks:
-        """Return a table like `blocks`, whose work is given this model's own version
-        of each block.
+        """Return a function that runs some work on each block of rows and yields the results.
+
+        It is like `blocks`, but first converts each block to this model's own column names and
+        types.
         """
         return lambda work: blocks(self.before(work))
 
@@ -62,7 +69,11 @@ class Check(NamedTuple):
 
 
 def shared_choice(choices: list[Choice]) -> tuple[Choice, list[View]]:
-    """Return what to read so that every model has what it asks for, and each model's view of it."""
+    """Return one choice of columns and row checks that serves all the models, and a `View` for
+    each.
+
+    A view is a function that converts the rows so read to one model's own column names and types.
+    """
     asked: dict[str, list[Column]] = {}
     for choice in choices:
         for column in choice.used:

@@ -8,9 +8,7 @@ from linreg.model.trained import Model
 
 
 def training_paths(model: Model) -> list[str]:
-    """Return the training files' paths or, for a file that has gone from there, its
-    name as typed.
-    """
+    """Return each training file's recorded path, or its name as typed if only that still exists."""
     paths = []
     for file in model.origin.files:
         has_moved = os.path.exists(file.name) and not os.path.exists(file.path)

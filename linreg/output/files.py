@@ -58,8 +58,9 @@ def check_model_path(path: str, inputs: Iterable[str]) -> None:
 
 
 def stream_of(path: Path) -> int | None:
-    """Return STDOUT or STDERR if the path is that stream, wherever it is redirected;
-    or else None.
+    """Return the file descriptor 1 or 2 if the path is standard output or error, or else None.
+
+    "-" is standard output. A file to which a stream is redirected counts as that stream.
     """
     if path == "-":
         return STDOUT

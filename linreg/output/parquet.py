@@ -28,7 +28,12 @@ class Chunk(NamedTuple):
 
 
 def parquet_block(columns: Sequence[Kept], added: Floats, mark: str) -> list[Chunk]:
-    """Return one block as a chunk for each of its own columns, and then for each row of `added`."""
+    """Return a block of rows as a list with one `Chunk` for each of `columns`, then of `added`.
+
+    A chunk is a pyarrow array in the type that suits it best, with the cells' text to fall back on.
+    `added` has the shape (columns, rows). Its chunks have no text, and are null where a number is
+    not finite.
+    """
     block = [Chunk(_values(column, mark), column.text) for column in columns]
     return block + [Chunk(pa.array(own, mask=~np.isfinite(own)), None) for own in added]
 

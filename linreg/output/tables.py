@@ -58,9 +58,12 @@ def check_destination(path: str, inputs: Iterable[str]) -> None:
 
 
 def render(columns: Sequence[Kept], added: Floats, style: Style) -> Any:
-    """Return one block in the form that `write` takes for this style.
+    """Return a block of rows, encoded as `write` takes it for the style's format.
 
-    Its own columns come first, and then the `added` ones, whose shape is (columns, rows).
+    That is bytes of CSV lines for text, a list of columns for xlsx or Parquet, and a pyarrow record
+    batch for batches. The block's own `columns` come first, and then the `added` ones, whose shape
+    is (columns, rows). For json it is bytes of comma-separated objects, which have only the added
+    estimate, lower and upper.
     """
     if style.format == "xlsx":
         return workbook_block(columns, added, style.mark)

@@ -19,10 +19,13 @@ _AS_SHOWN = r"^(0|-?(0\.[0-9]*[1-9]|[1-9][0-9]*(\.[0-9]*[1-9])?))$"
 
 
 def numbers_in(column: Kept, mark: str) -> Floats:
-    """Return the number to write for each cell, or NaN where the cell should stay as it is.
+    """Return a float for each cell that is to be written as a number, and NaN for every other cell.
 
-    A cell is a number if the model read it as one, or if it is untyped text that a number would
-    show exactly.
+    A cell's number is the one that the model read from it. Failing that, in a source without types
+    such as CSV, it is the cell's text if a float prints as exactly that, with `mark` as the decimal
+    mark. So 1.5 is a number, but 007 and 1.10 are not.
+
+    A number whose absolute value is 10^15 or more gives NaN, since it could lose digits.
     """
     numbers = column.numbers
     if numbers is None:

@@ -87,7 +87,10 @@ def _format_like(text: str, mark: str) -> str:
 
 
 def _percent_format(share: float) -> str:
-    """Return a format with one decimal, and more where fewer would hide a small percentage."""
+    """Return a spreadsheet's percentage format, like "0.0#%", for this share of 1.
+
+    It always shows one decimal, and allows more where fewer would hide a small percentage.
+    """
     zeros = -math.floor(math.log10(abs(100 * share))) if share else 0
     return "0.0" + "#" * min(max(1, zeros + 1), SURE_DIGITS) + "%"
 
@@ -227,8 +230,11 @@ def _number_or_text(number: float, text: str, was_read: bool) -> float | str | N
 
 
 def _typed_value(value: Any, number: float, text: str) -> Any:
-    """Return the source's own value if a spreadsheet can hold it, else the cell's text, or None if
-    empty.
+    """Return what to write in a spreadsheet for a cell from a source with types, such as Parquet.
+
+    That is `value` if a spreadsheet can hold it, with integers and decimals as floats and a
+    percentage paired with its format. A string gives way to `number` unless that is NaN. Anything
+    else becomes text, or None if it is empty or NaN.
     """
     kind = type(value)
     if kind is str:

@@ -75,9 +75,10 @@ class Canvas(NamedTuple):
 
 
 def canvas_for(path: str, fallback: str, inputs: list[str]) -> Canvas:
-    """Return where `-p PATH` draws.
+    """Return a `Canvas` that holds the path of the plot's file, or holds None for a window.
 
-    With no path, that is a window if one can open, or else `fallback`.
+    An empty `path` means a window if one can open, or else the file `fallback`. LinregError is
+    raised if the file cannot be written, is one of the `inputs`, or is not named as a picture.
     """
     if not path:
         if _can_open_a_window():

@@ -106,9 +106,15 @@ def _draw_lines(
 
 
 def _steps_to_show(thetas: Floats, diverged: bool) -> list[int]:
-    """Return the indices of the steps whose lines are drawn.
+    """Return the ascending indices of the rows of `thetas`, a descent's steps, whose lines are
+    drawn.
 
-    They are spread over the distance travelled, since most epochs are spent next to the optimum.
+    A run that diverged, or has at most `EARLY_LINES` steps before its last, gets its first steps:
+    up to `EARLY_LINES` of them, and never the last.
+
+    Any other run gets the first step to come within each share in `WAY_LEFT` of the starting
+    distance from the final thetas. They are spread by distance, since most epochs are spent next to
+    the optimum.
     """
     before_last = len(thetas) - 1
     if diverged or before_last <= EARLY_LINES:

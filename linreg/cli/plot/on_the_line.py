@@ -85,8 +85,10 @@ def draw_rows(figure: Figure, predict: Predictor, sample: pd.DataFrame) -> None:
 def _estimates_along(
     predict: Predictor, row: dict[str, Any], column: Column, values: list[Any]
 ) -> Floats:
-    """Return the (3, values) estimates and ends of ranges, for the row with each value in one
-    column.
+    """Return the estimates for `row` as its value in `column` is set to each of `values` in turn.
+
+    The array has the shape (3, values): the estimates, then the lower and the upper ends of their
+    prediction intervals.
     """
     frame = pd.DataFrame(row | {column.name: values})
     text = [name for name, value in row.items() if isinstance(value, str)]

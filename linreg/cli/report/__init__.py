@@ -127,8 +127,10 @@ def value_of(column: Column, value: float | str) -> str:
 
 
 def duration(days: float) -> str:
-    """Return a number of days as text like "9 months", in the largest unit of which there are
-    nearly two.
+    """Return a number of days as text like "9 months".
+
+    The unit is the largest of years, months and days of which there are more than 1.9, or else
+    hours.
     """
     for unit, length in (("years", 365.25), ("months", 30.44), ("days", 1)):
         if days > 1.9 * length:

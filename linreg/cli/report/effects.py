@@ -98,8 +98,11 @@ def _per_step(
 def _rise(
     model: Model, terms: list[Term], row: dict[str, float | str], name: str, low: float, high: float
 ) -> float:
-    """Return the change in these terms' total as one feature of the row goes from
-    `low` to `high`.
+    """Return how much these terms add to the estimate as the feature `name` goes from `low` to
+    `high`.
+
+    It is the change in the sum of theta times term, on the scale that was fitted, which may be the
+    target's log. The other features keep their values in `row`.
     """
     before = terms_in(Row(row | {name: low}), terms, model.thetas)
     after = terms_in(Row(row | {name: high}), terms, model.thetas)
@@ -107,8 +110,11 @@ def _rise(
 
 
 def _round_step(column: Column) -> float:
-    """Return a power of ten that goes into the column's range at least four times, or 1 for whole
-    numbers.
+    """Return the largest power of ten that goes into the column's training range at least four
+    times.
+
+    It is never under 1 if both ends of the range are whole numbers. For a constant column, it need
+    only go once into the constant's absolute value.
     """
     quarter = (column.high - column.low) / 4 or column.size
     step = 10.0 ** math.floor(math.log10(quarter))

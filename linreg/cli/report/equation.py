@@ -43,7 +43,12 @@ def equation(training: PlainTraining) -> str:
 
 
 def _digits(training: PlainTraining, thetas: list[float], sizes: dict[str, float]) -> int:
-    """Return how many digits the thetas need, given how much their terms cancel each other."""
+    """Return how many significant digits the thetas need when the equation is printed.
+
+    It is at least `FEWEST_DIGITS`, and grows as the terms get large beside the target's standard
+    deviation, since they must then cancel each other. `sizes` has each term's largest absolute
+    value.
+    """
     largest = [1.0, *(sizes[name] for name in training.model.thetas)]
     total = sum(abs(theta) * size for theta, size in zip(thetas, largest, strict=True))
     lost = math.log10(min(total / training.study.problem.scale.sd[-1], 1e12) or 1)

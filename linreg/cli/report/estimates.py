@@ -85,8 +85,10 @@ def unmeasured(model: Model, column: Column) -> str:
 
 
 def below_zero(model: Model) -> str | None:
-    """Return words that describe a negative estimate as odd, or None if the target was ever
-    negative.
+    """Return a phrase for a negative estimate, like "below zero, which price never was".
+
+    It is None if the target was ever negative in training. A model that did not keep its lowest
+    target gives just "below zero" if its mean is positive, and otherwise None.
     """
     if model.schema.target_low is None:  # format 1 did not keep it
         return "below zero" if model.schema.target_mean > 0 else None

@@ -47,14 +47,20 @@ def what_was_skipped(reasons: dict[str, str]) -> list[str]:
 
 
 def causes(lines: list[str], most: int = MOST_CAUSES) -> list[str]:
-    """Return the first few lines indented, and then a line that counts any others."""
+    """Return the first `most` lines indented, and then one like "and 3 rarer causes" for the rest.
+
+    If only one line would be left over, it is shown instead.
+    """
     rest = len(lines) - most
     shown = lines if rest < 2 else [*lines[:most], f"and {rest:,} rarer causes"]
     return [f"  {line}" for line in shown]
 
 
 def _with_its_kind(column: Column) -> str:
-    """Return a column's name, followed in brackets by its unit or its number of categories."""
+    """Return a column's name, followed in brackets by its unit or its number of categories.
+
+    A date's unit is days. The name stands alone if it has neither, or if it is the unit itself.
+    """
     kind = column.unit
     if column.is_date:
         kind = "days"

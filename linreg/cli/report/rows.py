@@ -74,7 +74,12 @@ def _notes(done: Estimated) -> Iterator[str]:
 
 
 def _in_words(done: Estimated, remark: Remark, count: int) -> str:
-    """Return a warning about so many rows that share a remark, or "" if none is called for."""
+    """Return a sentence warning that `count` rows have the oddity that `remark` names.
+
+    That is a negative estimate, unfamiliar text, a value outside the training range, or a date too
+    far ahead. It is "" if the count is 0, or if the estimates are negative and the target can be
+    too.
+    """
     model = done.predictor.model
     rows = f"in {count:,} of the rows"
     if not count:

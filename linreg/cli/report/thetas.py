@@ -139,9 +139,10 @@ def _line(row: Coefficient) -> Line:
 
 
 def _laid_out(header: Line, lines: list[Line]) -> str:
-    """Return the lines as aligned text.
+    """Return the table of thetas as one text, with the header and the lines in aligned columns.
 
-    If that is too wide, effects move down, and then intervals go.
+    If that is too wide, the column of effects is dropped, and those that say more than their theta
+    go under their lines. If it is still too wide, the confidence intervals are dropped.
     """
     fields = [name for name in Line._fields[:-1] if any(getattr(line, name) for line in lines)]
     fitting = [line if len(line.name) <= LONGEST_NAME else line._replace(name="") for line in lines]

@@ -140,8 +140,9 @@ def _errors(training: PlainTraining) -> list[str]:
 
 
 def _noise(training: PlainTraining) -> list[str]:
-    """Return a list with one sentence if the ranges follow unequal noise, and otherwise an empty
-    list.
+    """Return a list with one sentence on how much the prediction intervals' widths were rescaled.
+
+    That is done when the residuals' spread changes with the estimate. Otherwise the list is empty.
     """
     spread = training.model.spread
     if not spread or not spread.noise:
