@@ -88,10 +88,11 @@ class Column(NamedTuple):
         return 1.0 if unit_fits(unit, self.unit, self.name) else None
 
     def key_finder(self) -> Callable[[str], str | None]:
-        """Return a function that maps a cell's folded text to the folded level that it spells.
+        """Return a function that maps a cell's text to the name of the category that it spells.
 
-        For text that is no level, the function gives the text itself or, in a column of categories,
-        None.
+        Both are without case or padding. For text that spells none, the function gives None if the
+        column has a fixed set of categories, and otherwise that text, with any number in a standard
+        form such as 2134 for 02134.
         """
         levels = tuple(self.categories)
         keys = {spelling: fold(levels[code]) for spelling, code in codes_of(levels).items()}
@@ -182,9 +183,10 @@ class Column(NamedTuple):
 
 @lru_cache(maxsize=256)
 def codes_of(levels: tuple[str, ...]) -> Mapping[str, int]:
-    """Return a mapping from each level's folded spelling, and its looser key, to its index.
+    """Return a mapping from the spellings of each category in `levels` to its index there.
 
-    An exact spelling wins over a looser one.
+    The spellings are its text without case or padding, and that text without leading zeros too. If
+    two categories share one, the former kind wins.
     """
     loose = {level_key(level): code for code, level in enumerate(levels)}
     exact = {fold(level): code for code, level in enumerate(levels)}

@@ -100,9 +100,12 @@ def read_date(
 
 
 def order_of(text: str, language: str = "") -> str | None:
-    """Return what a date shows about the order of day and month: one of ORDERS, EITHER or SAME.
+    """Return a code for what a date shows about the order of day and month, or None if it is no
+    date.
 
-    It is None if the text is no date.
+    It is "dmy" or "mdy" if only that order fits, and "ymd" for a spelling with only one reading,
+    like 2024-01-15 or 15 Jan 2024. It is EITHER if the two orders give different days, and SAME if
+    they give one, as for 04/04/2024.
     """
     if read_date(text, "ymd", language=language) is not None:
         return SAME if "first" in _parts(text) else "ymd"
@@ -148,7 +151,8 @@ def century_of(short_years: Collection[int]) -> int:
 def century_around(low: float, high: float) -> int:
     """Return the first year of the run of 100 years that has these two days in its middle.
 
-    If they are 100 years apart or more, the run ends a decade after the later one.
+    The days count from 1970-01-01. If they are 100 years apart or more, the run ends about a decade
+    after the later one.
     """
     first = as_date(low).year
     last = as_date(high).year
@@ -176,8 +180,11 @@ def written(days: float) -> str:
 
 @lru_cache(maxsize=1 << 15)
 def _parts(text: str) -> DateParts:
-    """Return a date's parts as text, by the names in the first spelling that fits; or an empty
-    dict.
+    """Return a dict of a date's parts as text, which is empty if no known spelling fits.
+
+    The keys depend on the spelling. They include "y", "m" and "d", "word" for a month's name,
+    "first" and "second" for a day and month in an unknown order, and "h", "min" and "s". An
+    optional part that is absent is "".
     """
     text = re.sub(_FILLER, "", fold(text))
     for spelling in _SPELLINGS:

@@ -8,7 +8,7 @@ class Percent(float):
 
     @property
     def shown(self) -> str:
-        """Return the percentage as text without its sign, such as "12" for 0.12."""
+        """Return the percentage as text without the % symbol, such as "12" for 0.12."""
         return f"{100 * self:.15g}"  # more digits would only show the product's rounding
 
 

@@ -25,7 +25,11 @@ _LABEL = r"\s*-?\d{1,2}((?:\s*[-–—=:(]\s*|[.)]\s+)[^\W\d]\D*)"
 
 
 def hint_of(text: str) -> Hint:
-    """Return the notation that one cell by itself suggests, or "" if it suggests none."""
+    """Return the name of the special notation that one cell suggests, or "" if it suggests none.
+
+    The names are "h:mm" for 7:45, "mm:ss" for 59:00 or 1:02:30, "years" for 2016-17, "credit" for
+    5.00 Cr, "debit" for 5.00 Dr, and "scale" for "1 - Not at all".
+    """
     text = text.strip()
     if clock := re.fullmatch(_CLOCK, text):
         first, _, seconds, fraction = clock.groups()
@@ -66,9 +70,11 @@ def first_year(text: str) -> float | None:
 
 
 def without_mark(text: str, notation: str) -> tuple[str, int]:
-    """Return a cell without its Cr, Dr or label, and its sign, which is -1 for Dr and otherwise 1.
+    """Return a cell's text without the words that its notation adds, and a sign of 1 or -1.
 
-    Spaces take the place of each byte that goes, so that the digits stay where they were.
+    A "ledger" cell loses its Cr or Dr, and a "scale" cell like "1 - Not at all" loses its label.
+    Any other is unchanged. The sign is -1 only for a ledger's Dr. Spaces take the place of each
+    byte that goes, so that the digits stay where they were.
     """
     if notation == "ledger" and (side := re.search(_SIDE, text)):
         return text[: side.start()] + " " * len(side[0].encode()), 1 if side[1] in "Cc" else -1

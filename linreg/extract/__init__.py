@@ -129,7 +129,11 @@ def _accept(table: Table, account: Account) -> Table:
 
 
 def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
-    """Return, for each source, a tally of each column's first rows, keyed by the column's key."""
+    """Return a dict for each source, of the counts of each sort of cell in its first rows.
+
+    Each dict maps a column's name, without case or padding, to a Tally. After the first few
+    sources, a small text file may borrow the first source's counts instead of being read.
+    """
     tallies = [_tally_first_rows(source) for source in sources[:SAMPLED_FILES]]
     for source in sources[SAMPLED_FILES:]:
         is_small = source.size and source.size < SAMPLE_BYTES
@@ -141,15 +145,21 @@ def _first_tallies(sources: list[Source]) -> list[dict[str, Tally]]:
 
 
 def _guess_tallies(source: Source, like: dict[str, Tally]) -> dict[str, Tally]:
-    """Return tallies for a small file's columns that borrow their kinds of cell from `like`.
+    """Return a dict from each of a file's columns to cell counts borrowed from `like`.
 
-    Sampling each of many small files would cost as much as reading it.
+    Both are keyed by the column's name without case or padding. A column that `like` lacks gets an
+    empty Tally. The file is not read, since sampling each of many small files would cost as much as
+    reading it.
     """
     return {key: Tally(like.get(key, Tally()).forms) for key in source.keys}
 
 
 def _tally_first_rows(source: Source) -> dict[str, Tally]:
-    """Return a tally of each column's first rows, read as numbers and then as whatever fits."""
+    """Return a dict from each column to a Tally of the sorts of cell in its first rows.
+
+    The keys are the names without case or padding. The cells are read as numbers, and then again as
+    text or in a special notation where that may fit.
+    """
     tallies = {key: Tally() for key in source.keys}
     size = max(SAMPLE_BYTES, SAMPLE_BYTES_PER_COLUMN * len(source.names))
     with naming(source.name):
@@ -175,7 +185,10 @@ def _tally_first_rows(source: Source) -> dict[str, Tally]:
 
 
 def _survey_piece(source: Source, piece: Piece, columns: dict[int, Column]) -> Survey:
-    """Return what is found in one piece of a source, when its cells are read as these columns."""
+    """Return a Survey of one piece of a source, with its columns' cell counts and sums.
+
+    `columns` says how to read each column, by its index in the source.
+    """
     survey = Survey(source)
     plan = Plan(source.layout, columns, types=[pa.string()] * len(source.names))
     try:

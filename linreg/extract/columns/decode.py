@@ -46,18 +46,28 @@ class Decoded:
 
     @cached_property
     def folded(self) -> list[str]:
-        """Return the examples without their case and padding."""
+        """Return a list of the column's `examples`, each without its case and padding.
+
+        An example stands for all the rows with one text or, among numbers, with one pattern like
+        "$11,111".
+        """
         return list(map(fold, self.examples))
 
     @cached_property
     def keys(self) -> list[str | None]:
-        """Return the category that each example belongs to, or None where the model has no such
-        category.
+        """Return a list with the category of each of the column's distinct texts, its `examples`.
+
+        A category is given by its name without case or padding. The entry is None where the column
+        has a fixed set of categories and the text is none of them.
         """
         return list(map(self.column.key_finder(), self.folded))
 
     def where(self, test: Callable[[str], object]) -> Mask | None:
-        """Return a flag for each row whose text passes the test, or None if no row's does."""
+        """Return a flag for each row whose text passes the test, or None if no row's does.
+
+        In a column of numbers or dates, the test may see a stand-in like "$11,111" instead of the
+        cell's own text.
+        """
         return self._rows([bool(test(example)) for example in self.examples])
 
     def empty_rows(self) -> Mask | None:
@@ -101,7 +111,11 @@ class Decoded:
         return pd.Categorical.from_codes(recode[codes], names, validate=False)
 
     def tally(self, rows: Mask | slice, lines: range | Ints) -> Tally:
-        """Return the counts of each form of cell in these rows, with their spellings and ambiguous
+        """Return a Tally of how many of these rows' cells are of each sort, such as empty or a
+        number.
+
+        It also has the spellings of a text column's categories, and an example each of an ambiguous
+        cell like 1,234 and a multiplied one like 100k. `lines` gives each row's line, for those
         examples.
         """
         tally = Tally()
@@ -130,7 +144,11 @@ class Decoded:
         return tally
 
     def _rows(self, passed: list[bool]) -> Mask | None:
-        """Return a flag for each row, given one for each example; or None if all are False."""
+        """Return a flag for each row, copied from the flag in `passed` for that row's text.
+
+        `passed` has a flag for each of the column's `examples`. The result is None if all are
+        False.
+        """
         return np.array(passed)[self.codes] if any(passed) else None
 
     def _rows_with(self, wanted: str | None, answers: Sequence[str | None]) -> Mask | None:
@@ -153,7 +171,10 @@ def decode(array: pa.Array, column: Column) -> Decoded:
 
 
 def _form_in(column: Column, cell: str) -> Form:
-    """Return what sort of thing a cell is, to a column that is read in this way."""
+    """Return a Form with a cell's kind and unit, given the column's language and notation.
+
+    For example, 7:45 is a number in a column of durations, though it is not by itself.
+    """
     if column.is_date and (order := order_of(cell, column.language)):
         return Form("date", says=order, month=month_word(cell))
     its = form(cell)
@@ -166,7 +187,9 @@ def _form_in(column: Column, cell: str) -> Form:
 
 
 def is_parsed(array: pa.Array) -> bool:
-    """Return whether the array already holds numbers, and so needs no grammar."""
+    """Return whether the array's type is integer or floating-point, so that it has no
+    text to read.
+    """
     return bool(pa.types.is_integer(array.type) or pa.types.is_floating(array.type))
 
 
@@ -201,8 +224,10 @@ def _decode_parsed(array: pa.Array, column: Column) -> Decoded:
 
 
 def _decode_numbers(array: pa.StringArray, column: Column) -> Decoded:
-    """Return a column of text read as numbers, by applying the grammar once to each
-    shape of cell.
+    """Return a Decoded column with the number in each cell of text, or NaN where it has none.
+
+    A number whose unit does not fit the column also gives NaN. Cells that differ only in their
+    digits, like $10,300 and $25,999, are mostly parsed once for all.
     """
     codes, examples = shapes.shapes(array)
     unmarked = [without_mark(example, column.notation) for example in examples]
@@ -216,7 +241,10 @@ def _decode_numbers(array: pa.StringArray, column: Column) -> Decoded:
 
 
 def _decode_each(array: pa.StringArray, column: Column) -> Decoded:
-    """Return a column whose distinct cells are each read as a typed value would be."""
+    """Return a Decoded column of numbers, made by reading each distinct cell's whole text.
+
+    A cell that cannot be read gives NaN. This serves notations like 1:02:30 and 2016-17.
+    """
     codes, examples = _codes_and_examples(array.dictionary_encode())
     numbers = np.array(list(map(column.number_in, examples)))
     return Decoded(column, array, codes, examples, numbers[codes])

@@ -62,7 +62,10 @@ class Form(NamedTuple):
 
 
 def form(cell: str) -> Form:
-    """Return the form of a cell's text: empty, missing, a formula, a date, text or a number."""
+    """Return a Form with a cell's kind, its unit, and its evidence on how its column is written.
+
+    The kind is "empty", "missing", "formula", "date", "text" or "number".
+    """
     # Most cells are bare digits. With 2 to 9 made 1, few of them differ, and the cache holds them.
     is_bare = cell.replace(".", "", 1).isdigit()
     return _form(cell.translate(_ONES) if is_bare else cell)
@@ -97,8 +100,11 @@ def _form(cell: str) -> Form:
 
 
 def _says_of_mark(digits: str, fitting_marks: str) -> str:
-    """Return a number's evidence about the decimal mark, as one of the codes that `Form.says`
-    lists.
+    """Return a code for what a number's digits show about the decimal mark.
+
+    It is "." or "," if only that mark fits. It is "?." or "?," if the digits hold that mark and it
+    could be for decimals or thousands, as in 1,234. Otherwise both marks give one value, and it is
+    "small" for up to three characters and "whole" for more.
     """
     if len(fitting_marks) == 1:
         return fitting_marks

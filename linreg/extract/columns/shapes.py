@@ -38,8 +38,10 @@ _MAY_BE_MORE_THAN_TEXT = "(?i)" + "|".join(
 
 
 def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
-    """Return an integer code for each cell, and the list of distinct shapes that
-    the codes index.
+    """Return an integer code for each cell, and the list of distinct shapes that the codes index.
+
+    A shape is a cell's text with most digits made 1, so that "$10,300" gives "$11,111". If there
+    are many shapes, all those of plain text share the one shape "text".
     """
     offsets, data = buffers(cells)
     # Here and in `values`, multiplying by a mask does the work of np.where without branching.
@@ -55,9 +57,10 @@ def shapes(cells: pa.StringArray) -> tuple[Ints, list[str]]:
 
 
 def _digits_to_blur(offsets: NDArray[np.int32], data: Bytes) -> Mask:
-    """Return a flag for each byte that becomes "1" in a shape.
+    """Return a flag for each byte of the cells' text: whether it is a digit to replace by "1".
 
-    Those are all the digits except leading zeros and the digits in units, which affect the reading.
+    That makes cells like $10,300 and $25,999 alike. Leading zeros and the digits in units are not
+    flagged, since they affect the reading, and nor is the end of a long run of zeros.
     """
     continues_cell = np.ones(len(data) + 1, bool)
     continues_cell[offsets] = False
@@ -120,11 +123,11 @@ def _strings(offsets: NDArray[np.int32], data: Bytes, valid: Bytes | None = None
 
 @lru_cache(maxsize=1 << 12)
 def _stencil(cell: str, mark: str) -> tuple[bytes, float]:
-    """Return a stencil that turns cells of this shape into plain digits, and a factor for the
-    result.
+    """Return a byte pattern that turns cells like this one into plain digits, and a multiplier.
 
-    The stencil has a byte for each of the cell's, which says to drop, copy or replace it. A cell
-    that is no number gives an empty stencil and NaN.
+    The pattern has a byte for each of the cell's: 0 to drop it, 1 to copy it, or else its
+    replacement. The multiplier gives the number its sign and any scale, as the k of 100k does. A
+    cell that is no number under this decimal mark gives empty bytes and NaN.
     """
     number = find_number(cell) if form(cell).kind == "number" else None
     if not number or mark not in number.marks:

@@ -97,8 +97,10 @@ class Tally:
         return sum(count for its, count in self.forms.items() if its.kind in kinds)
 
     def says(self, *what: str) -> int:
-        """Return how many cells give any of this evidence about the decimal mark or the order of
-        dates.
+        """Return how many cells give any of these codes as evidence of how the column is written.
+
+        For example, "," counts the numbers whose decimal mark must be a comma, "?," those like
+        1,234, and "dmy" the dates whose day must come first.
         """
         return sum(count for its, count in self.forms.items() if its.says in what)
 
@@ -107,14 +109,17 @@ class Tally:
         return {its: count for its, count in self.forms.items() if its.kind == "number"}
 
     def spellings(self) -> dict[str, str]:
-        """Return each category's commonest spelling, by its key."""
+        """Return a dict from each category to its commonest spelling in the cells.
+
+        The keys are the categories' texts without case, padding or leading zeros.
+        """
         return {key: tidy(cells.most_common(1)[0][0]) for key, cells in self.values.items()}
 
     @property
     def mostly_numbers(self) -> bool:
-        """Return whether most filled cells are numbers.
+        """Return whether the column has more numbers than cells of text and dates together.
 
-        It is also True if no cell is text or a date.
+        It is also True if no cell is text or a date, or if the column is in a notation like h:mm.
         """
         others = self.count("text", "date")
         return self.count("number") > others or not others or bool(self.notation)
@@ -143,11 +148,16 @@ class Tally:
         return "scale" if is_a_scale else ""
 
     def _without_hints(self, *kinds: str) -> int:
-        """Return how many cells of these kinds hint at no notation."""
+        """Return how many cells of these kinds do not look like a special notation,
+        such as h:mm.
+        """
         return sum(count for its, count in self.forms.items() if its.kind in kinds and not its.hint)
 
     def _hints_prevail(self, *hints: str) -> bool:
-        """Return whether most filled cells are numbers, if those with these hints count as such."""
+        """Return whether over half of the cells are numbers, or look like one of these notations.
+
+        Empty and missing cells, and uncalculated formulas, are not counted.
+        """
         read = sum(n for its, n in self.forms.items() if its.hint in hints or its.kind == "number")
         return 2 * read > self.count("number", "date", "text")
 
@@ -211,9 +221,10 @@ class Tally:
 
     @property
     def unit(self) -> str:
-        """Return the column's commonest unit, or "" if most numbers have none.
+        """Return the commonest unit of the column's numbers, such as "km".
 
-        If there are several currencies, the commonest of those is returned even so.
+        If having no unit is commonest, it is the unit that the file declares for the column, or
+        else "". But if there are several currencies, the commonest of those is returned even then.
         """
         counts: Counter[str] = Counter()
         for its, count in self.number_forms().items():
@@ -310,7 +321,10 @@ class Tally:
 
 
 def pooled(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
-    """Return one tally for each column's key, added up over all the files' tallies."""
+    """Return a dict from each column to the sum of its cell counts over all the files.
+
+    `tallies` has a dict for each file. All are keyed by the column's name without case or padding.
+    """
     if len(tallies) == 1:
         return tallies[0]
     total = {key: Tally() for of_source in tallies for key in of_source}

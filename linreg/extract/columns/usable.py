@@ -32,9 +32,10 @@ _STEPS = re.compile(  # what people do measure in steps of one
 
 
 def column_for(name: str, tally: Tally, categorical: bool, dates: str | None) -> Column:
-    """Return the column, as dates, numbers, a tick or text, that cells with this tally make.
+    """Return a Column that says whether to read these cells as dates, numbers, categories or text.
 
-    `dates` is the order of day and month that --dates gave, if any.
+    It has categories only for a tick box, which is one value beside blanks. `categorical` rules out
+    dates and numbers. `dates` is the order of day and month that --dates gave, if any.
     """
     if not categorical and tally.holds_dates(name):
         order = dates or tally.order or "ymd"

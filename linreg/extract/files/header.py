@@ -100,8 +100,9 @@ def has_expected_name(cells: list[str], expected: set[str]) -> bool:
 
 
 def units_in(rows: list[Fields]) -> dict[int, str]:
-    """Return the unit that these rows, which lie between header and data, give
-    each column's index.
+    """Return a dict from a column's index to the unit that these rows give it, such as "km".
+
+    The rows are those between the header and the data. A column with no unit is left out.
     """
     units = {}
     for row in rows:

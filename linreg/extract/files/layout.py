@@ -179,10 +179,11 @@ def _separator(text: str, expected: set[str]) -> str:
 
 
 def _score(text: str, sep: str, expected: set[str]) -> float:
-    """Return how well a separator fits: the share of rows of one width, plus their numbers for each
-    row.
+    """Return a score for a separator, which is higher for a better fit, and 0 for one column.
 
-    It is 0 if the separator gives only one column.
+    Each of the first rows that has the commonest width earns a point, and another for each number
+    in it. The score is the mean of the points over all those first rows, doubled if a row near the
+    top has an `expected` name.
     """
     rows = [fields(unpadded(record, sep), sep) for record in _first_records(text, sep)]
     rows = list(filter(is_row, rows))

@@ -137,10 +137,12 @@ def _may_hold_hexadecimal(data: bytes) -> bool:
 def _lines_and_suspects(
     data: bytes, table: pa.Table, misfits: dict[int, str], layout: Layout
 ) -> tuple[range | Ints, list[int]]:
-    """Return the line on which each row starts, and the rows in which a stray quote may hide
-    others.
+    """Return each record's first line, and the indices of records that may have a stray quote.
 
-    The lines have a last entry that is one past the end.
+    Lines count from 1 at the start of `data`, not of the file, and a last entry is one past its
+    last line. The indices count from 0 over all the records, including the `misfits` that `table`
+    lacks. A record is suspect if a quote is never closed, or if its quoted cells hold a line end
+    and enough separators for another row.
     """
     count = table.num_rows + len(misfits)
     lines: range | Ints = range(1, count + 2)
@@ -160,9 +162,11 @@ def _lines_and_suspects(
 
 
 def _overfull_rows(table: pa.Table, misfits: dict[int, str], layout: Layout) -> list[int]:
-    """Return the indices of rows with a cell right after the last named column.
+    """Return the indices of the records with a filled cell right after the last named column.
 
-    Such a cell is a field too many. After an empty field it would be a side note.
+    They count from 0 over all the records, including the `misfits` that `table` lacks. Such a cell
+    is a field too many, whereas after an empty field it would be a side note. The list is empty if
+    the layout's width is exact.
     """
     named = len(layout.names)
     if layout.exact or table.num_columns == named:
@@ -172,8 +176,9 @@ def _overfull_rows(table: pa.Table, misfits: dict[int, str], layout: Layout) -> 
 
 
 def _rows_of(table: pa.Table, misfits: dict[int, str]) -> Ints:
-    """Return the index of each of the table's rows among all the records, including those it
-    skipped.
+    """Return an array with the index, among all the records, of each of the table's rows.
+
+    The records count from 0, and include the `misfits`, which the parser left out of the table.
     """
     every_row = np.arange(table.num_rows + len(misfits))
     return np.delete(every_row, list(misfits))
@@ -229,8 +234,10 @@ def _as_record(cells: list[str], sep: str) -> bytes:
 def _read(
     data: bytes, sep: str, types: list[pa.DataType], mark: str
 ) -> tuple[pa.Table, dict[int, str]]:
-    """Return a table of the records that have the right width, and the others' text
-    by their index.
+    """Return a table of the CSV records that have the right width, and a dict of the others.
+
+    The dict maps a record's index, from 0 among all the records, to its text. A column that does
+    not fit its type is read as text.
     """
     columns = {str(i): kind for i, kind in enumerate(types)}
     misfits: dict[int, str] = {}

@@ -61,8 +61,9 @@ Piece = ByteRange | bytes | Typed
 
 
 def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> Iterator[ByteRange]:
-    """Yield equal ranges of about `block` bytes each, which cover the file's
-    data from `first_row`.
+    """Yield nearly equal ranges of about `block` bytes, which cover a file's rows of data.
+
+    They run from the byte offset `first_row` to `size`, which is the file's length.
     """
     length = size - first_row
     count = max(1, round(length / block))

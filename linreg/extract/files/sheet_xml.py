@@ -195,8 +195,10 @@ def _elapsed_styles(root: Element) -> set[str]:
 
 
 def _repeated(elements: list[Element], way: str) -> Iterator[tuple[range, Element]]:
-    """Yield each OpenDocument row or cell, after the range of rows or columns that
-    it stands for.
+    """Yield (indices, element) for each of these OpenDocument rows or cells.
+
+    One element may stand for several in a run, and `indices` is their range, counted from 0. `way`
+    is "rows" or "columns".
     """
     start = 0
     for element in elements:

@@ -90,8 +90,10 @@ class _PaddedXz(io.RawIOBase):
 
 
 def decompressed(raw: Opener, name: str) -> Opener:
-    """Return an opener of the file's decompressed bytes, or `raw` itself if it
-    is not compressed.
+    """Return a function that opens the file to read its decompressed bytes.
+
+    That is `raw` itself if the file is not compressed. A zip that does not hold exactly one file
+    raises LinregError.
     """
     with raw() as file:
         magic = file.read(8)
@@ -188,7 +190,10 @@ def _open_member(file: BinaryIO, name: str) -> IO[bytes]:
 
 
 def spooled(name: str) -> Opener:
-    """Return an opener of a temporary copy of a pipe, since some work needs several passes."""
+    """Return a function that opens a temporary copy of a pipe, to read its bytes from the start.
+
+    Some work needs several passes, which a pipe does not allow. The name "-" means standard input.
+    """
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its opener)
 
     def reopen() -> BinaryIO:

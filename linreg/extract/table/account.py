@@ -60,9 +60,10 @@ class Survey:
         self.lines += int(block.lines[-1]) - 1
 
     def tallies(self, old: dict[str, Tally]) -> dict[str, Tally]:
-        """Return each column's tally by its key.
+        """Return a dict from each of the source's columns to the counts of its sorts of cell.
 
-        What this pass did not look at is taken from `old`.
+        The keys are the names without case or padding. What this pass did not look at is taken from
+        `old`.
         """
         found = dict(self.by_place)
         sums = sum(self.suspects.labelled.values(), start=self.suspects.body)
@@ -123,7 +124,11 @@ class Account:
     head: pd.DataFrame | None = None  # the first rows of any table
 
     def add(self, source: int, block: Block, plan: Plan) -> int:
-        """Add the next block's findings, and return the position that its lines count from."""
+        """Add the next block's findings, and return the offset that turns its lines into positions.
+
+        A row's position in the table is its source's index times `LINES_IN_SOURCE`, plus its line
+        in that source. It raises TooManyValues if a text column has outgrown its limit.
+        """
         survey = self.surveys[source]
         for cause, loss in block.losses.items():
             _add_loss(self.losses, (source, cause), loss, survey.lines)
@@ -140,8 +145,11 @@ class Account:
         return start
 
     def totals(self) -> dict[int, frozenset[Label | RowAddress]]:
-        """Return the rows that are totals, as a set of labels and addresses for each source that
-        has any.
+        """Return a dict from a source's index to the set of its rows that summarise the others.
+
+        A member is a Label like "Total", for all the rows that have it, or one row's (block number,
+        line in the block). A source with no such rows is left out. It raises LinregError if
+        subtotals are hidden among the data.
         """
         found = {}
         for source, survey in enumerate(self.surveys):
@@ -166,7 +174,11 @@ class Account:
 
     @property
     def costly_columns(self) -> set[str]:
-        """Return the names of the columns whose faulty cells have caused rows to be left out."""
+        """Return the names of the columns whose faulty cells have caused rows to be left out.
+
+        The set also has "" if a row was left out for a cause in no one column, as a row of totals
+        is.
+        """
         return {cause.column for _, cause in self.losses}
 
     def cite(self, source: int, lines: list[int]) -> str:

@@ -141,8 +141,10 @@ def _checked_frame(block: Block, columns: Columns, start: int) -> pd.DataFrame:
 
 
 def _kept_columns(piece: Piece, parsed: Parsed, columns: Columns, shown: Mask) -> list[Kept]:
-    """Return the original cells of the `shown` rows, for writing out, in the whole table's column
-    order.
+    """Return a Kept for each of the whole table's columns, with the `shown` rows' original cells.
+
+    Each holds the cells as text and, where known, as numbers and typed values, for writing out. A
+    column that this file lacks has empty text.
     """
     plan = columns.plan
     originals = piece.columns if isinstance(piece, Typed) else ()
@@ -172,7 +174,10 @@ def _only(cells: Any, rows: Mask) -> Any:
 
 
 def _parse_piece(piece: Piece, plan: Plan) -> Parsed:
-    """Return a piece's columns as pyarrow arrays, with each row's line number."""
+    """Return a piece's columns as pyarrow arrays, with each row's line and any ragged rows.
+
+    The lines count from 1 within the piece, and a last entry is one past its end.
+    """
     content: Any = piece
     if isinstance(piece, ByteRange):
         content = piece.read()

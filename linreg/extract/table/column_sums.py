@@ -89,7 +89,10 @@ def sums_of(numbers: Floats) -> ColumnSums:
 
 
 def _rises(numbers: Floats) -> Mask:
-    """Return whether each column's numbers rise. A step to or from NaN does not count."""
+    """Return a flag for each column: whether each of its numbers is above the one before.
+
+    `numbers` has the shape (columns, rows). A step to or from NaN is ignored.
+    """
     falls = numbers[:, 1:] <= numbers[:, :-1]
     return np.asarray(~falls.any(axis=1))
 

@@ -70,15 +70,20 @@ class Plan:
 
     @cached_property
     def numeric(self) -> dict[int, int]:
-        """Return a dict from each numeric column's place to its row in a block's
-        matrix of numbers.
+        """Return a dict from each numeric column's index in the source to its index among those
+        columns.
+
+        The latter is its row in a block's matrix of numbers. Dates count as numeric.
         """
         places = (place for place, column in self.columns.items() if column.is_numeric)
         return {place: row for row, place in enumerate(places)}
 
     @cached_property
     def ceilings(self) -> Floats:
-        """Return each numeric column's least code like 999 that means missing, or infinity."""
+        """Return an array with each numeric column's least code like 999 that means missing.
+
+        The entry is infinity for a column with no such code.
+        """
         codes = (self.columns[place].high_codes for place in self.numeric)
         return np.array([min(own, default=np.inf) for own in codes], float)
 
@@ -124,10 +129,12 @@ class Columns:
         return np.asarray(self.numbers[self.plan.numeric[place]])
 
     def tallies(self, rows: Mask, lines: range | Ints) -> tuple[dict[int, Tally], Ints]:
-        """Return the decoded columns' tallies by place, and counts for the columns that the parser
-        read.
+        """Return a dict of Tallies by column index, and an array that counts the plain numbers.
 
-        The counts have the shape (2, numeric columns): first whole numbers, then decimals.
+        The array is for the columns that the parser read as numbers with no gap, and is 0 for
+        others. Its shape is (2, numeric columns): first the cells of integer columns, then those of
+        floating-point ones. Cells are counted in the flagged `rows`, but a row with no target
+        counts only for the target's column.
         """
         plan = self.plan
         telling = rows

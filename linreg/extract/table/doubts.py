@@ -21,8 +21,11 @@ _TEMPERATURE = r"\btemp(erature)?\b|kelvin|^t( k)?$"
 
 
 def check_cells(table: Table) -> None:
-    """Raise LinregError if a column's units, formulas, decimal mark or order of dates are
-    ambiguous.
+    """Raise LinregError if a chosen column's cells cannot be read without a risky guess.
+
+    The causes are units that differ between files or from the model's, fractions beside
+    percentages, formulas that were never calculated, an unsettled decimal mark or order of day and
+    month, and a suffix that may be a unit or a multiplier.
     """
     pooled = table.pooled
     for column in table.choice.used + table.choice.watched:
@@ -141,7 +144,13 @@ def _check_multipliers(column: Column, tally: Tally, where: str) -> None:
 
 
 def _check_order(column: Column, whole: Tally, where: str) -> None:
-    """Raise LinregError if a column's dates need an order of day and month that no cell settles."""
+    """Raise LinregError if many of a column's dates need an order of day and month, and it has
+    none.
+
+    It has none if `column.dates` is "ymd". Many means that dates like 01/02/2024 or 13/02/2024 are
+    over half as many as those like 2024-02-13, whose spelling shows the order. `whole` counts the
+    cells of all the files, and `where` begins the message.
+    """
     need_an_order = whole.says(EITHER, "dmy", "mdy")
     if column.dates == "ymd" and need_an_order > whole.says("ymd") / 2:
         raise LinregError(
@@ -150,9 +159,9 @@ def _check_order(column: Column, whole: Tally, where: str) -> None:
 
 
 def _numeric_columns(table: Table) -> Iterator[tuple[Source, Column, Tally, str | None]]:
-    """Yield (source, column, tally, decimal mark) for each used numeric column in each source.
+    """Yield (source, column, tally, decimal mark) for each used column of numbers or dates.
 
-    The mark is None if the cells leave it ambiguous.
+    Each column comes once for each source. The mark is None if the cells leave it ambiguous.
     """
     for i, source in enumerate(table.sources):
         for column in table.choice.used:

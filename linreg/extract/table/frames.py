@@ -54,9 +54,9 @@ def draw_sample(
 
 
 def thinned(frame: pd.DataFrame, stride: int) -> pd.DataFrame:
-    """Return one row, at random, from each run of `stride` rows.
+    """Return a DataFrame with one row, at random, from each run of `stride` rows.
 
-    Fixed steps could follow a cycle.
+    A shorter run at the end may give none. Fixed steps could follow a cycle.
     """
     if stride == 1:
         return frame

@@ -27,7 +27,11 @@ class Label(NamedTuple):
 
 
 def label_of(text: str) -> Label:
-    """Return the label that a cell's text stands for, with its kind, such as "total" or "mean"."""
+    """Return a Label with the kind of summary that a cell names, such as "total", and its text.
+
+    The kind is "other" if no kind fits. The text is cut short where it names a group, so that
+    "Total North" and "Total South" give one label.
+    """
     text = tidy(text).strip("*:. ")
     kinds = (kind for kind, words in _KINDS.items() if re.fullmatch(words, text, re.IGNORECASE))
     kind = next(kinds, "other")

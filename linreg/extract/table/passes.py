@@ -105,9 +105,11 @@ class Table:
         return combine([(work(account.rows), 0)]), account
 
     def map(self, work: Callable[..., T], with_cells: bool = False) -> Iterator[T]:
-        """Return an iterator of `work(frame)` for each block, in order.
+        """Return an iterator of `work(frame)` for each block's DataFrame of usable rows, in order.
 
-        Rows are indexed by position.
+        A row's index is its line, plus its source's index times `LINES_IN_SOURCE`. A table that is
+        kept in memory is one block, unless `with_cells` is set. With that, `work` also gets the
+        original cells, and a flag for each of their rows that says whether it was used.
         """
         if self.rows is not None and not with_cells:
             return iter([work(self.rows)])
@@ -149,7 +151,10 @@ class Table:
 
     @cached_property
     def pooled(self) -> dict[str, Tally]:
-        """Return each column's tally over all the files, by its key."""
+        """Return a dict from each column to the counts of its sorts of cell over all the files.
+
+        The keys are the columns' names without case or padding.
+        """
         return pooled(self.tallies)
 
     def mark(self, source: int, key: str) -> str | None:
@@ -165,8 +170,13 @@ class Table:
         return self.tallies[source][key].mark(sep)
 
     def ranged(self, column: Column, low: float, high: float) -> Column:
-        """Return a numeric column as a model keeps it: with this range, and the first file's
-        decimal mark.
+        """Return a copy of a column of numbers or dates, with its training range from `low` to
+        `high`.
+
+        The copy has the first file's decimal mark, or "." if that is ambiguous. Dates get the
+        century around that range, for reading two-digit years. Numbers are marked as fractions, so
+        that 12% is read as 0.12, if they lie within -1 to 1 and have no unit and no % in their
+        name.
         """
         if column.is_date:
             column = column._replace(century=century_around(low, high))
@@ -198,7 +208,12 @@ class Table:
         )
 
     def _rule(self, column: Column) -> Rule:
-        """Return how one column is read in every source."""
+        """Return a Rule for reading one column, with its missing codes and each source's decimal
+        mark.
+
+        It also says whether the cells must be above 0, and whether a faulty one leaves its row in
+        use.
+        """
         key = fold(column.name)
         marks = []
         codes = []
@@ -255,9 +270,7 @@ class Table:
             yield plan
 
     def _plan(self, i: int, interpretation: Interpretation, surveying: bool) -> Plan:
-        """Return the plan for reading source `i`, which is the interpretation in terms of its own
-        columns.
-        """
+        """Return a Plan for reading source `i`, with the interpretation's rules by column index."""
         source = self.sources[i]
         by_key = _places(source)
         rules = {by_key[rule.key]: rule for rule in interpretation.rules if rule.key in by_key}
@@ -322,9 +335,10 @@ def _places(source: Source) -> dict[str, int]:
 
 
 def _kept_places(source: Source, header: dict[str, str], side: int) -> tuple[int | None, ...]:
-    """Return the source's index of each of the whole table's columns, and then of `side` notes.
+    """Return a tuple with the index in this source of each column in the whole table's `header`.
 
-    An entry is None where this source lacks that column.
+    Then come `side` more indices, for the unnamed fields of notes to the right of the columns. An
+    entry is None where this source lacks that column or field.
     """
     by_key = _places(source)
     places = [by_key.get(key) for key in header]

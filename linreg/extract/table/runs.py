@@ -11,9 +11,10 @@ CLEAR = 0.3  # A column's share of repeats must pass what chance would give by t
 
 
 def repeating_together(frame: pd.DataFrame) -> list[str]:
-    """Return the names of two or more columns that change only where the first of them does.
+    """Return the names of two or more columns that keep their values over the same runs of rows.
 
-    The list is empty if there are no such columns.
+    The first marks the runs, and over 90% of each other's changes fall where it changes. Only the
+    frame's first rows are looked at. The list is empty if there are no such columns.
     """
     changes = {}
     marking = []

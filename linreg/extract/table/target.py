@@ -23,9 +23,11 @@ def find_target(
     asked: str | None,
     taken: list[str | None],
 ) -> str:
-    """Return the target's key: the column `asked` for, else the price, else the last not `taken`.
+    """Return the target column's name, without case or padding.
 
-    It raises Undecided if that column does not hold numbers in the rows seen so far.
+    It is the column `asked` for, else the one named as a price, else the last that is not `taken`.
+    It raises Undecided if that column does not hold numbers in the rows seen so far, or is merely
+    the last and is named like an id.
     """
     file = sources[0].name
     if not any(tally.forms for tally in tallies.values()):

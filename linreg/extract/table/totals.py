@@ -66,9 +66,11 @@ class Suspects:
 
 @np.errstate(all="ignore")
 def judge(found: Suspects) -> set[Label | RowAddress]:
-    """Return the labels and addresses of the suspects that really summarise the other rows.
+    """Return the set of the suspected rows that really summarise the others, as totals or means do.
 
-    It tries each guess at which suspects are data, until those data confirm all the other suspects.
+    A member is a Label like "Total", for all the rows that have it, or one row's (block number,
+    line in the block). It tries each guess at which suspects are data, until those data confirm all
+    the other suspects. It raises Subtotals if the data add up to a multiple of their total.
     """
     rarest_first = sorted(found.labelled, key=lambda label: (found.labelled[label].rows, label))
     labelled = {label: found.labelled[label] for label in rarest_first[:MOST_LABELS]}
@@ -89,9 +91,11 @@ def judge(found: Suspects) -> set[Label | RowAddress]:
 def _guess_holds(
     data: ColumnSums, accused: dict[Label, ColumnSums], unlabelled: list[ColumnSums]
 ) -> bool:
-    """Return whether the data confirm at least one suspect, and contradict none.
+    """Return whether the data confirm at least one suspected summary row, and contradict none.
 
-    The `data` still includes the `unlabelled` suspects: a total, and perhaps then a mean.
+    A row is confirmed if it is the data's total, or the statistic that its label names. `accused`
+    has the labelled suspects' sums. The `data` still includes the `unlabelled` ones: a total, and
+    perhaps then a mean.
     """
     rest = reduce(sub, unlabelled, data)
     verdicts = [_is_confirmed(label, sums, rest) for label, sums in accused.items()]
@@ -101,10 +105,11 @@ def _guess_holds(
 
 
 def _totals_judged_alone(body: ColumnSums, labelled: dict[Label, ColumnSums]) -> Iterator[Label]:
-    """Yield each "Total" label that the unlabelled rows confirm, for when no guess explains every
-    suspect.
+    """Yield each "Total" label that says "grand", or whose rows are the sum of the unlabelled
+    `body`.
 
-    It raises Subtotals if those rows add up to a multiple of a total.
+    This is for when no guess explains every suspected summary row. It raises Subtotals if the body
+    adds up to two or three times a total.
     """
     for label, sums in labelled.items():
         if "total" in label.kind and _hides_subtotals(body, sums):
@@ -124,10 +129,10 @@ def _guesses_at_data(labels: list[Label]) -> Iterator[tuple[Label, ...]]:
 
 
 def _guesses_at_totals(found: Suspects) -> Iterator[dict[RowAddress, ColumnSums]]:
-    """Yield guesses at which unlabelled rows are summaries: none, a total, or a total and then a
-    mean.
+    """Yield guesses at which unlabelled rows are summaries: none, a total, or a total and a mean.
 
-    Each guess maps a row's address to its numbers.
+    Each guess is a dict from a row's (block number, line in the block) to the ColumnSums of that
+    one row, with the total first.
     """
     yield {}
     largest = dict(found.largest.values())  # a row may be the largest in several columns
@@ -249,9 +254,9 @@ def _in_all(agrees: Any, sums: ColumnSums) -> bool:
 
 
 def _near(value: Any, wanted: Any, tolerance: float) -> Any:
-    """Return whether each value is within a relative tolerance of the one wanted.
+    """Return a flag for each value: whether it is within a relative tolerance of the one wanted.
 
-    Zero never counts.
+    The flag is False wherever the one wanted is 0.
     """
     return (abs(value - wanted) <= tolerance * abs(wanted)) & (wanted != 0)
 
