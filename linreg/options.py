@@ -91,7 +91,8 @@ def reading_in(given: Mapping[str, Any]) -> Reading:
 def validate(keywords: Mapping[str, Any], known: Sequence[str] = ()) -> dict[str, Any]:
     """Return the keywords that are not None, each converted to its plain Python type.
 
-    A name that is not `known`, or a value out of range, raises LinregError.
+    A value out of range raises LinregError. So does a name that is not in `known` or, if that is
+    empty, is no option at all.
     """
     given = {}
     for name, value in keywords.items():

@@ -127,6 +127,8 @@ def sum_panel(blocks: Blocks, timeline: Timeline, measure: Measure, by_hour: boo
     block.
 
     With `by_hour`, times are rounded down to their hour.
+
+    Only the latest dates are kept, up to the limits on dates and cells.
     """
     numbers: dict[Labels, int] = {}  # each series' column, by the cells that name it
     labels: dict[int, Labels] = {}

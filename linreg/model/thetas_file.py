@@ -92,6 +92,8 @@ def _indented(value: Any, margin: str) -> str:
     """Return a value as indented JSON text, in which a list of plain values keeps to one line.
 
     The margin is a line break, and the spaces that start the value's line.
+
+    A long row of the range's factor is written as one base-64 string.
     """
     if isinstance(value, array):
         if len(value) >= PACKED_FROM:

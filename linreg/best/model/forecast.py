@@ -184,6 +184,8 @@ class Matcher:
 
         A blank cell matches any series. A new series is likened to those that share its other
         cells, as long as several do.
+
+        Series that have ended are left out if enough others are still running.
         """
         forecast = self.forecast
         wanted = tuple(map(label_key, cells))

@@ -89,7 +89,8 @@ def _may_be_names(column: Decoded, names: list[str]) -> Mask | None:
 def kinds_of_rows(cells: dict[int, Decoded], blank: Mask, rows: Mask) -> bytes:
     """Return a byte for each row: b if it is blank, h if like a header, n if all numbers, else x.
 
-    `rows` are those that are still in. A row is like a header if every numeric column has text.
+    `rows` flags those that are still usable. A row is like a header if there are at least two
+    numeric columns, and it has text in them all.
     """
     if not cells and rows.all():  # as in most blocks
         return b"n" * len(rows)
