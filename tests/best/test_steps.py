@@ -105,3 +105,31 @@ def test_a_code_or_a_text_that_only_one_row_has_gets_no_theta():
     model = linreg.train(pd.DataFrame({"shop": shop, "phone": phone, "y": y}), best=True).model
     assert "code(shop)=7" in model.thetas
     assert not [name for name in model.thetas if name.endswith(("=77", "=88", "y"))]
+
+
+def test_a_log_model_still_gives_the_mean_when_a_feature_is_unknown():
+    random = np.random.default_rng(0)
+    x, z = random.uniform(-1.5, 1.5, (2, 4000))
+    table = pd.DataFrame({"x": x, "z": z, "y": np.exp(x + z + random.normal(0, 0.1, 4000))})
+    model = linreg.train(table, best=True).model
+    mean = np.sinh(1.5) / 1.5  # of exp(z), whose median is 1
+    assert linreg.estimate(model, {"x": 0}).estimate == pytest.approx(mean, rel=0.08)
+
+
+def test_forecasts_of_noisy_series_on_a_log_are_means():
+    random = np.random.default_rng(0)
+    days = pd.date_range("2024-01-01", periods=200)
+    table = pd.DataFrame([(day, f"s{i}") for day in days for i in range(20)], columns=["day", "s"])
+    table["y"] = np.exp(random.normal(3, 0.8, len(table)))
+    model = linreg.train(table, best=True, log_target=True).model
+    mean = np.exp(3 + 0.8**2 / 2)  # The median is 27% lower.
+    assert linreg.estimate_table(model, ahead=7).estimate.mean() == pytest.approx(mean, rel=0.1)
+
+
+def test_a_range_is_longer_on_the_side_to_which_the_noise_is_skewed():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 3000)
+    table = pd.DataFrame({"x": x, "y": x - 50 + random.exponential(size=3000)})
+    found = linreg.estimate(linreg.train(table, best=True).model, {"x": 5})
+    quantiles = -45 - np.log([0.975, 0.025])
+    assert [found.lower, found.upper] == pytest.approx(quantiles, abs=0.5)
