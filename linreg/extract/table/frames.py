@@ -11,6 +11,8 @@ import pandas as pd
 
 from linreg.arrays import Mask
 
+MOST_FRAMES = 50  # Even tiny ones take up memory, so a sample is joined once it has so many.
+
 
 def draw_sample(
     blocks: Iterable[tuple[pd.DataFrame | None, int]], rows: int, seed: int
@@ -45,7 +47,8 @@ def draw_sample(
             frame = take_rows(frame, may_win)
         frames.append(frame.set_axis(frame.index + start))
         keys = np.append(keys, new_keys[may_win])
-        if len(keys) > 2 * rows:  # joining is slow, so let the losers pile up first
+        # Joining is slow, so let the losers pile up first.
+        if len(keys) > 2 * rows or len(frames) > MOST_FRAMES:
             keep_the_winners()
     if not frames:
         return pd.DataFrame()
