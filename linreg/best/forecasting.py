@@ -23,7 +23,7 @@ from linreg.best.scales import TargetScale
 from linreg.best.terms.season import hour_of_week
 from linreg.cells.column import Column
 from linreg.model.blocks import Blocks
-from linreg.model.design import design
+from linreg.model.design import FrameRows, design
 from linreg.model.panel import Panel, sum_panel
 from linreg.model.summary import LARGEST
 from linreg.model.terms import owners_of
@@ -59,19 +59,20 @@ class Quantities(NamedTuple):
         """
         actual = frame[self.model.target].to_numpy()
         y = self.scale.of(actual)
-        quantities = [actual, *(y - self.others(frame, kept) for kept in self.kept)]
+        rows = FrameRows(frame)
+        quantities = [actual, *(y - self.others(rows, kept) for kept in self.kept)]
         if self.needs_residuals:
-            quantities.append(y - _total(self.model, frame, np.array(self.model.multipliers)))
+            quantities.append(y - _total(self.model, rows, np.array(self.model.multipliers)))
         return quantities
 
-    def others(self, frame: pd.DataFrame, kept: Floats) -> Floats:
+    def others(self, rows: FrameRows, kept: Floats) -> Floats:
         """Return each row's linear predictor with the coefficients `kept`, clipped as an estimate
         is.
 
         `kept` has the intercept first, and covers the terms that a forecast does not replace. The
         result is on the scale that was fitted.
         """
-        return _total(self.model, frame, kept).clip(self.model.best.low, self.model.best.high)
+        return _total(self.model, rows, kept).clip(self.model.best.low, self.model.best.high)
 
 
 def with_forecast(
@@ -91,6 +92,7 @@ def with_forecast(
     spelling of a label.
     """
     sample = sample[sample[timeline.date].notna()]
+    rows = FrameRows(sample)  # It remembers the terms' values, which are needed several times.
     y = scale.of(sample[model.target].to_numpy())
     multipliers = np.array(model.multipliers)
     is_kept = [not timeline.columns.issuperset(owners) for owners in owners_of(model.terms)]
@@ -98,13 +100,13 @@ def with_forecast(
     if any(is_kept) and timeline.identifies_rows and not model.best.forecasts:
         kept.append(np.zeros(len(multipliers)))
     for own in kept:  # an intercept that centres the kept terms within the estimates' bounds
-        own[0] = np.mean(y - _total(model, sample, own))
+        own[0] = np.mean(y - _total(model, rows, own))
 
     quantities = Quantities(model, scale, kept, needs_residuals=not timeline.names)
     panel = sum_panel(blocks, timeline, quantities.of, by_hour=not timeline.names)
     if len(panel.days) < 2:
         return model, []
-    in_sample = _total(model, sample, multipliers)
+    in_sample = _total(model, rows, multipliers)
     residuals = None
     lift = None
     if not timeline.names:  # The model's own range and smearing then still hold.
@@ -119,7 +121,7 @@ def with_forecast(
         variances = error_variances(series.history, tests, residuals, series.noise)
         forecast = _forecast(model, panel, series, variances, sample, columns)
         forecasts.append(forecast._replace(replaced=(multipliers - own).tolist()))
-        others = quantities.others(sample, own)
+        others = quantities.others(rows, own)
         tried = sample, model.target, others, in_sample
         misses.append(forward_miss(panel, series, tests, scale, *tried))
     model = model.with_best(forecasts=[*model.best.forecasts, forecasts[0]])
@@ -128,7 +130,7 @@ def with_forecast(
     return model, list(filter(None, misses))
 
 
-def _total(model: BestModel, frame: pd.DataFrame, multipliers: Floats) -> Floats:
+def _total(model: BestModel, rows: FrameRows, multipliers: Floats) -> Floats:
     """Return each row's linear predictor, with `multipliers` in place of the model's coefficients.
 
     The first multiplier is the intercept, and the others follow the order of the model's thetas.
@@ -136,8 +138,8 @@ def _total(model: BestModel, frame: pd.DataFrame, multipliers: Floats) -> Floats
     thetas = multipliers[1:]
     names = list(compress(model.thetas, thetas))
     if not names:
-        return np.full(len(frame), multipliers[0])
-    return np.asarray(multipliers[0] + design(frame, model.terms, names).times(thetas[thetas != 0]))
+        return np.full(len(rows.frame), multipliers[0])
+    return np.asarray(multipliers[0] + design(rows, model.terms, names).times(thetas[thetas != 0]))
 
 
 def _forecast(

@@ -112,10 +112,11 @@ def read_block(
     if plan.surveying:
         block.tallies, block.clean_counts = columns.tallies(block.keep, block.lines)
         block.suspects = _find_suspects(columns.numbers, block, labelled, number, seeks_totals)
+        if plan.has_too_many_values(block.tallies):  # The pass is about to stop, and start again.
+            return block
     _lose_unusable(block, columns, plan)
 
-    # With too many values the pass is about to stop, so the work would be wasted.
-    if not work or (plan.surveying and plan.has_too_many_values(block.tallies)):
+    if not work:
         return block
     frame = _checked_frame(block, columns, start)
     if plan.surveying and number == 0:
