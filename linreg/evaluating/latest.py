@@ -70,9 +70,6 @@ def scores(
     if not fits:
         return None
     target = table.choice.used[-1].name
-    is_latest = partial(_is_latest, column=column, cut=cut)
-    cluster = next((model.spec.groups for model in models if model.spec.groups), column)
-    own = score(some_rows(table.map, is_latest), list(fits.values()), target, cluster)
 
     # The baseline knows the series even where the model does not use the columns that name them.
     timeline = _timeline(table, sample, date)
@@ -86,8 +83,12 @@ def scores(
     except LinregError:  # There are too many series, so their mean is repeated.
         panel = sum_panel(earlier, Timeline(column), measure, by_hour=True)
     repeating = HeldOut(split, [Repeating(panel, panel.means[0]).of_rows])
-    [baseline] = score(some_rows(table.map, is_latest), [repeating], target, None).each
-    return Latest(list(fits), own, baseline)
+
+    latest_rows = some_rows(table.map, partial(_is_latest, column=column, cut=cut))
+    cluster = next((model.spec.groups for model in models if model.spec.groups), column)
+    found = score(latest_rows, [*fits.values(), repeating], target, cluster)
+    *own, baseline = found.each
+    return Latest(list(fits), Contest(own, found.pairs), baseline)
 
 
 def _timeline(table: Table, sample: pd.DataFrame, date: Column) -> Timeline:
