@@ -49,6 +49,6 @@ def test_bias_is_positive_when_the_estimates_are_too_high():
 
 def test_repeating_a_year_of_days_keeps_the_weekday():
     days = pd.date_range("2022-01-01", periods=900)
-    table = pd.DataFrame({"day": days, "y": 10.0 + 5 * (days.weekday == 5)})
+    table = pd.DataFrame({"day": days, "y": 10.0 + 5 * (days.day_of_week == 5)})
     model = linreg.train(table).model
     assert linreg.evaluate(model, table, cv=5).latest_repeating.mae == 0
