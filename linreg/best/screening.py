@@ -82,7 +82,7 @@ def weighty_codes(
     Only those are returned that explain so much of the residuals that no other term can be judged
     without them.
     """
-    codes = _codes(rows, columns, residuals / (residuals.std() or 1))
+    codes = _codes(rows, columns, _standardised(residuals))
     weighty = [code for code in codes if code.gain > WEIGHTY * len(residuals)]
     return _that_fit(weighty, parts)
 
@@ -91,7 +91,7 @@ def fine_seasons(
     rows: FrameRows, columns: list[Column], residuals: Floats, parts: list[Shrunk]
 ) -> list[Shrunk]:
     """Return new terms for fine seasons, like the day of the year, that explain the residuals."""
-    z_residuals = residuals / (residuals.std() or 1)
+    z_residuals = _standardised(residuals)
     present = [part.term for part in parts]
     found = []
     for name in [column.name for column in columns if column.is_date]:
@@ -108,7 +108,7 @@ def own_seasons(rows: FrameRows, residuals: Floats, parts: list[Shrunk]) -> list
 
     Every category is tried, since seasons that cancel in the total show no effect on their own.
     """
-    z_residuals = residuals / (residuals.std() or 1)
+    z_residuals = _standardised(residuals)
     terms = [part.term for part in parts]
     seasons = [term for term in terms if isinstance(term, Season) and PERIODS[term.period].is_usual]
     found = []
@@ -132,7 +132,7 @@ def screen(
 
     `effects` are the columns' main effects, the largest first.
     """
-    z_residuals = residuals / (residuals.std() or 1)
+    z_residuals = _standardised(residuals)
     coded = {part.term.column for part in parts if isinstance(part.term, Codes)}
     uncoded = [column for column in columns if column.name not in coded]
     codes = _worthwhile(_codes(rows, uncoded, z_residuals))
@@ -155,6 +155,11 @@ def interactions(effects: list[Effect], parts: list[Shrunk]) -> list[Shrunk]:
         return []
     term = Interactions(effects[:MULTIPLIED_EFFECTS])
     return _that_fit([Candidate(term, math.inf, INTERACTIONS_LAMBDA)], parts)
+
+
+def _standardised(residuals: Floats) -> Floats:
+    """Return the residuals divided by their standard deviation, or unchanged if that is 0."""
+    return residuals / (residuals.std() or 1)
 
 
 def _that_fit(candidates: list[Candidate], parts: list[Shrunk]) -> list[Shrunk]:
