@@ -19,10 +19,11 @@ from linreg.extract import (
 )
 from linreg.gradient_descent import descend
 from linreg.model.least_squares import with_thetas
+from linreg.model.records import Origin, TrainingFile
 from linreg.model.solution import exact
 from linreg.model.terms.formula import parse_formulas
 from linreg.model.thetas_file import dumps
-from linreg.model.trained import Model, Origin, TrainingFile, require_model
+from linreg.model.trained import Model, require_model
 from linreg.normalise import normalise
 from linreg.options import Options, Path, keywords_of, training_options
 from linreg.output.files import replacing

@@ -23,10 +23,11 @@ from linreg.cells.column import Column
 from linreg.model.blocks import Blocks
 from linreg.model.design import FrameRows
 from linreg.model.folds import copies_of
+from linreg.model.records import Equation
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.category import Category
 from linreg.model.timeline import Timeline
-from linreg.model.trained import Draft, Equation
+from linreg.model.trained import Draft
 
 # These four are tuned. A blank, or unseen text, needs at least this many rows to be learnt.
 COMMON_ROWS = 5

@@ -10,8 +10,8 @@ from linreg.arrays import Floats
 from linreg.best.model.trained import BestModel
 from linreg.best.model.unknown import ThetaGroups
 from linreg.best.shrinkage import Shrunk, Smoothed, places_of
+from linreg.model.records import Sums
 from linreg.model.sums import packed
-from linreg.model.trained import Sums
 
 BASIS_ROOM = 700  # At most this many terms serve as predictors. The file grows with its square.
 MOST_ROWS = 25_000  # The sums of a longer table are scaled down to this many rows.

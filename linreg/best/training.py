@@ -19,10 +19,11 @@ from linreg.extract.columns.tally import MOST_CATEGORIES, Extent
 from linreg.extract.columns.usable import ID
 from linreg.extract.table.doubts import close_calls
 from linreg.model.panel import check_series
+from linreg.model.records import Coefficient, Origin, Schema, Specification
 from linreg.model.summary import check_sizes
 from linreg.model.terms.formula import Factor, parse_formulas, terms_of
 from linreg.model.timeline import Timeline, timelines
-from linreg.model.trained import Coefficient, Draft, Origin, Schema, Specification
+from linreg.model.trained import Draft
 from linreg.options import Options
 from linreg.workers import Workers
 

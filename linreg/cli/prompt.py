@@ -9,8 +9,9 @@ from linreg.cli.report import WIDTH, command, note, span, wrapped
 from linreg.errors import LinregError, listing
 from linreg.estimating.one import read_values
 from linreg.model.plain_model import PlainModel
+from linreg.model.records import Equation, Schema, Specification
 from linreg.model.terms.power import Power
-from linreg.model.trained import Draft, Equation, Model, Schema, Specification
+from linreg.model.trained import Draft, Model
 
 SKIP_THE_REST = "??"
 MOST_LEVELS = 12

@@ -13,10 +13,11 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 from linreg.model.design import design
+from linreg.model.records import Relation
 from linreg.model.solution import Problem
 from linreg.model.summary import Summary
 from linreg.model.terms import Term
-from linreg.model.trained import Draft, Relation
+from linreg.model.trained import Draft
 
 ROUNDING = 1e-7  # A smaller standardised multiplier is only rounding.
 

@@ -8,11 +8,8 @@ from linreg.cells.column import Column, Kind
 from linreg.cells.notations import Notation
 from linreg.errors import MAX_DEGREE
 from linreg.model.plain_model import PlainModel
-from linreg.model.terms import Term
-from linreg.model.trained import (
-    Draft,
+from linreg.model.records import (
     Equation,
-    Model,
     Origin,
     Relation,
     Run,
@@ -24,6 +21,8 @@ from linreg.model.trained import (
     Test,
     TrainingFile,
 )
+from linreg.model.terms import Term
+from linreg.model.trained import Draft, Model
 from linreg.options import Reading
 
 FORMAT = 4

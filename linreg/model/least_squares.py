@@ -12,12 +12,13 @@ from linreg.arrays import Exact, Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.estimable import relations
 from linreg.model.plain_model import PlainModel
+from linreg.model.records import Equation, Spread, Sums
 from linreg.model.solution import Problem, pose, solve
 from linreg.model.summary import Summary
 from linreg.model.sums import packed, unpacked
 from linreg.model.terms import names_of
 from linreg.model.terms.power import centred_powers, raw_powers
-from linreg.model.trained import Draft, Equation, Spread, Sums
+from linreg.model.trained import Draft
 
 
 def with_thetas(draft: Draft, problem: Problem, beta: Floats | Exact) -> PlainModel:

@@ -9,8 +9,9 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.model.design import Design, FrameRows
 from linreg.model.least_squares import factor_of
+from linreg.model.records import Spread
 from linreg.model.terms import Rows
-from linreg.model.trained import Model, Spread
+from linreg.model.trained import Model
 from linreg.workers import all_cores
 
 # Up to so many thetas, a row is multiplied by the whole factor, which keeps the most digits.

@@ -9,11 +9,11 @@ from linreg.cells.dates import END_DAY, FIRST_DAY, ORDERS
 from linreg.cells.months import is_language
 from linreg.errors import MAX_DEGREE
 from linreg.model.formats import ThetasFile
+from linreg.model.records import Spread
 from linreg.model.terms import Term, names_of
 from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power, centred_powers
 from linreg.model.terms.row import Row
-from linreg.model.trained import Spread
 from linreg.options import SOLVERS
 
 LARGEST_SD = 1e140  # past anything that training takes, and short of overflowing when squared

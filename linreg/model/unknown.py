@@ -5,9 +5,10 @@ from collections.abc import Collection
 from linreg.errors import train_again
 from linreg.model.least_squares import refit, summary_of, with_relations
 from linreg.model.plain_model import PlainModel
+from linreg.model.records import Noise, Spread
 from linreg.model.terms import names_of
 from linreg.model.terms.row import Row
-from linreg.model.trained import Draft, Model, Noise, Spread
+from linreg.model.trained import Draft, Model
 
 
 def without(whole: Model, unknown: Collection[str]) -> Model:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.model.records import Run
 from linreg.model.solution import Problem
-from linreg.model.trained import Draft, Run
+from linreg.model.trained import Draft
 from linreg.options import Options
 from linreg.plain.refinement import NEGLIGIBLE, TINY, Optimum, in_units, jacobian, share_off
 from linreg.progress import progress

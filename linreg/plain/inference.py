@@ -15,8 +15,8 @@ from linreg.arrays import Floats
 from linreg.model import student
 from linreg.model.least_squares import with_spread
 from linreg.model.plain_model import PlainModel
+from linreg.model.records import Coefficient, StdErrors, Test
 from linreg.model.solution import Problem
-from linreg.model.trained import Coefficient, StdErrors, Test
 from linreg.plain.preparing import Study
 from linreg.plain.refinement import TINY, Optimum, in_units, jacobian, optimum
 from linreg.plain.sandwich import meat_of

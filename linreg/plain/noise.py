@@ -15,7 +15,7 @@ from linreg.arrays import Floats
 from linreg.model import student
 from linreg.model.plain_model import PlainModel
 from linreg.model.questions import Leverage
-from linreg.model.trained import Noise
+from linreg.model.records import Noise
 from linreg.plain.residuals import fitted_rows
 
 SAMPLE_ROWS = 10_000  # The noise is measured on at most this many rows.

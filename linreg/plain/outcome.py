@@ -13,7 +13,7 @@ from linreg.extract import Account, join_frames
 from linreg.model.least_squares import with_relations, with_sums, with_thetas
 from linreg.model.plain_model import PlainModel
 from linreg.model.predict import predictor
-from linreg.model.trained import Coefficient
+from linreg.model.records import Coefficient
 from linreg.options import Options
 from linreg.plain.descent import Descent
 from linreg.plain.inference import FTest, Scatter, infer, std_errors

@@ -15,6 +15,7 @@ from linreg.extract import Account, Choice, Source, Table, Tally, draw_sample, f
 from linreg.model.design import design
 from linreg.model.folds import fold_summaries, folds_of, weights_in
 from linreg.model.least_squares import without_ridge
+from linreg.model.records import Schema, Specification
 from linreg.model.solution import Problem, pose
 from linreg.model.summary import EMPTY, Summary, merge, merge_all, perfect_features, summarise
 from linreg.model.terms import Term, names_of
@@ -22,7 +23,7 @@ from linreg.model.terms.category import Category
 from linreg.model.terms.formula import Formula, terms_of
 from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power
-from linreg.model.trained import Draft, Schema, Specification
+from linreg.model.trained import Draft
 from linreg.options import Options
 from linreg.plain.columns import describe_columns, formulas_and_columns, two_valued
 from linreg.plain.influence import far_rows

@@ -15,11 +15,12 @@ from linreg import LinregError
 from linreg.model import student
 from linreg.model.design import design
 from linreg.model.least_squares import refit
+from linreg.model.records import Schema, Specification
 from linreg.model.summary import summarise
 from linreg.model.terms import names_of
 from linreg.model.terms.goal import Goal
 from linreg.model.terms.power import Power
-from linreg.model.trained import Draft, Schema, Specification
+from linreg.model.trained import Draft
 
 TERMS = ["km", "age", "age^2", "age^3", "log(km)", "fuel", "make", "km*age", "fuel*km", "make*fuel",
          "log(km)*make", "age^2*fuel", "fuel*age*km"]  # fmt: skip

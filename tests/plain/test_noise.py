@@ -14,7 +14,7 @@ from scipy import stats
 import linreg
 from linreg import LinregError
 from linreg.evaluating.coverage import Hits, hits_of
-from linreg.model.trained import Noise, Spread
+from linreg.model.records import Noise, Spread
 from linreg.model.unknown import _noise_without
 from linreg.plain.noise import FALSE_ALARMS, p_value
 

@@ -8,9 +8,10 @@ from linreg.best.model.records import Best
 from linreg.best.terms.curve import Curve
 from linreg.best.terms.words import Words
 from linreg.cells.column import Column
+from linreg.model.records import Equation
 from linreg.model.terms import Rows
 from linreg.model.terms.category import Category
-from linreg.model.trained import Draft, Equation, Model, Question
+from linreg.model.trained import Draft, Model, Question
 
 
 class BestModel(Model):

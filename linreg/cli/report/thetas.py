@@ -9,10 +9,10 @@ from linreg.cli.report import aligned, figure, fits, wrapped
 from linreg.cli.report.effects import effect
 from linreg.errors import shortened
 from linreg.model.plain_model import PlainModel
+from linreg.model.records import Coefficient
 from linreg.model.terms import Term
 from linreg.model.terms.category import Category
 from linreg.model.terms.product import Product
-from linreg.model.trained import Coefficient
 from linreg.plain.outcome import PlainTraining
 
 MOST_OF_A_TERM = 12  # A term with more thetas than this gets only one line.
