@@ -27,7 +27,7 @@ TRIED_DAYS = 8 * YEAR  # and within so many days of its end,
 TRIED_STEPS = 24  # unless those days hold fewer steps than this.
 # These are tuned on the first tables in benchmarks/forecasts.py and panels.py, among others.
 WIDENING = 1.25  # A single series' standard deviations are multiplied by this.
-POOLED_WIDENING = 1.12  # Those that are pooled over many series are multiplied by this.
+POOLED_WIDENING = 1.12  # Standard deviations pooled over many series are multiplied by this.
 PRIOR_BACKTESTS = 4  # A series' noise says as much of its scale as so many backtests do.
 OWN_SHAPE = 0.7  # the weight of a series' own errors at a distance, beside the pooled shape
 

@@ -45,7 +45,7 @@ class Chosen(NamedTuple):
     theta: Floats
     noise_sd: float  # the residual standard deviation
     rows: "pd.Index[int]"  # the index of the rows that it was fitted on
-    gram: Floats  # XᵀX over those rows
+    gram: Floats  # XᵀX over the rows that it was fitted on
     suspects: list[int]  # the index of the suspected outliers, which were not fitted
     shares: dict[str, float]  # each column's share of the total effect
 

@@ -43,7 +43,7 @@ class Probe(NamedTuple):
 
     column: Column
     places: list[Any]
-    counts: list[int]  # how common each of those values is
+    counts: list[int]  # how common each value in `places` is
 
 
 def usual_miss(model: BestModel) -> float:

@@ -37,7 +37,7 @@ class Forward(NamedTuple):
     days: float  # the furthest that was forecast, in days ahead
     miss: float
     repeating: float  # the error of repeating each series' last season, on the same rows
-    in_sample: float  # the error of the model that was fitted to those rows
+    in_sample: float  # the error on the same rows of the model that was fitted to them
 
 
 class Rescaled(NamedTuple):

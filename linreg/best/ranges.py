@@ -38,7 +38,7 @@ STIFFER = 30.0  # The gamma regression starts from the main fit's starting λs t
 ROUNDS = 5  # of Fisher scoring
 LARGEST_RATIO = 8.0  # A residual counts as at most this many times its expected size.
 NEIGHBOURS = 600  # The quantiles at one estimate come from at least this many rows.
-NEIGHBOURING_GROUPS = 100  # With --groups, those rows amount to at least this many groups.
+NEIGHBOURING_GROUPS = 100  # With --groups, the quantiles come from at least this many groups.
 GROUP_STIFFNESS = 0.1  # With --groups, the starting λs are multiplied by this times a group's rows.
 SMALLEST_SIZE = 0.01  # An expected residual is at least this share of the mean absolute residual.
 FIRST_SHIFT = 0.05  # This share of the mean absolute residual is added before the first log.
@@ -65,7 +65,7 @@ class Noise(NamedTuple):
     """The fitted model of a residual's expected absolute size."""
 
     estimates: Floats  # the knots of the curve of the estimate
-    sizes: Floats  # the expected absolute residual at each of those knots
+    sizes: Floats  # the expected absolute residual at each knot in `estimates`
     multipliers: Floats  # one for each theta of the main fit. They add to the log of the size.
     left_out: Floats  # each row's expected absolute residual, from a fit without that row
 

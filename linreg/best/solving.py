@@ -38,7 +38,7 @@ class NormalSums:
     lows: dict[str, float]  # by numeric column
     highs: dict[str, float]
     furthest: pd.DataFrame  # the rows with the largest residuals, which include any slips
-    residuals: Floats  # the residuals of those rows
+    residuals: Floats  # the residuals of the `furthest` rows
 
     def ends(self, column: str) -> Floats:
         """Return the column's lowest and highest value."""

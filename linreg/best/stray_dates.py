@@ -13,7 +13,7 @@ from linreg.arrays import Floats, Mask
 MOST_STRAYS = 5  # These constants are tuned. At most this many rows at each end can be strays.
 NEIGHBOURS = 20  # The gap before a stray is compared with the gaps between so many dates.
 FEWEST_NEIGHBOURS = 8
-STRAY_GAP = 3.0  # A stray's gap is over this many times the widest of those, or more if they vary.
+STRAY_GAP = 3.0  # A stray's gap is at least this many times the widest gap between neighbours.
 LEAST_DAYS = 20  # A mistyped month moves a date further than this.
 
 

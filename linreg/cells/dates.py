@@ -21,8 +21,8 @@ LIKELY_YEAR = 1990  # a column of two-digit years goes in the century that puts 
 # Databases write 0001-01-01, 2999-12-31 or 9999-12-31 for "no date".
 REAL_YEARS = range(2, 2999)
 YEAR = 365.25  # days
-FIRST_DAY = -718_797  # the first day of those years
-END_DAY = 375_835  # the day after their last
+FIRST_DAY = -718_797  # the first day of REAL_YEARS, in days since 1970
+END_DAY = 375_835  # the day after the last of REAL_YEARS
 _EPOCH = 719_163  # the ordinal of 1970-01-01
 
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1970-01-01

@@ -128,7 +128,7 @@ def read_values(model: Model, values: Mapping[str, Any]) -> Values:
 
 
 def _without(model: Model, unknown: list[str]) -> Model:
-    """Return the model solved without these features. Only this needs numpy, so it is imported."""
+    """Return the model solved without these features. Its solver needs numpy, so is loaded here."""
     if model.best:
         from linreg.best.model.unknown import without_features
 

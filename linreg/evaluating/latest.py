@@ -30,7 +30,7 @@ class Latest(NamedTuple):
     """How the models did on the latest rows."""
 
     models: list[int]  # the indices of the models that could be fitted on the earlier rows
-    contest: Contest  # the errors of those models
+    contest: Contest  # the errors of the `models` on the latest rows
     repeating: Performance  # the errors of repeating each series' last season
 
 

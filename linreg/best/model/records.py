@@ -13,7 +13,7 @@ class Misses(NamedTuple):
     """
 
     estimates: list[float]  # a few estimates, in rising order
-    sizes: list[float]  # the expected absolute error at each of those
+    sizes: list[float]  # the expected absolute error at each of the `estimates`
     scores: list[float]  # normal scores, rising from 0: 1.96 stands for a 95% range
     # For each estimate and score, these two say how many expected errors the range reaches below
     # and above.

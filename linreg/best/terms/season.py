@@ -23,7 +23,7 @@ class Period(NamedTuple):
     size: int  # how many parts it has
     name_of: Callable[[int], str]  # gives the name of a part
     part_of: Callable[[float], int]  # gives the part that a whole day is in
-    by_hour: bool = False  # whether each of those parts is then cut into 24 hours
+    by_hour: bool = False  # whether each day's part is then cut into 24 hours
     is_usual: bool = False  # --best gives it a term without first testing that it matters
 
     @property

@@ -20,7 +20,7 @@ from linreg.plain.support import ENOUGH
 
 EPOCHS_TO_SHOW = (0, 1, 10, 2, 100, 1000, 5)  # the most wanted first
 MOST_EPOCHS = 7
-THETAS_TO_SHOW = 4  # the most thetas that are shown at each of those epochs
+THETAS_TO_SHOW = 4  # the most thetas that are shown for each epoch
 MANY_ROWS_LOST = 0.1
 PERFECT_FIT = 1e-20  # a cost that is only rounding
 _METHODS = {"batch": "Batch", "minibatch": "Mini-batch", "sgd": "Stochastic"}

@@ -126,7 +126,7 @@ class Decoded:
             if not count:
                 continue
             if len(tally.values) > MAX_SERIES and code % FREE_TEXT_STRIDE:
-                tally.forms[its] += count  # It counts as the last one that was looked at.
+                tally.forms[its] += count  # It takes the form of the last cell classified.
                 continue
             its = _form_in(self.column, example)
             tally.forms[its] += count

@@ -107,7 +107,7 @@ class Columns:
         self.plan = plan
         self.numbers = np.empty((len(plan.numeric), len(arrays[0])))
         self.cells: dict[int, Decoded] = {}
-        # the columns with codes like -999, before those were blanked
+        # the columns with codes like -999, before the codes became NaN
         self.coded: dict[int, Floats] = {}
         for place, column in plan.columns.items():
             if column.is_text or column.is_date or not is_parsed(arrays[place]):
