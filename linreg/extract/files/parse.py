@@ -61,11 +61,15 @@ def parse(
         data = unpadded(data.decode(), sep).encode()
     spare_types = [pa.string()] * (layout.width - named)
     types = [*types, *spare_types]
-    if _may_hold_hexadecimal(data):  # the parser would read the code 0x1F as 31
+    if pa.int64() in types and _may_hold_hexadecimal(data):  # The parser would read 0x1F as 31.
         types = [pa.string() if kind == pa.int64() else kind for kind in types]
-    table, misfits = _read(data, sep, types, mark)
+    has_quotes = b'"' in data
+    table, misfits = _read(data, sep, types, mark, has_quotes)
 
-    lines, suspects = _lines_and_suspects(data, table, misfits, layout)
+    lines: range | Ints = range(1, table.num_rows + len(misfits) + 2)
+    suspects: list[int] = []
+    if has_quotes:  # Only a quoted cell can hold a line end.
+        lines, suspects = _lines_and_suspects(data, table, misfits, layout)
     to_mend = {*misfits, *_overfull_rows(table, misfits, layout)}
     text_lines = data.splitlines(keepends=True) if suspects or to_mend else []
 
@@ -87,7 +91,7 @@ def parse(
             ragged[row] = Ragged(fault, text)
         text_lines[lines_of(row)] = [_as_record(cells, sep)]
     if to_mend:
-        table, _ = _read(b"".join(text_lines), sep, types, mark)
+        table, _ = _read(b"".join(text_lines), sep, types, mark, has_quotes=True)
 
     wanted = named + layout.side_fields if with_notes else named
     return Parsed(columns_of(table)[:wanted], lines, ragged)
@@ -147,17 +151,16 @@ def _lines_and_suspects(
     count = table.num_rows + len(misfits)
     lines: range | Ints = range(1, count + 2)
     suspects = []
-    if b'"' in data:  # only a quoted cell can hold a line end
-        if open_quote(data, len(data), layout.sep) is not None:
-            suspects.append(count - 1)
-        line_count = line_ends(data)
-        if not data.endswith((b"\r", b"\n")):
-            line_count += 1
-        if line_count != count:
-            breaks, seps = _count_inside_quotes(table, misfits, layout.sep)
-            lines = np.cumsum(np.append(1, 1 + breaks))
-            could_hold_a_row = (breaks > 0) & (seps >= layout.width - 1)
-            suspects += np.flatnonzero(could_hold_a_row).tolist()
+    if open_quote(data, len(data), layout.sep) is not None:
+        suspects.append(count - 1)
+    line_count = line_ends(data)
+    if not data.endswith((b"\r", b"\n")):
+        line_count += 1
+    if line_count != count:
+        breaks, seps = _count_inside_quotes(table, misfits, layout.sep)
+        lines = np.cumsum(np.append(1, 1 + breaks))
+        could_hold_a_row = (breaks > 0) & (seps >= layout.width - 1)
+        suspects += np.flatnonzero(could_hold_a_row).tolist()
     return lines, suspects
 
 
@@ -232,7 +235,7 @@ def _as_record(cells: list[str], sep: str) -> bytes:
 
 
 def _read(
-    data: bytes, sep: str, types: list[pa.DataType], mark: str
+    data: bytes, sep: str, types: list[pa.DataType], mark: str, has_quotes: bool
 ) -> tuple[pa.Table, dict[int, str]]:
     """Return a table of the CSV records that have the right width, and a dict of the others.
 
@@ -255,7 +258,7 @@ def _read(
         delimiter=sep,
         newlines_in_values=True,
         ignore_empty_lines=False,
-        quote_char='"' if b'"' in data else False,
+        quote_char='"' if has_quotes else False,
         invalid_row_handler=pass_over,
     )
     for attempt in range(_SINGLE_RETRIES + 2):  # with the first, and the one that is all text

@@ -18,6 +18,8 @@ class ByteRange(NamedTuple):
     end: int
     first_row: int  # the byte at which the file's data starts
     size: int  # of the file
+    # Where each end was moved to. A file's ranges share this, since each starts where one ends.
+    moved: dict[int, int]
 
     def read(self) -> bytes:
         """Return the bytes of the whole records in this range, with both ends moved back to a
@@ -42,12 +44,15 @@ class ByteRange(NamedTuple):
         """
         if not self.first_row < place < self.size:
             return place
+        if place in self.moved:
+            return self.moved[place]
         window_start = max(self.first_row, place - MAX_LINE_BYTES)
         file.seek(window_start)
         cut = last_record_end(file.read(place - window_start), self.sep)
         if not cut and window_start > self.first_row:
             raise LinregError(f"{self.path}, near byte {window_start:,}: {TOO_LONG}")
-        return window_start + cut
+        self.moved[place] = window_start + cut
+        return self.moved[place]
 
 
 class Typed(NamedTuple):
@@ -67,10 +72,11 @@ def byte_ranges(path: str, sep: str, first_row: int, size: int, block: int) -> I
     """
     length = size - first_row
     count = max(1, round(length / block))
+    moved: dict[int, int] = {}
     for i in range(count):
         start = first_row + length * i // count
         end = first_row + length * (i + 1) // count
-        yield ByteRange(path, sep, start, end, first_row, size)
+        yield ByteRange(path, sep, start, end, first_row, size, moved)
 
 
 def cut_stream(chunks: Iterable[bytes], sep: str) -> Iterator[bytes]:

@@ -65,7 +65,8 @@ def last_record_end(data: bytes, sep: str) -> int:
     if data.endswith(b"\r"):  # its \n may be still to come
         end -= 1
     while True:
-        line_end = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", 0, end))
+        line_feed = data.rfind(b"\n", 0, end)
+        line_end = max(line_feed, data.rfind(b"\r", line_feed + 1, end))
         if line_end < 0:
             return 0
         quote = open_quote(data, line_end, sep)
