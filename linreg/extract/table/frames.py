@@ -12,6 +12,7 @@ import pandas as pd
 from linreg.arrays import Mask
 
 MOST_FRAMES = 50  # Even tiny ones take up memory, so a sample is joined once it has so many.
+FEW_ROWS = 1000  # A block of up to so many rows keeps its losers until the next join.
 
 
 def draw_sample(
@@ -26,12 +27,14 @@ def draw_sample(
     """
     random = np.random.default_rng(seed)
     frames: list[pd.DataFrame] = []
+    starts: list[int] = []
     keys = np.zeros(0)  # of the rows in `frames`
     bar = 1.0  # only a key under this can still win
 
     def keep_the_winners() -> None:
-        nonlocal frames, keys, bar
-        frames = [join_frames(frames)]
+        nonlocal frames, starts, keys, bar
+        frames = [join_frames(frames, starts)]
+        starts = [0]
         if len(keys) > rows:
             bar = np.partition(keys, rows)[rows]  # the smallest key that loses
             wins = keys < bar
@@ -42,11 +45,13 @@ def draw_sample(
         if frame is None:
             continue
         new_keys = random.random(len(frame))
-        may_win = new_keys < bar
-        if bar < 1:
+        if bar < 1 and len(frame) > FEW_ROWS:
+            may_win = new_keys < bar
             frame = take_rows(frame, may_win)
-        frames.append(frame.set_axis(frame.index + start))
-        keys = np.append(keys, new_keys[may_win])
+            new_keys = new_keys[may_win]
+        frames.append(frame)
+        starts.append(start)
+        keys = np.append(keys, new_keys)
         # Joining is slow, so let the losers pile up first.
         if len(keys) > 2 * rows or len(frames) > MOST_FRAMES:
             keep_the_winners()
