@@ -85,7 +85,6 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
         return EMPTY
     p = len(X.names)
     mean, low, high = np.zeros((3, p + 1))  # one spare place takes the codes that have no theta
-    cross = np.zeros((p + 1, p + 1))
 
     # The terms that have a value in every row.
     dense = X.dense_places
@@ -94,7 +93,11 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
     high[dense] = X.numbers.max(axis=1)
     centred = X.numbers - mean[dense, None]
     weighted = _times(centred, weights)
-    cross[np.ix_(dense, dense)] = np.dot(weighted, centred.T)
+    dense_cross = np.dot(weighted, centred.T)
+    if np.array_equal(dense, np.arange(p)):  # There are no others, and these are in order.
+        return Summary(X.names, X.rows, weight, mean[:p], dense_cross, low[:p], high[:p])
+    cross = np.zeros((p + 1, p + 1))
+    cross[np.ix_(dense, dense)] = dense_cross
 
     # Each slot, with itself and with those. A category's products are only counts and group sums.
     slot_means = []
