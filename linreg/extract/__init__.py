@@ -81,8 +81,8 @@ def extract(
     """
     sources = _as_sources(data)
     tallies = _first_tallies(sources)
-    choice = choose(sources, pooled(tallies))
-    table = Table(sources, choice, tallies, workers)
+    overall = pooled(tallies)
+    table = Table(sources, choose(sources, overall), tallies, overall, workers)
     most_passes = SPARE_PASSES + 2 * len(sources[0].names)
     for _ in range(most_passes):
         try:
@@ -114,8 +114,8 @@ def _choose_again(table: Table, account: Account, choose: Chooser) -> Table:
     pass has tallied.
     """
     tallies = list(map(Survey.tallies, account.surveys, table.tallies))
-    choice = choose(table.sources, pooled(tallies))
-    return replace(table, choice=choice, tallies=tallies)
+    overall = pooled(tallies)
+    return replace(table, choice=choose(table.sources, overall), tallies=tallies, pooled=overall)
 
 
 def _accept(table: Table, account: Account) -> Table:

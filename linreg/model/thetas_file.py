@@ -27,6 +27,7 @@ from linreg.options import Path
 
 PACKED_FROM = 300  # A row of the factor with this many numbers is written in base 64, for speed.
 LARGEST_FLOAT = 1e308  # a whole number in JSON can be larger
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _WORDS = {
     float: "a finite number", int: "a whole number", str: "text", bool: "true or false",
     list: "a list", dict: "an object",
@@ -118,7 +119,7 @@ def _one_line(value: Any) -> str:
 
     Non-ASCII letters are escaped only if something is unprintable.
     """
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    text = _ENCODER.encode(value)
     return text if text.isprintable() else json.dumps(value)
 
 

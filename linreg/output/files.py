@@ -19,8 +19,9 @@ WRITABLE = 0o222
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:
     """Raise LinregError if the path cannot be written, or would overwrite one of the inputs."""
+    resolved = _as_folder(path)
     for other in inputs:
-        if path != "-" and _would_overwrite(path, other):
+        if path != "-" and _would_overwrite(path, resolved, other):
             raise LinregError(f"writing {path} would overwrite {other}: choose another path")
     if os.path.isdir(path):
         raise LinregError(f"cannot write {path}: it is a folder, so add a file name")
@@ -132,13 +133,14 @@ def _drafted(path: Path) -> Iterator[BinaryIO]:
             os.remove(draft)
 
 
-def _would_overwrite(path: Path, other: str) -> bool:
-    """Return whether writing `path` would change the input `other`, or a file
-    inside that folder.
+def _would_overwrite(path: Path, resolved: str, other: str) -> bool:
+    """Return whether writing `path` would change the input `other`, or a file inside that folder.
+
+    `resolved` is the same path with its links followed, and a separator at its end.
     """
     if other == "-":  # standard input may be redirected from the file
         return os.path.isfile(path) and _is_same_file(path, STDIN)
-    is_inside = _as_folder(path).startswith(_as_folder(other))
+    is_inside = resolved.startswith(_as_folder(other))
     return is_inside or _is_same_file(path, other)  # by a hard link
 
 

@@ -129,12 +129,11 @@ class Tally:
         """Return the special notation that the column is in, like "h:mm" or "ledger", or "" for
         none.
         """
+        if not any(its.hint for its in self.forms):
+            return ""
         hints = Counter[str]()
         for its, count in self.forms.items():
-            if its.hint:
-                hints[its.hint] += count
-        if not hints:
-            return ""
+            hints[its.hint] += count
         if hints["credit"] and hints["debit"] and self._hints_prevail("credit", "debit"):
             return "ledger"
         strays = self._without_hints("text")
@@ -226,6 +225,8 @@ class Tally:
         If having no unit is commonest, it is the unit that the file declares for the column, or
         else "". But if there are several currencies, the commonest of those is returned even then.
         """
+        if not any(its.unit for its in self.forms):
+            return self.declared
         counts: Counter[str] = Counter()
         for its, count in self.number_forms().items():
             counts[its.unit] += count

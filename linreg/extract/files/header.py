@@ -1,7 +1,6 @@
 """Find which of a file's first rows is the header, and where the data starts."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +9,8 @@ from linreg.cells.names import fold, tidy
 from linreg.cells.numbers import is_unit, unit_key
 from linreg.extract.columns.forms import form
 
-Fields = list[str]
+Fields = list[str]  # of a row
+Cells = tuple[str, ...]  # of a column
 
 # These samples are enough to judge by, and quick on a table of any size.
 _SAMPLED_ROWS = 30
@@ -38,28 +38,43 @@ class _Merit(NamedTuple):
     has_common_name: bool
 
 
-def units_by_numeric_column(rows: list[Fields], width: int) -> dict[int, set[str]]:
+def later_columns(rows: list[Fields], width: int) -> list[Cells]:
+    """Return a tuple of cells for each column, from the later full rows, which are
+    clear of titles.
+    """
+    full = [row for row in rows if len(row) == width and is_row(row)]
+    later_half = full[len(full) // 2 :]
+    return list(zip(*later_half[-_SAMPLED_ROWS:], strict=True))
+
+
+def units_by_numeric_column(columns: list[Cells]) -> dict[int, set[str]]:
     """Return the set of units that occur in each mostly numeric column, keyed by the column's
     index.
     """
     units = {}
-    for i, cells in enumerate(_later_columns(rows, width)[:_SAMPLED_COLUMNS]):
-        count = Counter(form(cell).kind for cell in cells)
-        if count["number"] >= max(1, count["text"] + count["date"]):
-            units[i] = {""} | {form(cell).unit for cell in cells}
+    for i, cells in enumerate(columns[:_SAMPLED_COLUMNS]):
+        forms = list(map(form, cells))
+        kinds = [its.kind for its in forms]
+        if kinds.count("number") >= max(1, kinds.count("text") + kinds.count("date")):
+            units[i] = {""} | {its.unit for its in forms}
     return units
 
 
 def header_and_start(
-    rows: list[Fields], width: int, units: dict[int, set[str]], expected: set[str], no_header: bool
+    rows: list[Fields],
+    columns: list[Cells],
+    units: dict[int, set[str]],
+    expected: set[str],
+    no_header: bool,
 ) -> tuple[int | None, int]:
     """Return the index of the header's row, or None if there is none, and that of the first data
     row.
 
-    The header is the row of most merit above the first row of numbers. `units` has a key for each
-    column of numbers, and `expected` holds folded names that the header is likely to have.
+    The header is the row of most merit above the first row of numbers. `columns` has a sample of
+    each column's cells, `units` has a key for each column of numbers, and `expected` holds folded
+    names that the header is likely to have.
     """
-    columns_in_use = sum(map(_is_half_filled, _later_columns(rows, width)))
+    columns_in_use = sum(map(_is_half_filled, columns))
 
     def is_data(i: int) -> bool:
         row = rows[i]
@@ -69,9 +84,8 @@ def header_and_start(
             if _is_header_of_numbers(row, below=rows[i + 1 : i + 1 + _COMPARED_ROWS]):
                 # Below another header, these are numbers after all.
                 return any(_could_be_header(above, columns_in_use) for above in rows[:i])
-        return (_is_mostly_numbers(row, units) or _is_dated_gap(row, units)) and 2 * len(
-            row
-        ) > width
+        is_wide_enough = 2 * len(row) > len(columns)
+        return is_wide_enough and (_is_mostly_numbers(row, units) or _is_dated_gap(row, units))
 
     first_data = next(filter(is_data, range(len(rows))), None)
     candidates = rows[:_HEADER_ROWS] if first_data is None else rows[:first_data]
@@ -126,20 +140,11 @@ def filled_width(row: Fields) -> int:
     return width
 
 
-def _later_columns(rows: list[Fields], width: int) -> list[tuple[str, ...]]:
-    """Return a tuple of cells for each column, from the later full rows, which are
-    clear of titles.
-    """
-    full = [row for row in rows if len(row) == width and is_row(row)]
-    later_half = full[len(full) // 2 :]
-    return list(zip(*later_half[-_SAMPLED_ROWS:], strict=True))
-
-
 def _cells_at(row: Fields, columns: Iterable[int]) -> dict[int, str]:
     return {i: row[i] for i in columns if i < len(row)}
 
 
-def _is_half_filled(cells: tuple[str, ...]) -> bool:
+def _is_half_filled(cells: Cells) -> bool:
     filled = [cell for cell in cells if cell.strip()]
     return 2 * len(filled) >= len(cells)
 

@@ -9,6 +9,7 @@ from linreg.arrays import Floats, Mask
 from linreg.cells.column import HIGH_CODES
 
 FIRST_ROWS = 32  # Nearly every column falls within so many rows, and need not be searched further.
+_HIGH_CODES = np.array(HIGH_CODES)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def sums_of(numbers: Floats) -> ColumnSums:
         total[i] = filled.sum()
         squares[i] = filled @ filled
     rising = _rises(numbers[:, :FIRST_ROWS])
-    rising[rising] = _rises(numbers[rising])
+    if rising.any():
+        rising[rising] = _rises(numbers[rising])
     usual_high = high.copy()
     for i in np.flatnonzero(is_high_code(high)):
         usual_high[i] = np.fmax.reduce(numbers[i][~is_high_code(numbers[i])], initial=0)
@@ -101,4 +103,4 @@ def is_high_code(numbers: Floats) -> Mask:
     """Return a flag for each number: whether it is a run of nines, like 999, that
     may mean missing.
     """
-    return np.asarray(np.equal.outer(numbers, HIGH_CODES).any(axis=-1))
+    return np.asarray((numbers[:, None] == _HIGH_CODES).any(axis=1))

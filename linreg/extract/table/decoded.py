@@ -203,7 +203,7 @@ class Columns:
             self.cells[place] = decode(self.arrays[place], column)
         if column.is_date:  # -999 is a day like any other
             return
-        has_high = column.high_codes or is_high_code(np.fmax.reduce(values, initial=0))
+        has_high = column.high_codes or np.fmax.reduce(values, initial=0) in HIGH_CODES
         if has_high or np.isin(values[values <= _NEAREST_LOW_CODE], LOW_CODES).any():
             self.coded[place] = values.copy()
             codes = self.plan.missing_codes.get(place, LOW_CODES)

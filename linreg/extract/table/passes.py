@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from linreg.cells.column import Column
 from linreg.cells.dates import century_around
 from linreg.cells.names import fold
 from linreg.errors import LinregError
-from linreg.extract.columns.tally import Tally, pooled
+from linreg.extract.columns.tally import Tally
 from linreg.extract.files.records import LineError
 from linreg.extract.files.source import Source, naming
 from linreg.extract.files.sources import header_of
@@ -53,6 +53,7 @@ class Table:
     sources: list[Source]
     choice: Choice
     tallies: list[dict[str, Tally]]  # for each source, by column key
+    pooled: dict[str, Tally]  # the same counts, summed over the sources
     workers: Workers
     totals: dict[int, frozenset[Label | RowAddress]] = field(default_factory=dict)  # by source
     # the account of the pass that settled the choice
@@ -148,14 +149,6 @@ class Table:
         that drew it.
         """
         return self.scan(_same, partial(draw_sample, rows=rows, seed=seed))
-
-    @cached_property
-    def pooled(self) -> dict[str, Tally]:
-        """Return a dict from each column to the counts of its sorts of cell over all the files.
-
-        The keys are the columns' names without case or padding.
-        """
-        return pooled(self.tallies)
 
     def mark(self, source: int, key: str) -> str | None:
         """Return a column's decimal mark in one source, or None if its cells
