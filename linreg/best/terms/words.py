@@ -1,17 +1,26 @@
 """A theta for each of a text's commoner words: its term is 1 where the text has that word."""
 
-import re
 from typing import Any, NamedTuple
 
+from linreg.best.terms.cell_words import CellWords
 from linreg.model.terms import Pair, Rows
+from linreg.model.terms.row import Row
 
-_WORD = re.compile(r"\w{1,30}(?:\.\d+)?")
-LONGEST_TEXT = 500  # characters that are searched for words
-_FIRST_IS_NEW, _MOSTLY_NEW, _FIRST_CODE = range(3)  # the places in the list that `_read` gives
+
+class _Found(NamedTuple):
+    """What some rows' texts hold of a term's words. Each value has an entry for every row."""
+
+    codes: list[Any]  # the positions in the term's `words`, padded with len(words)
+    first_is_new: Any  # The first word has no theta, alone or joined to the second.
+    mostly_new: Any  # Over half of the distinct words have none.
 
 
 class Words(NamedTuple):
-    """A term with an indicator for each of these words in a text column."""
+    """A term with an indicator for each of these words in a text column.
+
+    A text's first two words, joined by a space, also count as one. They are often a make and its
+    model.
+    """
 
     column: str
     words: list[str]
@@ -28,51 +37,49 @@ class Words(NamedTuple):
         return [f"{self.column}~{word}" for word in self.words]
 
     def pairs(self, rows: Rows) -> list[Pair]:
-        return [(codes, 1.0) for codes in self._read(rows)[_FIRST_CODE:]]
+        return [(codes, 1.0) for codes in self._read(rows).codes]
 
     def is_new(self, rows: Rows) -> Any:
         """Return, for each row, whether the first word of its text has no theta."""
-        return self._read(rows)[_FIRST_IS_NEW] == 1
+        return self._read(rows).first_is_new
 
     def is_mostly_new(self, rows: Rows) -> Any:
         """Return, for each row, whether most of the words of its text have no theta."""
-        return self._read(rows)[_MOSTLY_NEW] == 1
+        return self._read(rows).mostly_new
 
-    def _read(self, rows: Rows) -> Any:
-        """Return a sequence of two flags and then `most` word codes, each with a value for every
-        row.
+    def _read(self, rows: Rows) -> _Found:
+        """Return what the rows' texts hold of this term's words. They are searched only once."""
+        found: _Found = rows.remembered(self, "the words read", lambda: self._search(rows))
+        return found
 
-        The first flag says that the text's first word has no theta, alone or joined to the second.
-        The other says that most of its words have none. A code is the position in `words` of a word
-        that the text has, and spare places hold len(words). The flags share one list with the codes
-        so that each text is searched only once.
-        """
+    def _search(self, rows: Rows) -> _Found:
+        words = _words_of(rows, self.column)
         codes = {word: code for code, word in enumerate(self.words)}
-        padding = [len(self.words)] * self.most
-        width = _FIRST_CODE + self.most
+        none = len(codes)
+        first = words.code_of_opening(1, codes)
+        pair = words.code_of_opening(2, codes)
+        known_count, known = words.known(codes, self.most)
 
-        def read(text: str) -> list[int]:
-            words = words_in(text)
-            known = [codes[word] for word in words if word in codes]
-            if len(words) < 2:
-                first_is_new = not known
-                mostly_new = len(known) < len(words)
-            else:
-                pair, *singles = words
-                first_is_new = pair not in codes and singles[0] not in codes
-                known_singles = len(known) - (pair in codes)
-                mostly_new = 2 * known_singles < len(singles)
-            return [first_is_new, mostly_new, *known, *padding][:width]
+        # Where the pair has a theta, it takes the first place and moves the others along.
+        places = zip([pair, *known], known, strict=False)
+        return _Found(
+            codes=[rows.math.where(pair < none, moved, own) for moved, own in places],
+            first_is_new=(first == none) & (pair == none),
+            mostly_new=2 * known_count < words.count,
+        )
 
-        return rows.remembered(self, "the words read", lambda: rows.mapped(self.column, read))
+
+def _words_of(rows: Any, column: str) -> Any:
+    """Return the `CellWords` of one row's cell in this column, or the `BlockWords` of a block's."""
+    if isinstance(rows, Row):
+        return rows.mapped(column, CellWords)
+    from linreg.best.terms.block_words import BlockWords  # A single estimate need not import numpy.
+
+    return BlockWords(*rows.distinct(column))
 
 
 def words_in(text: str) -> list[str]:
-    """Return the distinct words of a text, led by its first two joined as one.
-
-    Those two are often a make and its model.
-    """
-    words = _WORD.findall(text, 0, LONGEST_TEXT)
-    if not words:
-        return []
-    return list(dict.fromkeys([" ".join(words[:2]), *words]))
+    """Return the words of a text that could get a theta: its first two joined, then each word."""
+    words = CellWords(text)
+    pair = words.opening(2)
+    return [pair, *words.distinct] if pair else words.distinct
