@@ -1,7 +1,7 @@
 """A theta for each part of a cycle: each month of the year, say, or each hour of the week."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache, partial
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -142,6 +142,12 @@ PERIODS = {
 }
 
 
+@lru_cache(maxsize=1 << 16)  # Training asks about the same days many times.
+def _part_of(period: str, day: float) -> int:
+    """Return the part of the named period that a whole day is in, or 0 for a blank."""
+    return 0 if isnan(day) else PERIODS[period].part_of(day)
+
+
 class Season(NamedTuple):
     """A term with an indicator for each part of one of the PERIODS, for a column of dates."""
 
@@ -162,11 +168,7 @@ class Season(NamedTuple):
         math = rows.math
         period = PERIODS[self.period]
         is_blank = rows.is_blank(self.column)
-
-        def part_of(day: float) -> int:
-            return 0 if isnan(day) else period.part_of(day)
-
-        part = rows.mapped(self.column, part_of, whole=True)
+        part = rows.mapped(self.column, partial(_part_of, self.period), whole=True)
         if period.by_hour:
             time = math.where(is_blank, 0.0, rows.number(self.column)) % 1
             hour = math.intp(24 * time + 1e-6) % 24  # rounding can leave it just short of the hour
