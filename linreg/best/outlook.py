@@ -9,10 +9,11 @@ shrunk by empirical Bayes, and a series starts from the slope and seasons that i
 others. All the series are worked on at once, in arrays of T dates by S series.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from linreg.arrays import Floats, Ints
 from linreg.best.terms.season import MONTH, PERIODS
@@ -108,7 +109,7 @@ class MovingAverage:
         starts -= 0.499 * history.step  # between dates, so that rounding moves none in or out
         self.first = days.searchsorted(starts)
         self.end = days.searchsorted(starts + length)
-        self.counts = history.counts
+        self.history = history
         self.rows = self._sums(history.counts).clip(min=1)
 
         first, last = history.ends()
@@ -121,7 +122,7 @@ class MovingAverage:
 
     def __call__(self, values: Floats) -> Floats:
         """Return the (T, S) moving averages of these values."""
-        means = self._sums(self.counts * values) / self.rows
+        means = self._sums(self.history.counts * values) / self.rows
         means[:, self.partial] = means[self.windows, self.partial]
         return np.asarray(means)
 
@@ -137,7 +138,7 @@ def outlook(history: History) -> Outlook:
     last = float(history.days[-1])
     periods = [name for name in history.parts if PERIODS[name].fits_in(np.ptp(history.days))]
     lengths = {PERIODS[name].cycle for name in periods}
-    averages = {length: MovingAverage(history, length) for length in lengths}
+    averages = {length: MovingAverage(_remembered(history, length), length) for length in lengths}
     seasons: dict[str, Floats] = {}
     slope = np.zeros(history.values.shape[1])
     remainder = history.values.copy()  # what the slope and the seasons do not explain
@@ -148,7 +149,7 @@ def outlook(history: History) -> Outlook:
         for name in periods:
             if name in seasons:
                 remainder += seasons[name][history.parts[name]]
-            seasons[name] = _season(history, remainder, name, averages[PERIODS[name].cycle])
+            seasons[name] = _season(remainder, name, averages[PERIODS[name].cycle])
             remainder -= seasons[name][history.parts[name]]
     return Outlook(last, _levels(history, remainder), slope, seasons)
 
@@ -211,11 +212,20 @@ def _steady_part(changes: Floats, weights: Floats) -> Floats:
     return np.asarray(mean * _kept_share(mean**2, error_variance))
 
 
-def _season(history: History, values: Floats, name: str, average: MovingAverage) -> Floats:
+def _remembered(history: History, cycle: float) -> History:
+    """Return the latest MEMORY cycles of the history, and the dates that their averages reach."""
+    start = history.days.searchsorted(history.days[-1] - (MEMORY + 1) * cycle)
+    return history.take(slice(max(0, start - 1), None))
+
+
+def _season(values: Floats, name: str, average: MovingAverage) -> Floats:
     """Return one season's (parts of the cycle, S) effects.
 
-    Each is what the series' groups share, plus its own difference.
+    Each is what the series' groups share, plus its own difference. Only the latest `values` are
+    used, which are those on the dates of the moving `average`.
     """
+    history = average.history
+    values = values[-len(history.days) :]
     period = PERIODS[name]
     ages = history.ages(period.cycle)
     cells = ages * period.size + history.parts[name]
@@ -319,6 +329,7 @@ def _evidence(losses: Floats, ages: Ints | int) -> Floats:
     return np.asarray(2 * np.sqrt(ages) * (np.log(losses.min(axis=0)) - np.log(losses)))
 
 
+@cache
 def _decay(count: int) -> Floats:
     """Return (half-lives, ages, ages) exponential weights, in which age 0 is the latest.
 
@@ -341,10 +352,9 @@ def _means(cells: Ints, size: int, values: Floats, counts: Floats) -> Means:
 
 def _summing_matrix(codes: Ints, size: int) -> Any:
     """Return a sparse (size, len(codes)) matrix, which adds up the rows that share a code."""
-    [kept] = np.nonzero(codes < size)
-    starts = np.append(0, np.bincount(codes[kept], minlength=size).cumsum())
-    members = kept[codes[kept].argsort(kind="stable")]
-    return csr_array((np.ones(len(kept)), members, starts), (size, len(codes)))
+    is_kept = codes < size
+    starts = np.append(0, is_kept.cumsum())  # of each column's entries: it has one, or none
+    return csc_array((np.ones(starts[-1]), codes[is_kept], starts), (size, len(codes)))
 
 
 def _kept_share(signal: Floats, noise: Floats) -> Floats:
