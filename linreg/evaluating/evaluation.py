@@ -13,7 +13,7 @@ from typing import Any, overload
 from linreg.cells.column import Column
 from linreg.cells.names import fold
 from linreg.errors import MAX_MODELS, LinregError, listing
-from linreg.estimating.tables import read_for, wanted_by
+from linreg.estimating.reading import read_for, wanted_by
 from linreg.evaluating import latest
 from linreg.evaluating.coverage import LEVEL
 from linreg.evaluating.cross_validation import refitting, score, sums_folds_together
