@@ -111,7 +111,7 @@ def read_block(
         labelled = {label: rows for label, rows in labelled.items() if label not in plan.totals}
     if plan.surveying:
         block.tallies, block.clean_counts = columns.tallies(block.keep, block.lines)
-        block.suspects = _find_suspects(columns.numbers, block, labelled, number, seeks_totals)
+        block.suspects = _find_suspects(columns, block, labelled, number, seeks_totals)
         if plan.has_too_many_values(block.tallies):  # The pass is about to stop, and start again.
             return block
     _lose_unusable(block, columns, plan)
@@ -236,17 +236,15 @@ def _lose_totals(
 
 
 def _find_suspects(
-    numbers: Floats, block: Block, labelled: dict[Label, Ints], number: int, seeks_totals: bool
+    columns: Columns, block: Block, labelled: dict[Label, Ints], number: int, seeks_totals: bool
 ) -> Suspects:
-    """Return the block's column sums, together with the rows that could be totals.
-
-    `numbers` has the shape (columns, rows).
-    """
+    """Return the block's column sums, together with the rows that could be totals."""
+    numbers = columns.numbers  # (columns, rows)
     unlabelled = block.keep.copy()
     for rows in labelled.values():
         unlabelled[rows] = False
     body = numbers[:, as_indexer(unlabelled)]
-    sums = sums_of(body)
+    sums = sums_of(body, columns.extremes if unlabelled.all() else None)
     by_label = {label: sums_of(numbers[:, rows]) for label, rows in labelled.items()}
     suspects = Suspects(sums, by_label)
     if not seeks_totals or not body.size:

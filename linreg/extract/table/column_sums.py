@@ -10,6 +10,7 @@ from linreg.cells.column import HIGH_CODES
 
 FIRST_ROWS = 32  # Nearly every column falls within so many rows, and need not be searched further.
 _HIGH_CODES = np.array(HIGH_CODES)
+Extremes = tuple[Floats, Floats]  # each column's lowest number, and its highest
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,16 @@ NO_ROWS = ColumnSums(
 
 
 @np.errstate(all="ignore")
-def sums_of(numbers: Floats) -> ColumnSums:
+def sums_of(numbers: Floats, extremes: Extremes | None = None) -> ColumnSums:
     """Return each column's count, sums and extremes.
 
-    `numbers` is (columns, rows), with NaN for blanks.
+    `numbers` is (columns, rows), with NaN for blanks. Its `extremes` may be given, if known.
     """
     columns, rows = numbers.shape
-    low = np.fmin.reduce(numbers, axis=1, initial=np.nan)
-    high = np.fmax.reduce(numbers, axis=1, initial=np.nan)
+    low, high = extremes or (
+        np.fmin.reduce(numbers, axis=1, initial=np.nan),
+        np.fmax.reduce(numbers, axis=1, initial=np.nan),
+    )
     count = np.full(columns, rows)
     total = numbers.sum(axis=1)
     squares = np.vecdot(numbers, numbers)

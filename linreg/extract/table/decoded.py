@@ -117,12 +117,14 @@ class Columns:
             self.numbers[row] = cells.numbers if cells else arrays[place].to_numpy(False)
 
         # The extremes show which columns may hold a missing code, an infinity or NaN.
-        low = self.numbers.min(axis=1, initial=0)
-        high = self.numbers.max(axis=1, initial=0)
+        low = self.numbers.min(axis=1, initial=np.inf)
+        high = self.numbers.max(axis=1, initial=-np.inf)
         is_ordinary = (low > _NEAREST_LOW_CODE) & (high < plan.ceilings) & ~is_high_code(high)
         places = np.array(list(plan.numeric))
         for place in places[~is_ordinary].tolist():
             self._blank_missing(place)
+        # The extremes still hold if no column can have changed.
+        self.extremes = (low, high) if self.numbers.size and is_ordinary.all() else None
 
     def values(self, place: int) -> Floats:
         """Return a view of one column's numbers, which are NaN where missing or unreadable."""
