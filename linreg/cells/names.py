@@ -40,7 +40,8 @@ def level_key(text: str) -> str:
     Spreadsheets turn the postcode 02134 into 2134 or 2134.0, and all three give "2134".
     """
     key = fold(text)
-    code = key[:1].isdigit() and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
+    may_be_padded = key.startswith("0") or key.endswith(".0")
+    code = may_be_padded and re.fullmatch(r"0*([0-9]+)(\.0)?", key)
     return code[1] if code else key
 
 
