@@ -25,6 +25,20 @@ def test_one_wild_month_hardly_moves_the_slope():
     assert outlook(history).slope[0] == pytest.approx(0.1, rel=0.15)
 
 
+def test_seasons_are_the_same_without_the_cycles_that_they_ignore(monkeypatch):
+    random = np.random.default_rng(0)
+    days = np.arange(800.0)
+    weekdays = np.arange(800) % 7
+    counts = 1.0 * (random.random((800, 3)) < 0.9)
+    counts[:600, 1] = counts[700:, 2] = 0  # One series is young, and one has ended.
+    values = random.normal(size=(7, 3))[weekdays] + random.normal(size=(800, 3)).cumsum(axis=0)
+    history = History(days, counts * values, counts, 1.0, {"weekday": weekdays}, [])
+    quick = outlook(history).seasons["weekday"]
+    monkeypatch.setattr("linreg.best.outlook._remembered", lambda history, cycle: history)
+    assert quick.any(axis=0).all()
+    assert quick == pytest.approx(outlook(history).seasons["weekday"], rel=1e-9)
+
+
 def test_ranges_are_widened_to_match_the_trial(monkeypatch):
     def width():
         found = linreg.estimate_table(linreg.train(table, best=True).model, table)
