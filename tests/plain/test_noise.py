@@ -14,6 +14,7 @@ from scipy import stats
 import linreg
 from linreg import LinregError
 from linreg.evaluating.coverage import Hits, hits_of
+from linreg.extract import extract
 from linreg.model.records import Noise, Spread
 from linreg.model.unknown import _noise_without
 from linreg.plain.noise import FALSE_ALARMS, p_value
@@ -66,6 +67,14 @@ def test_a_long_table_is_measured_whatever_its_order(order, block_size):
     model = linreg.train("t.csv", features=["area", "rooms"]).model
     assert coverage_by_fifth(model, funnel(20_000, seed=1)).between(0.93, 0.97).all()
     assert linreg.evaluate(model).short_fifth is None
+
+
+def test_a_long_compressed_table_is_thinned_and_still_fills_its_sample(block_size):
+    block_size(20_000)
+    funnel(120_000).round(2).to_csv("t.csv.gz", index=False)
+    table, _ = extract("t.csv.gz")
+    assert table.sources[0].size is None
+    assert 1 < table.stride(1000) <= 120
 
 
 @pytest.mark.parametrize("draw", ["normal", "standard_cauchy", "exponential"])

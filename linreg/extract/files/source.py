@@ -1,6 +1,7 @@
 """A table's source, whatever its format."""
 
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -45,6 +46,13 @@ class Source:
         A column with no name gets "(column 3)".
         """
         return [fold(name) or f"{UNNAMED}{i})" for i, name in enumerate(self.names, start=1)]
+
+    @property
+    def least_size(self) -> int:
+        """Return the size in bytes or, if that is unknown, a compressed file's size, or else 0."""
+        if self.size is None and self.path:
+            return os.path.getsize(self.path)
+        return self.size or 0
 
     @property
     def side_fields(self) -> int:

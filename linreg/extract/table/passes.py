@@ -76,9 +76,9 @@ class Table:
         It is 1 for a table that may be kept in memory, so that its sample is the same in any
         format.
         """
-        if sum(source.size or 0 for source in self.sources) <= SHORT_BLOCKS * BLOCK_BYTES:
+        if sum(source.least_size for source in self.sources) <= SHORT_BLOCKS * BLOCK_BYTES:
             return 1
-        cells = sum((source.size or 0) / len(source.names) for source in self.sources)
+        cells = sum(source.least_size / len(source.names) for source in self.sources)
         return 1 + int(cells / LONG_CELL / rows)
 
     def scan(
