@@ -77,6 +77,15 @@ def test_a_long_compressed_table_is_thinned_and_still_fills_its_sample(block_siz
     assert 1 < table.stride(1000) <= 120
 
 
+def test_a_short_table_has_the_same_ranges_in_any_encoding(block_size):
+    block_size(400_000)  # As UTF-8 the file is under eight blocks, and as UTF-16 it is over.
+    table = funnel(120_000, seed=1).round(2)
+    table.to_csv("8.csv", index=False)
+    table.to_csv("16.csv", index=False, encoding="utf_16")
+    narrow, wide = (linreg.train(name).model.spread.noise for name in ("8.csv", "16.csv"))
+    assert np.array(wide) == pytest.approx(np.array(narrow))
+
+
 @pytest.mark.parametrize("draw", ["normal", "standard_cauchy", "exponential"])
 def test_the_test_keeps_its_level_whatever_the_tails(draw):
     random = np.random.default_rng(0)

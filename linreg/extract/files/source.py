@@ -49,9 +49,13 @@ class Source:
 
     @property
     def least_size(self) -> int:
-        """Return the size in bytes or, if that is unknown, a compressed file's size, or else 0."""
-        if self.size is None and self.path:
-            return os.path.getsize(self.path)
+        """Return a lower bound on the size in bytes, which is 0 if nothing is known of it.
+
+        For text that must be unpacked or decoded, it is half the size on disk, since UTF-16 takes
+        up to twice the room of UTF-8.
+        """
+        if self.size is None and self.layout and self.path:
+            return os.path.getsize(self.path) // 2
         return self.size or 0
 
     @property
