@@ -7,7 +7,7 @@ as much as the entries that are not 0.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, combinations_with_replacement
+from itertools import combinations_with_replacement
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -31,16 +31,9 @@ class BlockRows(Rows):
         raise NotImplementedError
 
     def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
-        """Return the function's result for each row's cell, as an array.
-
-        If the function gives a list of k whole numbers, the array has the shape (k, rows).
-        """
+        """Return the function's result for each row's cell, as an array."""
         codes, cells = self.distinct(column, whole)
-        results = list(map(function, cells))
-        if not isinstance(results[0], list):
-            return np.array(results)[codes]
-        table = np.fromiter(chain.from_iterable(results), np.intp).reshape(len(cells), -1)
-        return table.T.take(codes, axis=-1)
+        return np.array(list(map(function, cells)))[codes]
 
     def combinations(self, columns: Sequence[str]) -> Ints:
         """Return a group number for each row, from 0 up, shared by rows that agree in these
