@@ -138,7 +138,9 @@ def outlook(history: History) -> Outlook:
     last = float(history.days[-1])
     periods = [name for name in history.parts if PERIODS[name].fits_in(np.ptp(history.days))]
     lengths = {PERIODS[name].cycle for name in periods}
-    averages = {length: MovingAverage(_remembered(history, length), length) for length in lengths}
+    averages = {
+        length: MovingAverage(_latest_cycles(history, length), length) for length in lengths
+    }
     seasons: dict[str, Floats] = {}
     slope = np.zeros(history.values.shape[1])
     remainder = history.values.copy()  # what the slope and the seasons do not explain
@@ -212,8 +214,12 @@ def _steady_part(changes: Floats, weights: Floats) -> Floats:
     return np.asarray(mean * _kept_share(mean**2, error_variance))
 
 
-def _remembered(history: History, cycle: float) -> History:
-    """Return the latest MEMORY cycles of the history, and the dates that their averages reach."""
+def _latest_cycles(history: History, cycle: float) -> History:
+    """Return the part of the history from which a season of `cycle` days is fitted.
+
+    That is the latest MEMORY cycles, one more for their moving averages to reach into, and one date
+    before that, so that a gap in the dates is not taken for the start of the history.
+    """
     start = history.days.searchsorted(history.days[-1] - (MEMORY + 1) * cycle)
     return history.take(slice(max(0, start - 1), None))
 

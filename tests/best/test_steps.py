@@ -25,7 +25,7 @@ def test_one_wild_month_hardly_moves_the_slope():
     assert outlook(history).slope[0] == pytest.approx(0.1, rel=0.15)
 
 
-def test_seasons_are_the_same_without_the_cycles_that_they_ignore(monkeypatch):
+def test_series_with_no_long_gap_have_the_same_seasons_from_their_latest_cycles(monkeypatch):
     random = np.random.default_rng(0)
     days = np.arange(800.0)
     weekdays = np.arange(800) % 7
@@ -34,7 +34,7 @@ def test_seasons_are_the_same_without_the_cycles_that_they_ignore(monkeypatch):
     values = random.normal(size=(7, 3))[weekdays] + random.normal(size=(800, 3)).cumsum(axis=0)
     history = History(days, counts * values, counts, 1.0, {"weekday": weekdays}, [])
     quick = outlook(history).seasons["weekday"]
-    monkeypatch.setattr("linreg.best.outlook._remembered", lambda history, cycle: history)
+    monkeypatch.setattr("linreg.best.outlook._latest_cycles", lambda history, cycle: history)
     assert quick.any(axis=0).all()
     assert quick == pytest.approx(outlook(history).seasons["weekday"], rel=1e-9)
 

@@ -10,7 +10,7 @@ from linreg.best.terms.cell_words import LONGEST_TEXT, WORD
 
 
 class BlockWords:
-    """The words of many cells. Its methods are those of `CellWords`, with a result for each row.
+    """The words of many cells. It gives the counts and codes of `CellWords`, for every row.
 
     Row i has the text `texts[text_of_row[i]]`. The texts' words are laid end to end in `words`,
     and `owners` gives the index of the text that each came from.
@@ -20,8 +20,8 @@ class BlockWords:
         self.text_of_row = text_of_row
         self.size = len(texts)
         self.words, self.owners = _split(texts)
-        pairings = self.owners * len(self.words.dictionary) + self.words.indices.to_numpy()
-        self.is_distinct = ~pd.Index(pairings).duplicated()  # a word's first place in its text
+        text_and_word = self.owners * len(self.words.dictionary) + self.words.indices.to_numpy()
+        self.is_distinct = ~pd.Index(text_and_word).duplicated()  # False for a repeat in a text
         self.count = self._sizes(self.owners[self.is_distinct])[text_of_row]
 
     def code_of_opening(self, length: int, codes: dict[str, int]) -> Ints:
@@ -34,7 +34,7 @@ class BlockWords:
         found[is_long_enough] = _looked_up(openings.dictionary_encode(), codes)
         return found[self.text_of_row]
 
-    def known(self, codes: dict[str, int], most: int) -> tuple[Ints, Ints]:
+    def count_and_codes(self, codes: dict[str, int], most: int) -> tuple[Ints, Ints]:
         """Return how many of each row's distinct words have a code, and a (most, rows) array of
         those codes, cut or padded.
         """

@@ -2,12 +2,13 @@
 
 import re
 
-WORD = re.compile(r"\w{1,30}(?:\.\d+)?")  # It cannot match a space.
+# It must never match a space, since a block's texts are cut at spaces before it is run.
+WORD = re.compile(r"\w{1,30}(?:\.\d+)?")
 LONGEST_TEXT = 500  # characters that are searched for words
 
 
 class CellWords:
-    """One cell's words. `BlockWords` has the same methods, for a column of cells.
+    """One cell's words. `BlockWords` gives the same counts and codes for a column of cells.
 
     In each method, `codes` numbers some words from 0, and len(codes) stands for no word.
     """
@@ -25,7 +26,7 @@ class CellWords:
         """Return the code of the first `length` words, joined by spaces."""
         return codes.get(self.opening(length), len(codes))
 
-    def known(self, codes: dict[str, int], most: int) -> tuple[int, list[int]]:
+    def count_and_codes(self, codes: dict[str, int], most: int) -> tuple[int, list[int]]:
         """Return how many distinct words have a code, and those codes cut or padded to `most`."""
         found = [codes[word] for word in self.distinct if word in codes]
         padding = [len(codes)] * most

@@ -8,9 +8,9 @@ from linreg.model.terms.row import Row
 
 
 class _Found(NamedTuple):
-    """What some rows' texts hold of a term's words. Each value has an entry for every row."""
+    """What some rows' texts hold of a term's words. For a block, each value is an array."""
 
-    codes: list[Any]  # the positions in the term's `words`, padded with len(words)
+    codes: list[Any]  # `most` values, each a position in the term's `words`, or else len(words)
     first_is_new: Any  # The first word has no theta, alone or joined to the second.
     mostly_new: Any  # Over half of the distinct words have none.
 
@@ -58,7 +58,7 @@ class Words(NamedTuple):
         none = len(codes)
         first = words.code_of_opening(1, codes)
         pair = words.code_of_opening(2, codes)
-        known_count, known = words.known(codes, self.most)
+        known_count, known = words.count_and_codes(codes, self.most)
 
         # Where the pair has a theta, it takes the first place and moves the others along.
         places = zip([pair, *known], known, strict=False)

@@ -38,7 +38,7 @@ class _Merit(NamedTuple):
     has_common_name: bool
 
 
-def later_columns(rows: list[Fields], width: int) -> list[Cells]:
+def sampled_columns(rows: list[Fields], width: int) -> list[Cells]:
     """Return a tuple of cells for each column, from the later full rows, which are
     clear of titles.
     """

@@ -14,7 +14,7 @@ from linreg.extract.files.header import (
     has_expected_name,
     header_and_start,
     is_row,
-    later_columns,
+    sampled_columns,
     units_by_numeric_column,
     units_in,
 )
@@ -82,7 +82,7 @@ def find_layout(head: str, reading: Reading, expected: set[str], file: str) -> L
         raise LinregError(f"{file} is empty")
 
     width = 1 if sep == ONE_COLUMN else _usual_width(rows)
-    columns = later_columns(rows, width)
+    columns = sampled_columns(rows, width)
     numeric = units_by_numeric_column(columns)
     header, start = header_and_start(rows, columns, numeric, expected, reading.no_header)
     body = [row for row in rows[start:] if len(row) == width and filled_width(row)]

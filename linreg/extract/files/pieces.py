@@ -18,7 +18,8 @@ class ByteRange(NamedTuple):
     end: int
     first_row: int  # the byte at which the file's data starts
     size: int  # of the file
-    # Where each end was moved to. A file's ranges share this, since each starts where one ends.
+    # This caches the record's end before each offset. A file's ranges share it, since each starts
+    # where another ends.
     moved: dict[int, int]
 
     def read(self) -> bytes:

@@ -12,7 +12,7 @@ import pandas as pd
 from linreg.arrays import Mask
 
 MOST_FRAMES = 50  # Even tiny ones take up memory, so a sample is joined once it has so many.
-FEW_ROWS = 1000  # A block of up to so many rows keeps its losers until the next join.
+FEW_ROWS = 1000  # A block of up to so many rows is not worth filtering before it is joined.
 
 
 def draw_sample(
