@@ -63,6 +63,9 @@ _SPELLINGS = (
     r"(?P<y>\d{4})[-/ ]?q(?P<quarter>[1-4])",
     rf"q(?P<quarter>[1-4])[-/ ]'?{_YEAR}",
 )
+# A date with a month's name has a year of four digits, a day and then a year, or a year like -19.
+# Other text, like "a12" or "town 73", is spared the slow patterns above.
+_MAY_HAVE_A_YEAR = r"\b\d(\d{3}|.*\D\d)|[-/']\d"
 DateParts = dict[str, str]  # a date's parts, under the names of the groups above
 
 
@@ -122,7 +125,7 @@ def is_serial(text: str) -> bool:
 
 def month_word(text: str) -> str:
     """Return the folded word that stands where a date's month would, or "" if there is none."""
-    if text.isalnum() and text[0].isalpha():  # A code like "a12" is spared the slow patterns.
+    if not re.search(_MAY_HAVE_A_YEAR, fold(text)):
         return ""
     return _parts(text).get("word", "")
 

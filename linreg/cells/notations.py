@@ -31,6 +31,8 @@ def hint_of(text: str) -> Hint:
     5.00 Cr, "debit" for 5.00 Dr, and "scale" for "1 - Not at all".
     """
     text = text.strip()
+    if text[:1].isalpha() and text[-1].isdigit():  # A code like "a12" is spared the patterns.
+        return ""
     if clock := re.fullmatch(_CLOCK, text):
         first, _, seconds, fraction = clock.groups()
         return "mm:ss" if seconds or fraction or int(first) > 24 else "h:mm"

@@ -8,8 +8,9 @@ from helpers import fit, write
 
 import linreg
 from linreg import LinregError
-from linreg.cells.dates import read_date
+from linreg.cells.dates import month_word, read_date
 from linreg.cells.months import month_number
+from linreg.cells.names import fold
 
 DAYS = [date(2023, 11, 2) + timedelta(3 * i) for i in range(40)]
 
@@ -131,3 +132,10 @@ def test_the_given_order_is_obeyed_and_not_asked_for_where_it_cannot_matter():
 
 def test_a_short_name_that_fits_two_months_is_no_month():
     assert [month_number(word, "fr") for word in ("juin", "juil", "jui")] == [6, 7, None]
+
+
+@pytest.mark.parametrize(
+    "text", ["Mär 2019", "2019 Mär", "1mär19", "1. Mär 19", "Mär 1, 19", "Mär-19", "Mär '19"]
+)
+def test_a_months_word_is_found_beside_any_form_of_year(text):
+    assert month_word(text) == fold("Mär")
