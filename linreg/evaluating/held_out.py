@@ -32,8 +32,8 @@ class HeldOut:
         found = np.full((3, len(frame)), np.nan)
         for fold, rows in members(self.split(frame)):
             if fold < len(self.fits):
-                own = self.fits[fold](frame.take(rows))
-                found[: len(own), rows] = own
+                for i, values in enumerate(self.fits[fold](frame.take(rows))):
+                    found[i][rows] = values
         return found
 
 

@@ -33,7 +33,7 @@ class BlockRows(Rows):
     def mapped(self, column: str, function: Callable[[Any], Any], whole: bool = False) -> Any:
         """Return the function's result for each row's cell, as an array."""
         codes, cells = self.distinct(column, whole)
-        return np.array(list(map(function, cells)))[codes]
+        return np.array(list(map(function, cells))).take(codes)
 
     def combinations(self, columns: Sequence[str]) -> Ints:
         """Return a group number for each row, from 0 up, shared by rows that agree in these

@@ -95,7 +95,8 @@ class Predictor:
         `fitted` lists them on the scale that was fitted, and ends that it lacks are NaN. If the
         predictor has no `level`, the result is (1, rows) estimates.
         """
-        found = np.full((3 if self.level else 1, len(fitted[0])), np.nan)
+        found = np.empty((3 if self.level else 1, len(fitted[0])))
+        found[len(fitted) :] = np.nan
         for i, values in enumerate(fitted):
             found[i] = self.model.in_target_units(values, rows)
         return found

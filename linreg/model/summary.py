@@ -45,7 +45,7 @@ class Summary(NamedTuple):
             return self
         place = {name: i for i, name in enumerate(self.names)}
         at = [place[name] for name in names]
-        cross = self.cross[np.ix_(at, at)]
+        cross = self.cross.take(at, axis=0).take(at, axis=1)
         return Summary(
             tuple(names), self.rows, self.weight, self.mean[at], cross, self.low[at], self.high[at]
         )

@@ -108,7 +108,7 @@ class Decoded:
         recode = np.zeros(len(self.examples), np.int32)
         recode[present], levels = pd.factorize(keys)  # a key of None was a fault, so is not here
         names = pd.Index(levels, dtype=object)
-        return pd.Categorical.from_codes(recode[codes], names, validate=False)
+        return pd.Categorical.from_codes(recode.take(codes), names, validate=False)
 
     def tally(self, rows: Mask | slice, lines: range | Ints) -> Tally:
         """Return a Tally of how many of these rows' cells are of each sort, such as empty or a
