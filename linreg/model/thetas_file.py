@@ -3,7 +3,6 @@
 import json
 import math
 from array import array
-from binascii import a2b_base64, b2a_base64
 from collections.abc import Sequence
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -98,6 +97,8 @@ def _indented(value: Any, margin: str) -> str:
     """
     if isinstance(value, array):
         if len(value) >= PACKED_FROM:
+            from binascii import b2a_base64
+
             packed = b2a_base64(value, newline=False).decode()
             return f'"{packed}"'
         value = value.tolist()
@@ -138,7 +139,11 @@ def _as_type(kind: Any, value: Any, name: str, version: int = FORMAT) -> Any:
             raise ValueError(f"{name} must be one of {', '.join(arguments)}")
         return value
     if origin is Sequence:  # a row of the factor: base 64, or a list
-        packed = a2b_base64(value) if isinstance(value, str) else None
+        packed = None
+        if isinstance(value, str):
+            from binascii import a2b_base64  # Most models start sooner without it.
+
+            packed = a2b_base64(value)
         return array("d", packed or _as_type(list[float], value, name))
     if origin is list:
         [item_kind] = arguments

@@ -1,7 +1,6 @@
 """One row of cells in plain Python, so that a single estimate does not have to import numpy."""
 
 import math
-from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +13,8 @@ def _interp(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
     """Return y at x, interpolated linearly between the points and flat beyond them,
     as numpy does.
     """
+    from bisect import bisect  # Most plain models start sooner without it.
+
     i = bisect(xs, x)
     if not 0 < i < len(xs):
         return ys[min(i, len(xs) - 1)]
