@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Ints
 from linreg.errors import LinregError
 from linreg.model.design import Design, Slot
 from linreg.model.terms import check_count
@@ -111,7 +111,7 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
         mean[places] += slot_mean
         low[places], high[places] = _bounds(slot, sums)
         squares = sums if values is None else np.bincount(codes, amounts * values, size)
-        cross[np.ix_(places, places)] += np.diag(squares) - np.outer(sums, slot_mean)
+        _add_block(cross, places, places, np.diag(squares) - np.outer(sums, slot_mean))
         for term, x in zip(dense, weighted, strict=True):
             group_sums = np.bincount(codes, _times(x, values), size)
             products = group_sums - slot_mean * x.sum()
@@ -121,8 +121,8 @@ def summarise(X: Design, weights: Floats | None = None) -> Summary:
     # Each slot with each other one.
     for (a, a_mean), (b, b_mean) in combinations(zip(X.slots, slot_means, strict=True), 2):
         products = _cross_tabulate(a, b, weights) - weight * np.outer(a_mean, b_mean)
-        cross[np.ix_(a.places, b.places)] += products
-        cross[np.ix_(b.places, a.places)] += products.T
+        _add_block(cross, a.places, b.places, products)
+        _add_block(cross, b.places, a.places, products.T)
     return Summary(X.names, X.rows, weight, mean[:p], cross[:p, :p], low[:p], high[:p])
 
 
@@ -151,6 +151,12 @@ def merge(a: Summary, b: Summary) -> Summary:
 
 def merge_all(summaries: Iterable[Summary]) -> Summary:
     return reduce(merge, summaries, EMPTY)
+
+
+def _add_block(matrix: Floats, rows: Ints, columns: Ints, block: Floats) -> None:
+    """Add `block` to these rows and columns of a matrix. Flat indices are quicker than np.ix_."""
+    flat = np.add.outer(rows * matrix.shape[1], columns)
+    np.add.at(matrix.ravel(), flat.ravel(), block.ravel())
 
 
 def _times(a: Any, b: Any) -> Any:
