@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from linreg.errors import LinregError, listing, quoted
 
@@ -33,6 +34,7 @@ def fold(text: str) -> str:
     return tidy(unicodedata.normalize("NFKD", caseless))
 
 
+@lru_cache(maxsize=1 << 12)  # Each block of a table has much the same categories.
 def level_key(text: str) -> str:
     """Return a category's text in a form for matching, which ignores case, padding and leading
     zeros.
