@@ -28,7 +28,7 @@ def f_tail(f: float, first: int, second: int) -> float:
 
 
 @lru_cache
-def quantile(level: float, freedom: int) -> float:
+def quantile(level: float, freedom: int, halvings: int = HALVINGS) -> float:
     """Return the t for which P(|T| < t) is `level` under Student's distribution, by bisection."""
 
     def is_too_low(t: float) -> bool:
@@ -39,7 +39,7 @@ def quantile(level: float, freedom: int) -> float:
     while is_too_low(high):
         low = high
         high *= 2
-    for _ in range(HALVINGS):
+    for _ in range(halvings):
         middle = (low + high) / 2
         if is_too_low(middle):
             low = middle

@@ -29,6 +29,7 @@ ROWS_IN_AN_END_BAND = 100  # The outermost bands are halved while each half keep
 SMALLEST_FACTOR = 0.02  # A band that was fitted exactly still gets a range.
 ROWS_FOR_A_THETA = 20  # With fewer, leverage shrinks some residuals enough to matter.
 FULL_LEVERAGE = 0.99  # The fit passes through such a row, so its residual says nothing.
+ROUGH_HALVINGS = 14  # A band's t is found to four digits, which is quicker.
 ROUNDING = 1e-10  # A residual under this share of the largest target is only rounding.
 
 
@@ -103,7 +104,7 @@ def _by_band(estimates: Floats, squares: Floats, freedom: int) -> Noise | None:
         return None
 
     # A band's few rows measure its noise less surely than all the rows measure theirs.
-    own_t = [student.quantile(0.95, int(min(size, freedom))) for size in sizes]
+    own_t = [student.quantile(0.95, int(min(size, freedom)), ROUGH_HALVINGS) for size in sizes]
     factors = np.sqrt(np.bincount(bands, squares) / sizes) * own_t / student.quantile(0.95, freedom)
 
     # Where the noise grows towards an end, it is taken to grow on, as far as the furthest row.
