@@ -254,7 +254,8 @@ def _decode_dates(array: pa.StringArray, column: Column) -> Decoded:
     """Return a column of text read as days since 1970, with NaN where a cell is no date."""
     with suppress(pa.ArrowInvalid):  # ISO timestamps may all differ, so let the library read them
         filled = pc.not_equal(array, "")
-        moments = pc.if_else(filled, array, None).cast(pa.timestamp("us"))
+        with_nulls = pc.if_else(filled, array, None) if filled.false_count else array
+        moments = with_nulls.cast(pa.timestamp("us"))
         days = moments.cast(pa.int64()).to_numpy(False) / MICROSECONDS_A_DAY
         days[(days < FIRST_DAY) | (days >= END_DAY)] = np.nan
         codes = filled.to_numpy(False).astype(np.intp)
